@@ -1,0 +1,202 @@
+package data
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"headroom/policy"
+)
+
+// TaskLimit is Cloud Run's limit on a task.
+type TaskLimit struct {
+	// Timeout applies to each attempt.
+	Timeout time.Duration
+	Retries int
+}
+
+// Total is the limit over all attempts.
+func (l TaskLimit) Total() time.Duration { return l.Timeout * time.Duration(l.Retries+1) }
+
+// CloudJob is a Cloud Run job's definition.
+type CloudJob struct {
+	Name, Location string
+	TaskLimit
+	Updated  time.Time
+	Override JobOverride
+}
+
+// JobOverride is an operator's change to a job's timeout, as kept on the job.
+type JobOverride struct {
+	Original, Timeout time.Duration
+	// Since is the first change, and Changed the latest.
+	Since, Changed time.Time
+	By             string
+}
+
+// Overridden reports whether an override stands. A redeploy ends one.
+func (j CloudJob) Overridden() bool { return j.Override.Original > 0 && j.Override.Timeout == j.Timeout }
+
+// CloudExecution is one launch of a Cloud Run job.
+type CloudExecution struct {
+	Name, Job, Location, Scene string
+	Created                    time.Time
+	TaskLimit
+	Running bool
+	// Overridden is set if the execution got its timeout from a standing override.
+	Overridden bool
+}
+
+// MatchCloudExecutions returns the executions that may be a job's: the one it
+// names, else those of its job and scene that were created during its launch.
+// More than one is ambiguous.
+func MatchCloudExecutions(p *policy.Policy, run *Run, job *Job, candidates []CloudExecution) []CloudExecution {
+	from, until := job.Start.Add(-time.Second), job.Start.Add(LaunchWindow(p, run, job))
+	if job.State != JobRunning && job.End().Before(until) {
+		until = job.End()
+	}
+	var matches []CloudExecution
+	for _, e := range candidates {
+		named := job.CloudExecution != "" && e.Name == job.CloudExecution
+		likely := job.CloudExecution == "" && e.Job == job.Name && e.Scene == cmp.Or(job.Scene, run.Scene) &&
+			!e.Created.Before(from) && !e.Created.After(until)
+		if named || likely {
+			matches = append(matches, e)
+		}
+	}
+	return matches
+}
+
+// RetryPolicy returns the backoff of a job's launch.
+func RetryPolicy(p *policy.Policy, run *Run, job *Job) policy.Retry {
+	pipeline, _ := p.Pipeline(run.Workflow)
+	return p.RetryFor(pipeline, pipeline.Stage(job.Stage), Argument(run.Argument).Option("bundle_tier"))
+}
+
+// LaunchWindow is how long after its start event a job may still be launching.
+func LaunchWindow(p *policy.Policy, run *Run, job *Job) time.Duration {
+	return RetryPolicy(p, run, job).Overhead() + p.Actions.LaunchMargin
+}
+
+// cloudRun is what the store knows of Cloud Run.
+type cloudRun struct {
+	policy     *policy.Policy
+	jobs       map[jobKey]CloudJob
+	executions map[launchKey][]CloudExecution
+}
+
+type (
+	jobKey    struct{ location, name string }
+	launchKey struct{ job, scene string }
+)
+
+func newCloudRun(p *policy.Policy) cloudRun {
+	return cloudRun{p, map[jobKey]CloudJob{}, map[launchKey][]CloudExecution{}}
+}
+
+// SetCloudJobs replaces the Cloud Run jobs of a location.
+func (s *Store) SetCloudJobs(location string, jobs []CloudJob) {
+	old := maps.Clone(s.cloud.jobs)
+	maps.DeleteFunc(s.cloud.jobs, func(key jobKey, _ CloudJob) bool { return key.location == location })
+	for _, job := range jobs {
+		s.cloud.jobs[jobKey{location, job.Name}] = job
+	}
+	if !maps.Equal(old, s.cloud.jobs) {
+		s.asideDirty = true
+		s.rejudge(func(run *Run, job *Job) bool {
+			key := jobKey{run.Location, job.Name}
+			return old[key] != s.cloud.jobs[key]
+		})
+	}
+}
+
+// AddCloudExecutions takes Cloud Run executions, for the limits that they got.
+func (s *Store) AddCloudExecutions(executions []CloudExecution) {
+	fresh := map[launchKey]bool{}
+	for _, e := range executions {
+		key := launchKey{e.Job, e.Scene}
+		if !slices.ContainsFunc(s.cloud.executions[key], func(old CloudExecution) bool { return old.Name == e.Name }) {
+			s.cloud.executions[key], fresh[key] = append(s.cloud.executions[key], e), true
+		}
+	}
+	if len(fresh) > 0 {
+		s.rejudge(func(run *Run, job *Job) bool { return fresh[launchKey{job.Name, cmp.Or(job.Scene, run.Scene)}] })
+	}
+}
+
+func (s *Store) rejudge(affected func(*Run, *Job) bool) {
+	for _, held := range s.runs {
+		for i := range held.run.Jobs {
+			if !held.changed && affected(held.run, &held.run.Jobs[i]) {
+				s.edit(held)
+			}
+		}
+	}
+}
+
+func (c *cloudRun) list() []CloudJob {
+	return slices.SortedFunc(maps.Values(c.jobs), func(a, b CloudJob) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
+	})
+}
+
+// prune drops the executions from before both the cutoff and the oldest run.
+func (c *cloudRun) prune(cutoff time.Time, board *Snapshot) {
+	if len(c.executions) == 0 || board.Len() == 0 {
+		return
+	}
+	for run := range board.All() {
+		if !run.Ticking() && run.Began().Before(cutoff) {
+			cutoff = run.Began()
+		}
+	}
+	ticking := map[string]bool{}
+	for _, run := range board.Ticking {
+		ticking[run.Scene] = true
+	}
+	for key, list := range c.executions {
+		if ticking[key.scene] {
+			continue
+		}
+		if list = slices.DeleteFunc(list, func(e CloudExecution) bool { return e.Created.Before(cutoff) }); len(list) == 0 {
+			delete(c.executions, key)
+		} else {
+			c.executions[key] = list
+		}
+	}
+}
+
+// limits returns the standing override that applied to a job's launch, and the
+// limit that Cloud Run enforces on it. Its execution knows both exactly; the
+// job's definition serves where the execution is not known.
+func (c *cloudRun) limits(run *Run, job *Job, stage *policy.Stage) (standing, enforced time.Duration) {
+	if len(c.jobs)+len(c.executions) == 0 || stage != nil && stage.CloudBuild {
+		return 0, 0
+	}
+	passesOwn := stage != nil && stage.PassesTimeout
+	definition, defined := c.jobs[jobKey{run.Location, job.Name}]
+	override := definition.Override
+	stood := definition.Overridden() && !passesOwn && !job.Start.Before(override.Changed)
+
+	if candidates := c.executions[launchKey{job.Name, cmp.Or(job.Scene, run.Scene)}]; len(candidates) > 0 {
+		if matches := MatchCloudExecutions(c.policy, run, job, candidates); len(matches) == 1 {
+			got := matches[0]
+			if got.Overridden && !passesOwn || stood && got.Timeout == override.Timeout {
+				standing = got.Timeout
+			}
+			return standing, got.Total()
+		}
+	}
+	switch {
+	case !defined || passesOwn || stage == nil:
+		return 0, 0
+	case stood:
+		return override.Timeout, definition.Total()
+	case definition.Overridden():
+		definition.Timeout = override.Original
+	case job.State != JobRunning && definition.Updated.After(job.Start):
+		return 0, 0 // it may have had another limit then
+	}
+	return 0, definition.Total()
+}

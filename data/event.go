@@ -1,0 +1,104 @@
+// Package data is Headroom's model, and the store that folds executions and
+// log entries into runs and jobs. It does no I/O and knows no Google types.
+package data
+
+import (
+	"fmt"
+	"time"
+)
+
+// State is Google's word for an execution. Words not listed here may come.
+type State string
+
+// The states that Headroom tells apart.
+const (
+	StateUnknown   State = "UNKNOWN"
+	StateQueued    State = "QUEUED"
+	StateActive    State = "ACTIVE"
+	StateSucceeded State = "SUCCEEDED"
+	StateFailed    State = "FAILED"
+	StateCancelled State = "CANCELLED"
+)
+
+// Ended reports whether the state is final.
+func (s State) Ended() bool {
+	return s == StateSucceeded || s == StateFailed || s == StateCancelled
+}
+
+// UnderWay reports whether the execution is running or waiting to.
+func (s State) UnderWay() bool { return s == StateActive || s == StateQueued }
+
+// The labels that Headroom puts on its launches.
+const (
+	LabelRetryOf = "headroom-retry-of"
+	LabelLaunch  = "headroom-launch"
+)
+
+// WorkflowRef names a workflow within the project.
+type WorkflowRef struct{ Location, Name string }
+
+// Execution is what one source says of a run. A zero field says nothing.
+type Execution struct {
+	ID, Workflow, Location string
+	State                  State
+	Created, Start, End    time.Time
+	Argument, Result       string
+	// ErrorPayload and ErrorContext are the error as Google gives it.
+	ErrorPayload, ErrorContext string
+	Step, Revision             string
+	RetryOf, LaunchID          string
+	// HasArgument and HasResult tell an empty value from one not seen.
+	HasArgument, HasResult bool
+}
+
+// Ref names the execution's workflow.
+func (e *Execution) Ref() WorkflowRef { return WorkflowRef{e.Location, e.Workflow} }
+
+// ShortID is enough of the id to tell runs apart by eye.
+func (e *Execution) ShortID() string { return Short(e.ID) }
+
+// Short abbreviates an id.
+func Short(id string) string { return fmt.Sprintf("%.8s", id) }
+
+// AsOf returns the execution as it stood at a time, and false if it did not
+// yet exist.
+func (e Execution) AsOf(at time.Time) (Execution, bool) {
+	if e.Created.After(at) || e.Created.IsZero() && e.Start.After(at) {
+		return Execution{}, false
+	}
+	if e.End.After(at) {
+		e.State, e.End, e.Step = StateActive, time.Time{}, ""
+		e.Result, e.HasResult, e.ErrorPayload, e.ErrorContext = "", false, "", ""
+	}
+	if e.Start.After(at) {
+		e.State, e.Start, e.Step = StateQueued, time.Time{}, ""
+	}
+	return e, true
+}
+
+// Entry is one log entry. At most one of Job, System and Record is set.
+type Entry struct {
+	Time                            time.Time
+	InsertID                        string
+	ExecutionID, Workflow, Location string
+	// CloudExecution names the Cloud Run execution that wrote the entry.
+	CloudExecution string
+	Severity       string
+	// Text is the entry as one line of a log.
+	Text string
+
+	Job    *JobEvent
+	System *Execution
+	Record *Record
+}
+
+// JobEvent is a job's start or end.
+type JobEvent struct {
+	// State is the state that the event puts its job in.
+	State                         JobState
+	Name, Scene, Tier, Complexity string
+	Start                         time.Time
+	Timeout, Duration             time.Duration
+	HasDuration                   bool
+	Error, CloudExecution         string
+}

@@ -1,0 +1,53 @@
+package data
+
+import "time"
+
+// Workflow is a deployed workflow.
+type Workflow struct {
+	WorkflowRef
+	Revision string
+	// Source is set only where one workflow was asked for.
+	Source string
+}
+
+// ExecutionQuery selects the executions that meet any of its conditions.
+type ExecutionQuery struct {
+	UnderWay   bool
+	EndedSince time.Time
+	// Label and Value select by one label.
+	Label, Value string
+}
+
+// LogQuery selects the log entries of a time that any of its parts asks for.
+type LogQuery struct {
+	Since, Until time.Time
+	// ArrivedSince keeps only what was written or received from then on.
+	ArrivedSince time.Time
+	// Board asks for the job and system entries of these locations.
+	Board []string
+	// OnlyRuns narrows Board to some executions.
+	OnlyRuns []string
+	Journal  bool
+	// Run and CloudExecutions ask for every entry that they wrote.
+	Run             string
+	CloudExecutions []string
+}
+
+// LogBatch is one delivery of a tail or one page of a list.
+type LogBatch struct {
+	Entries []Entry
+	// Suppressed counts entries that the tail left out.
+	Suppressed int
+	// Damaged holds the first reason why an entry could not be read.
+	Damaged error
+}
+
+// Object is an object in Cloud Storage.
+type Object struct {
+	Bucket, Name     string
+	Generation, Size int64
+	Updated          time.Time
+}
+
+// URL is the object's gs:// address.
+func (o Object) URL() string { return "gs://" + o.Bucket + "/" + o.Name }

@@ -1,0 +1,92 @@
+package data
+
+import (
+	"cmp"
+	"time"
+)
+
+// Action is a kind of thing that an operator does.
+type Action string
+
+// The actions.
+const (
+	ActionRetry       Action = "retry"
+	ActionOverride    Action = "override"
+	ActionSubmit      Action = "submit"
+	ActionJobOverride Action = "job_override"
+	ActionJobRevert   Action = "job_revert"
+	ActionCancel      Action = "cancel"
+	ActionUnblock     Action = "unblock"
+	ActionRollback    Action = "rollback"
+	ActionUndo        Action = "undo"
+	ActionAck         Action = "ack"
+)
+
+// Status is how far an action got.
+type Status string
+
+// The statuses. Planned and Refused actions changed nothing and are not journalled.
+const (
+	StatusPlanned   Status = "planned"
+	StatusRefused   Status = "refused"
+	StatusIntent    Status = "intent"
+	StatusUncertain Status = "uncertain"
+	StatusFailed    Status = "failed"
+	StatusLaunched  Status = "launched"
+	StatusDone      Status = "done"
+)
+
+// Open reports whether it is not known if the action took effect.
+func (s Status) Open() bool { return s == StatusIntent || s == StatusUncertain }
+
+// RecordVersion is the version of the journal's format.
+const RecordVersion = 1
+
+// JournalLog is the id of the Cloud Logging log that mirrors the journal.
+const JournalLog = "headroom-journal"
+
+// Record is one line of the journal. An action writes a whole record at each
+// step, all with one ID. It never holds an argument.
+type Record struct {
+	Version int    `json:"v"`
+	ID      string `json:"id"`
+	// Step counts the records of one action.
+	Step     int       `json:"step"`
+	Time     time.Time `json:"time"`
+	Who      string    `json:"who"`
+	Action   Action    `json:"action"`
+	Status   Status    `json:"status"`
+	Project  string    `json:"project"`
+	Location string    `json:"location,omitempty"`
+	Workflow string    `json:"workflow,omitempty"`
+	Scene    string    `json:"scene_id,omitempty"`
+	Job      string    `json:"job,omitempty"`
+	// Run is the run acted on, and Launched the one that the action started.
+	Run          string `json:"run,omitempty"`
+	Launched     string `json:"launched,omitempty"`
+	ArgumentHash string `json:"argument_sha256,omitempty"`
+	Change       string `json:"change,omitempty"`
+	Reason       string `json:"reason,omitempty"`
+	Forced       bool   `json:"forced,omitempty"`
+	Result       string `json:"result,omitempty"`
+	// Bucket and Marker let a move be undone: Marker is the .failed object
+	// that the action wrote.
+	Bucket string `json:"bucket,omitempty"`
+	Marker string `json:"marker,omitempty"`
+	// Alert, Level and Until describe an acknowledgement.
+	Alert string    `json:"alert,omitempty"`
+	Level string    `json:"level,omitempty"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Supersedes reports whether r is a later word than old on the same action.
+// A known result is never replaced by a doubt.
+func (r Record) Supersedes(old Record) bool {
+	if r.Status.Open() != old.Status.Open() {
+		return old.Status.Open()
+	}
+	return r.Step > old.Step || r.Step == old.Step && r.Result > old.Result
+}
+
+// NewestFirst orders records.
+func NewestFirst(a, b Record) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID)) }

@@ -1,0 +1,160 @@
+package data
+
+import (
+	"strconv"
+	"time"
+
+	"headroom/policy"
+)
+
+// Outcome is what happened to a run's work, whatever Google calls its state.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unknown Outcome = iota
+	Queued
+	Running
+	Cancelled
+	Failed
+	Skipped
+	Partial
+	Succeeded
+)
+
+func (o Outcome) String() string {
+	return [...]string{"unknown", "queued", "running", "cancelled", "failed", "skipped", "partial", "succeeded"}[o]
+}
+
+// JobState is what is known of a job.
+type JobState uint8
+
+// The job states.
+const (
+	JobRunning JobState = iota
+	JobExhausted
+	JobSucceeded
+	JobSubmitted
+	JobTimedOut
+	JobFailed
+	JobUnreported
+)
+
+func (s JobState) String() string {
+	return [...]string{"running", "exhausted", "succeeded", "submitted", "timed_out", "failed", "unreported"}[s]
+}
+
+// Broken reports whether the job is known to have gone wrong.
+func (s JobState) Broken() bool { return s == JobFailed || s == JobTimedOut || s == JobExhausted }
+
+// Run is one execution, merged from every source. It is immutable once it is
+// in a Snapshot.
+type Run struct {
+	Execution
+	Scene string
+	Jobs  []Job
+	// Timeout is the budget of the whole run.
+	Timeout time.Duration
+	// Launch is set where step entries were read.
+	Launch  *Launch
+	Outcome Outcome
+	// Unverified marks a SUCCEEDED run whose result was never seen.
+	Unverified bool
+	// Detached marks a holder of jobs whose entries name no execution. It is
+	// not a run, and its ID is only a key.
+	Detached bool
+
+	firstSeen, lastSeen int64
+}
+
+// Job is one job invocation.
+type Job struct {
+	Name, Stage, Scene string
+	Start              time.Time
+	// Duration is set once the job is no longer running.
+	Duration time.Duration
+	// Timeout is what the job is judged by. The next three are what each
+	// party says, or zero.
+	Timeout, PolicyTimeout, Logged, Enforced time.Duration
+	// Wait is how long the workflow waits for the job.
+	Wait                  time.Duration
+	Error, CloudExecution string
+	State                 JobState
+	Source                policy.Source
+	// LoggedTimeout is set on a timed-out job, even if it is also exhausted.
+	LoggedTimeout bool
+}
+
+// Elapsed is how long the job has run.
+func (j *Job) Elapsed(now time.Time) time.Duration {
+	if j.State == JobRunning {
+		return max(now.Sub(j.Start), 0)
+	}
+	return j.Duration
+}
+
+// End is when a job that is no longer running ended.
+func (j *Job) End() time.Time { return j.Start.Add(j.Duration) }
+
+// Key identifies the job within its run.
+func (j *Job) Key() string { return j.Name + "@" + strconv.FormatInt(j.Start.UnixNano(), 36) }
+
+// Over reports whether the run has ended.
+func (r *Run) Over() bool { return r.State.Ended() || !r.End.IsZero() }
+
+// Ticking reports whether the run's judgement changes with the time.
+func (r *Run) Ticking() bool {
+	return !r.Over() && (r.State != StateUnknown || r.RunningJob() != nil)
+}
+
+// RunningJob returns the job that started last of those running, or nil.
+func (r *Run) RunningJob() *Job {
+	for i := len(r.Jobs) - 1; i >= 0; i-- {
+		if r.Jobs[i].State == JobRunning {
+			return &r.Jobs[i]
+		}
+	}
+	return nil
+}
+
+// BrokenJob returns the first job that went wrong, or nil.
+func (r *Run) BrokenJob() *Job {
+	for i := range r.Jobs {
+		if r.Jobs[i].State.Broken() {
+			return &r.Jobs[i]
+		}
+	}
+	return nil
+}
+
+// Broken reports whether the run or any of its jobs went wrong.
+func (r *Run) Broken() bool {
+	return r.Outcome == Failed || r.Outcome == Partial || r.BrokenJob() != nil
+}
+
+// Elapsed is the run's own time, and false if its start is not known.
+func (r *Run) Elapsed(now time.Time) (time.Duration, bool) {
+	if r.Start.IsZero() {
+		return 0, r.State == StateQueued
+	}
+	if r.Over() {
+		now = r.Latest()
+	}
+	return max(now.Sub(r.Start), 0), true
+}
+
+// Began is the run's start, else the earliest trace of it.
+func (r *Run) Began() time.Time {
+	if !r.Start.IsZero() {
+		return r.Start
+	}
+	return time.Unix(0, r.firstSeen)
+}
+
+// Latest is the run's end, else the latest trace of it.
+func (r *Run) Latest() time.Time {
+	if !r.End.IsZero() {
+		return r.End
+	}
+	return time.Unix(0, r.lastSeen)
+}

@@ -1,0 +1,116 @@
+package data
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"headroom/policy"
+)
+
+// A change copies one shard of pointers, so a snapshot is never a full copy.
+const shardCount = 256
+
+var shardSeed = maphash.MakeSeed()
+
+func shardOf(id string) uint64 { return maphash.String(shardSeed, id) % shardCount }
+
+// ErrNoSuchRun says that a reference matches no run in a snapshot.
+var ErrNoSuchRun = errors.New("no such run")
+
+// Snapshot is the store at one moment. It never changes.
+type Snapshot struct {
+	Policy *policy.Policy
+	// Ticking holds the runs whose judgement changes with the time.
+	Ticking []*Run
+	// Records are the operators' actions, newest first.
+	Records   []Record
+	CloudJobs []CloudJob
+
+	shards    [shardCount][]*Run
+	linksOnce sync.Once
+	links     links
+}
+
+// All yields every run, and every detached holder of jobs, in no order.
+func (s *Snapshot) All() iter.Seq[*Run] {
+	return func(yield func(*Run) bool) {
+		for _, shard := range &s.shards {
+			for _, run := range shard {
+				if !yield(run) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Len counts what All yields.
+func (s *Snapshot) Len() (n int) {
+	for _, shard := range &s.shards {
+		n += len(shard)
+	}
+	return n
+}
+
+// Run returns the run with an id, or nil.
+func (s *Snapshot) Run(id string) *Run {
+	shard := s.shards[shardOf(id)]
+	if i, ok := slices.BinarySearchFunc(shard, id, func(r *Run, id string) int { return cmp.Compare(r.ID, id) }); ok {
+		return shard[i]
+	}
+	return nil
+}
+
+// Find resolves an id, a unique prefix of one, or a full resource name.
+func (s *Snapshot) Find(reference string) (*Run, error) {
+	if _, id, ok := ParseName(reference); ok {
+		reference = id
+	}
+	if run := s.Run(reference); run != nil && !run.Detached {
+		return run, nil
+	}
+	var found []string
+	for run := range s.All() {
+		if reference != "" && !run.Detached && strings.HasPrefix(run.ID, reference) {
+			found = append(found, run.ID)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("%w: %q", ErrNoSuchRun, reference)
+	case 1:
+		return s.Run(found[0]), nil
+	}
+	slices.Sort(found)
+	return nil, fmt.Errorf("%q is ambiguous: it begins %d runs, such as %s and %s; give more of the id",
+		reference, len(found), found[0], found[1])
+}
+
+// ParseName splits projects/P/locations/L/workflows/W/executions/ID.
+func ParseName(name string) (ref WorkflowRef, id string, ok bool) {
+	_, rest, hasLocation := strings.Cut(name, "/locations/")
+	location, rest, hasWorkflow := strings.Cut(rest, "/workflows/")
+	workflow, id, hasID := strings.Cut(rest, "/executions/")
+	ok = hasLocation && hasWorkflow && hasID && id != "" && !strings.Contains(id, "/")
+	return WorkflowRef{location, workflow}, id, ok
+}
+
+// SameScene lists the other runs of a run's scene that did not skip, oldest first.
+func (s *Snapshot) SameScene(run *Run) []*Run {
+	var others []*Run
+	for other := range s.All() {
+		if run.Scene != "" && other.Scene == run.Scene && other.ID != run.ID && !other.Detached && other.Outcome != Skipped {
+			others = append(others, other)
+		}
+	}
+	slices.SortFunc(others, oldestFirst)
+	return others
+}
+
+func oldestFirst(a, b *Run) int { return cmp.Or(a.Began().Compare(b.Began()), cmp.Compare(a.ID, b.ID)) }

@@ -1,0 +1,80 @@
+package data
+
+import (
+	"fmt"
+	"time"
+
+	"headroom/policy"
+)
+
+// View is a snapshot with what is needed to say how far it can be trusted.
+type View struct {
+	*Snapshot
+	Runs, Logs, CloudRun, Monitoring Health
+	// Workflows are those deployed; an export does not know them.
+	Workflows []Workflow
+	Incidents []Incident
+	// Window is how far back the view reaches; zero is without limit.
+	Window time.Duration
+	// Skew is how far Google's clock is ahead of this machine's.
+	Skew time.Duration
+}
+
+// Health is the state of one source.
+type Health struct {
+	// Loading is set until the first pass over the window is over.
+	Loading  bool
+	Progress string
+	// Tailing is set while entries arrive as they are written.
+	Tailing bool
+	// At is when the source was last read whole. It is stale after Lasts.
+	At    time.Time
+	Lasts time.Duration
+	// Err says what is missing.
+	Err error
+	// Note is worth knowing, but nothing that was asked for is missing.
+	Note string
+}
+
+// Stale reports whether the source has been silent for too long.
+func (h Health) Stale(now time.Time) bool {
+	return h.Lasts > 0 && !h.At.IsZero() && now.Sub(h.At) > h.Lasts
+}
+
+// Sound reports whether the source is complete and current.
+func (h Health) Sound(now time.Time) bool { return h.Err == nil && !h.Loading && !h.Stale(now) }
+
+// Gap is something that the view should show and does not.
+type Gap struct{ What, Why, Remedy string }
+
+func (g Gap) String() string {
+	if g.Remedy == "" {
+		return g.What + ": " + g.Why
+	}
+	return g.What + ": " + g.Why + ". " + g.Remedy
+}
+
+// Gaps lists what is missing or stale of the executions and the log entries.
+func (v View) Gaps(now time.Time) []Gap {
+	var gaps []Gap
+	for _, source := range []struct {
+		what   string
+		health Health
+	}{{"Runs", v.Runs}, {"Jobs and their timeouts", v.Logs}} {
+		switch h := source.health; {
+		case h.Err != nil && h.At.IsZero():
+			gaps = append(gaps, Gap{source.what + " are missing", h.Err.Error(), Remedy(h.Err)})
+		case h.Err != nil:
+			gaps = append(gaps, Gap{source.what + " are incomplete", h.Err.Error(), Remedy(h.Err)})
+		case h.Stale(now):
+			why := fmt.Sprintf("nothing was read for %s", policy.FormatDuration(now.Sub(h.At).Round(time.Second)))
+			gaps = append(gaps, Gap{source.what + " are stale", why, "Headroom keeps trying"})
+		}
+	}
+	return gaps
+}
+
+// Unconfirmed reports whether a run's running jobs may in truth have ended.
+func (v View) Unconfirmed(run *Run, now time.Time) bool {
+	return run.RunningJob() != nil && (run.State == StateUnknown || v.Logs.Err != nil || v.Logs.Stale(now))
+}

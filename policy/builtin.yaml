@@ -1,0 +1,302 @@
+# BlueprintPipeline's timeout and retry policy. docs/policy.md explains each key.
+version: 1
+
+thresholds: {warning: 0.80, critical: 0.95}
+run_timeout: 24h
+soft_timeout: 6h
+default_timeout_seconds: 3600
+connector_wait: 1800
+max_job_timeout: 168h
+bundle_tier: {standard: 900, pro: 1800, enterprise: 2700}
+scene_complexity: {low: 3600, medium: 5400, high: 7200}
+retry: {max_retries: 5, base_delay_seconds: 1, max_delay_seconds: 60, backoff_factor: 2}
+
+storage:
+  scene_prefix: scenes/
+  quarantine: headroom-quarantine/ # outside scenes/, so that no trigger matches it
+  failed_marker: .failed
+  scene_env: SCENE_ID
+
+generation:
+  timeout_seconds: 60
+  max_retries: 5
+  retry_base_delay: 1
+  retry_max_delay: 60
+  candidate_min: 1
+  candidate_max: 8
+
+calls:
+  timeout: 15s
+  max_retries: 3
+  base_delay: 250ms
+  max_delay: 8s
+  jitter: 0.2
+  concurrency: 32
+  credentials_timeout: 1500ms
+  keepalive: 60s
+  log_lists_per_minute: 30 # half of the project's quota
+  log_lists_floor: 6
+
+refresh:
+  publish: 100ms
+  sweep: 30s
+  discover: 5m
+  nudges_per_minute: 36
+  poll: 10s
+  tail_audit: 60s
+  tail_retry: 60s
+  tail_buffer: 500ms
+  overlap: 2m
+  lateness: 1h
+  slow: 60s
+  patience: 20s
+  cloud_run_limit: 5000
+  log_lines: 5000
+
+actions:
+  check_timeout: 5s
+  verify_poll: 1s
+  verify_timeout: 10m
+  wave_wait: 60s
+  failed_waves: 3
+  parallel: 4
+  launch_margin: 15s
+
+alerts:
+  retry_streak: 3
+  spike_count: 3
+  spike_window: 10m
+  keep_failures: 4h
+  keep_usage: 30m
+  ack_for: 1h
+
+history:
+  exact_window: 48h
+  min_samples: 10
+  min_peers: 3
+  likely_below: 0.5
+  tight_share: 0.1
+  wasteful_below: 0.1
+  wasteful_samples: 50
+  target_usage: 0.7
+  timed_out_factor: 1.25
+  round_to: 5m
+
+monitoring:
+  duration: blueprint_job_invocation_duration_seconds
+  usage: blueprint_job_timeout_usage_ratio
+  timeouts: blueprint_job_timeout_events
+  exhaustions: blueprint_job_retry_exhausted_total
+  invocations: blueprint_job_invocation_total
+
+pipelines:
+  usd-assembly-pipeline:
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/assets/.stage1_complete"}}'
+    required: &storage-event [data.bucket, data.name]
+    blockers:
+      lock: {kind: lock, object: "scenes/{scene}/locks/usd-assembly.lock"}
+    stages:
+      convert: {job: usd-assembly-job, timeout: 3600, lever: job, outputs: "scenes/{scene}/usd/"}
+      simready:
+        timeout: 3600
+        lever: job
+        outputs: scenes/{scene}/simready/
+        marker_polling: {max_retries: 12, base_delay_seconds: 5, max_delay_seconds: 60, backoff_factor: 2}
+      interactive:
+        timeout: 1800
+        unwritten: true
+        logs_no_completion: true
+        lever: job
+        outputs: scenes/{scene}/assets/interactive/
+      assembly: {job: usd-assembly-job, timeout: 3600, lever: job, outputs: "scenes/{scene}/usd/"}
+      replicator: {timeout: 1800, lever: job, outputs: "scenes/{scene}/replicator/"}
+      isaac-lab: {timeout: 1800, lever: job, outputs: "scenes/{scene}/isaac_lab/"}
+
+  episode-generation-pipeline:
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/usd/.usd_complete"}}'
+    required: *storage-event
+    blockers:
+      complete: {kind: marker, object: "scenes/{scene}/episodes/.episodes_complete"}
+    stages:
+      episode-generation:
+        timeout: 21600
+        cloud_build: true
+        wait: 3600
+        lever: argument
+        field: build_poll_timeout_seconds
+        field_sets_wait: true
+        outputs: scenes/{scene}/episodes/
+      quality-gate:
+        timeout: 1800
+        unwritten: true
+        lever: job
+        failure_markers: ["scenes/{scene}/episodes/.failed"]
+
+  genie-sim-export-pipeline:
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/variation_assets/.variation_pipeline_complete"}}'
+    required: *storage-event
+    blockers:
+      complete: {kind: marker, object: "scenes/{scene}/geniesim/.geniesim_complete"}
+      canary-rollback: {kind: marker, object: "scenes/{scene}/geniesim/.canary_rollback"}
+      breaker: &breaker {kind: breaker, object: "scenes/{scene}/geniesim/.circuit_breaker.json", open_for: 600}
+    stages:
+      genie-sim-export: {timeout: 2700, lever: job, outputs: "scenes/{scene}/geniesim/"}
+      genie-sim-gpu:
+        timeout: 14400
+        unwritten: true
+        cloud_build: true
+        lever: redeploy
+        failure_markers: ["scenes/{scene}/geniesim/.failed"]
+
+  genie-sim-import-pipeline:
+    skip_pattern: ^Circuit breaker open
+    template: '{"job_id":"{job_id}","status":"completed","scene_id":"{scene}"}'
+    gates:
+      status: {field: status|data.status, skip_unless: "^(completed)?$", advice: only a completed job is imported}
+    inputs: ["scenes/{scene}/episodes/"]
+    blockers:
+      imported: {kind: marker, object: "scenes/{scene}/geniesim/idempotency/import/{job_id}.json"}
+      breaker: *breaker
+    stages:
+      genie-sim-import:
+        timeout: 1800
+        passes_timeout: true
+        lever: redeploy
+        outputs: scenes/{scene}/episodes/
+        failure_markers: ["scenes/{scene}/geniesim/.failed"]
+        deletes_inputs: true
+
+  arena-export-pipeline:
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/usd/.usd_complete"}}'
+    required: *storage-event
+    stages:
+      arena-export: {timeout: 1800, lever: job, outputs: "scenes/{scene}/arena/"}
+
+  objects-pipeline:
+    skip_pattern: ^(objects skip|objects-job already completed)
+    template: &layout '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/layout/scene_layout.json"}}'
+    required: *storage-event
+    stages:
+      objects: {timeout: 3600, lever: job, outputs: "scenes/{scene}/objects/"}
+
+  scale-pipeline:
+    skip_pattern: ^(scale skip|scale-job already completed)
+    template: *layout
+    required: *storage-event
+    inputs: ["scenes/{scene}/layout/scene_layout.json"]
+    blockers:
+      complete: {kind: marker, object: "scenes/{scene}/layout/scene_layout_scaled.done"}
+    stages:
+      scale: {timeout: 3600, lever: job, outputs: "scenes/{scene}/layout/", deletes_inputs: true}
+
+  scene-generation-pipeline:
+    template: '{"bucket":"{bucket}","scenes_per_run":{scenes_per_run}}'
+    stages:
+      scene-generation: {timeout: 3600, lever: job}
+
+  dream2flow-preparation-pipeline:
+    template: &stage1 '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/assets/.stage1_complete"}}'
+    required: *storage-event
+    blockers:
+      lock: {kind: lock, object: "scenes/{scene}/locks/dream2flow-prep.lock"}
+      complete: {kind: marker, object: "scenes/{scene}/dream2flow/.dream2flow_complete"}
+    stages:
+      dream2flow-preparation:
+        timeout: 3600
+        lever: job
+        outputs: scenes/{scene}/dream2flow/
+        failure_markers: ["scenes/{scene}/dream2flow/.dream2flow_failed"]
+      dream2flow-inference: {timeout: 3600, lever: job, outputs: "scenes/{scene}/dream2flow/"}
+
+  dwm-preparation-pipeline:
+    template: *stage1
+    required: *storage-event
+    blockers:
+      lock: {kind: lock, object: "scenes/{scene}/locks/dwm-prep.lock"}
+      complete: {kind: marker, object: "scenes/{scene}/dwm/.dwm_complete"}
+    stages:
+      dwm-preparation:
+        timeout: 3600
+        lever: job
+        outputs: scenes/{scene}/dwm/
+        failure_markers: ["scenes/{scene}/dwm/.dwm_failed"]
+      dwm-inference: {timeout: 3600, lever: job, outputs: "scenes/{scene}/dwm/"}
+
+  variation-assets-pipeline:
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/replicator/.replicator_complete"}}'
+    required: *storage-event
+    stages:
+      variation-gen: {timeout: 1800, lever: job, outputs: "scenes/{scene}/variation_assets/"}
+      simready: {timeout: 3600, lever: job, outputs: "scenes/{scene}/variation_assets/", deletes_inputs: true}
+      isaac-lab: {timeout: 1800, unwritten: true, lever: job}
+
+  interactive-pipeline:
+    skip_pattern: ^interactive skip
+    failure_pattern: ^Interactive \+ simready pipeline failed
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/assets/scene_assets.json"}}'
+    required: *storage-event
+    stages:
+      interactive:
+        timeout: 1800
+        passes_timeout: true
+        lever: redeploy
+        outputs: scenes/{scene}/assets/interactive/
+        failure_markers: ["scenes/{scene}/assets/.failed"]
+
+  regen3d-pipeline:
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/assets/.assets_ready"}}'
+    required: *storage-event
+    inputs: ["scenes/{scene}/assets/.assets_ready"]
+    blockers:
+      complete: {kind: marker, object: "scenes/{scene}/assets/.regen3d_complete"}
+    stages:
+      regen3d-adapter:
+        timeout: 3600
+        lever: job
+        outputs: scenes/{scene}/assets/
+        deletes_inputs: true
+        marker_polling: {max_retries: 6, base_delay_seconds: 1, max_delay_seconds: 30, backoff_factor: 2}
+
+  training-pipeline:
+    override: {field: timeout_override_seconds, under: data, top_level_if: job_id}
+    template: '{"job_id":"{job_id}","output_path":"{output_path}","scene_id":"{scene}","episode_count":{episode_count}}'
+    required: [job_id|data.job_id, output_path|data.output_path]
+    gates:
+      episodes: {field: episode_count|data.episode_count, skip_when: "^(0|-.*)$", advice: it needs at least one episode}
+    inputs: ["{output_path}/"]
+    stages:
+      training: {timeout: 21600, passes_timeout: true, lever: override, outputs: "{output_path}/", deletes_inputs: true}
+
+  upsell-features-pipeline:
+    override: {field: timeout_override_seconds}
+    template: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/episodes/.episodes_complete"},"bundle_tier":"{bundle_tier}"}'
+    required: [data.bucket, data.name, bundle_tier]
+    force_field: force_reprocess
+    gates:
+      tier: {field: bundle_tier, skip_when: "^(standard)?$", advice: submit it with bundle_tier pro or enterprise}
+    blockers:
+      complete: {kind: marker, object: "scenes/{scene}/episodes/upsell_outputs/.upsell_complete"}
+    stages:
+      upsell-features:
+        lever: override
+        outputs: scenes/{scene}/episodes/upsell_outputs/
+        failure_markers: ["scenes/{scene}/episodes/upsell_outputs/.upsell_failed"]
+
+  retention-cleanup:
+    template: '{"bucket":"{bucket}","retention_days":{retention_days},"dry_run":true}'
+    stages:
+      retention-cleanup: {timeout: 3600, unwritten: true, lever: job}
+
+  delivery-integrity-audit:
+    stages:
+      dataset-delivery-integrity-audit: {timeout: 7200, unwritten: true, lever: job}
+
+  # The last two log no jobs. They are here for their lever and their lock.
+  scene-batch:
+    template: '{"manifest_object":"{manifest_object}"}'
+    stages:
+      scene-batch: {lever: argument, field: timeout_seconds}
+
+  source-orchestrator:
+    blockers:
+      lock: {kind: lock, object: "scenes/{scene}/locks/source-orchestrator-{generation}.lock"}

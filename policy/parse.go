@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFileSize is the largest policy file, in bytes.
+const MaxFileSize = 1 << 20
+
+const (
+	maxValues     = 100_000 // after aliases are expanded
+	maxDepth      = 100
+	formatVersion = "1"
+)
+
+func (p *Policy) apply(overlay Overlay) error {
+	documents, err := ParseYAML(overlay.Name, overlay.Text)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		b := &binder{policy: p, file: overlay.Name, anchors: map[string]ast.Node{}}
+		ast.Walk(b, document)
+		if err := b.bind(document, reflect.ValueOf(p).Elem(), nil, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ParseYAML reads a settings file as editors save them, in UTF-8 or UTF-16
+// with any line ends, and returns its documents with aliases unexpanded.
+func ParseYAML(name string, text []byte) (documents []ast.Node, err error) {
+	if len(text) > MaxFileSize {
+		return nil, fmt.Errorf("%s: is larger than the limit of %d MiB", name, MaxFileSize>>20)
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), text)
+	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		return nil, fmt.Errorf("%s: is not UTF-8 text, or UTF-16 with a byte order mark: save it as UTF-8", name)
+	}
+	defer func() {
+		// The parser is not ours, and a bad file must never be a crash.
+		if recover() != nil {
+			documents, err = nil, fmt.Errorf("%s: is not valid YAML", name)
+		}
+	}()
+	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	if line := tooDeep(tokens); line > 0 {
+		return nil, fmt.Errorf("%s:%d: is nested deeper than the limit of %d", name, line, maxDepth)
+	}
+	file, err := parser.Parse(tokens, 0)
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		return nil, fmt.Errorf("%s:%d: is not valid YAML: %s; check the indentation, colons and quotes there",
+			name, syntax.GetToken().Position.Line, syntax.GetMessage())
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: is not valid YAML: %w", name, err)
+	}
+	for _, document := range file.Docs {
+		if document.Body != nil && document.Body.Type() != ast.DirectiveType && document.Body.Type() != ast.CommentType {
+			documents = append(documents, document.Body)
+		}
+	}
+	return documents, nil
+}
+
+// tooDeep returns the line at which nesting passes the limit, or 0. It runs
+// before the parser, whose cost grows with the square of the depth.
+func tooDeep(tokens token.Tokens) int {
+	var flow int
+	var columns []int
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			flow++
+		case token.SequenceEndType, token.MappingEndType:
+			flow--
+		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
+			if flow > 0 {
+				break
+			}
+			column := t.Position.Column
+			if t.Type == token.MappingValueType && t.Prev != nil {
+				column = t.Prev.Position.Column
+			}
+			for len(columns) > 0 && columns[len(columns)-1] >= column {
+				columns = columns[:len(columns)-1]
+			}
+			columns = append(columns, column)
+		default:
+		}
+		if flow+len(columns) > maxDepth {
+			return t.Position.Line
+		}
+	}
+	return 0
+}
