@@ -163,3 +163,6 @@ func FillTemplate(template string, values map[string]string) (Argument, error) {
 	}
 	return argument, nil
 }
+
+// ErrNoBucket says that a run's objects cannot be looked for.
+var ErrNoBucket = errors.New("the argument names no bucket: set storage.bucket in the policy")

@@ -182,6 +182,7 @@ func (c *cloudRun) limits(run *Run, job *Job, stage *policy.Stage) (standing, en
 	if candidates := c.executions[launchKey{job.Name, cmp.Or(job.Scene, run.Scene)}]; len(candidates) > 0 {
 		if matches := MatchCloudExecutions(c.policy, run, job, candidates); len(matches) == 1 {
 			got := matches[0]
+			job.Launched = true
 			if got.Overridden && !passesOwn || stood && got.Timeout == override.Timeout {
 				standing = got.Timeout
 			}

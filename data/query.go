@@ -1,6 +1,9 @@
 package data
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Workflow is a deployed workflow.
 type Workflow struct {
@@ -51,3 +54,6 @@ type Object struct {
 
 // URL is the object's gs:// address.
 func (o Object) URL() string { return "gs://" + o.Bucket + "/" + o.Name }
+
+// ErrTooMany comes with a listing that stopped at the policy's limit.
+var ErrTooMany = errors.New("there are more Cloud Run executions than refresh.cloud_run_limit")

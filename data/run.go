@@ -83,6 +83,8 @@ type Job struct {
 	Source                policy.Source
 	// LoggedTimeout is set on a timed-out job, even if it is also exhausted.
 	LoggedTimeout bool
+	// Launched is set once Cloud Run is known to have started the job.
+	Launched bool
 }
 
 // Elapsed is how long the job has run.

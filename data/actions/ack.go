@@ -1,0 +1,40 @@
+package actions
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"headroom/data"
+	"headroom/data/journal"
+	"headroom/policy"
+)
+
+// Ack asks to acknowledge an alert at its present level, for a while.
+type Ack struct {
+	Alert, Message string
+	Level          policy.Level
+	// Run is the run that the alert is about, or nil.
+	Run *data.Run
+	For time.Duration
+}
+
+// PlanAck plans an acknowledgement. Its record is all that it changes.
+func (o *Operator) PlanAck(request Ack) *Plan {
+	plan := o.newPlan("Acknowledge", "Acknowledge an alert", data.ActionAck, func(context.Context) *Plan { return o.PlanAck(request) })
+	if request.Run != nil && !request.Run.Detached {
+		plan.about(request.Run)
+	}
+	plan.record.Alert, plan.record.Level, plan.record.Until = request.Alert, request.Level.String(), o.Cloud.Now().Add(request.For)
+	plan.record.Change = fmt.Sprintf("acknowledge %s for %s", request.Alert, policy.FormatDuration(request.For))
+	plan.fact("Alert", request.Message)
+	plan.fact("Change", plan.record.Change+"; an escalation reopens it")
+	plan.apply = func(context.Context, string) Result { return outcomeOf(nil, "acknowledged "+request.Alert) }
+	return plan
+}
+
+// Records merges the local journal with what colleagues have mirrored, newest first.
+func (o *Operator) Records() ([]data.Record, error) {
+	contents, err := o.Journal.Read()
+	return journal.Merge(contents.Records, o.Board.View().Records), err
+}

@@ -1,0 +1,185 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// Launch asks for a new run: a retry of Run, or else a manual submission of
+// Argument to Workflow.
+type Launch struct {
+	Run      *data.Run
+	Workflow data.WorkflowRef
+	Argument data.Argument
+	// Timeout, if set, goes where the pipeline reads it.
+	Timeout time.Duration
+	// Reprocess sets the pipeline's force field.
+	Reprocess bool
+	// CancelFirst stops Run and its Cloud Run jobs before the launch.
+	CancelFirst bool
+}
+
+// launching is a launch being planned.
+type launching struct {
+	*Operator
+	Launch
+	plan     *Plan
+	pipeline *policy.Pipeline
+	scene    string
+	// stage and field are where a timeout goes.
+	stage *policy.Stage
+	field string
+	// stopping are the Cloud Run executions that CancelFirst stops.
+	stopping []data.CloudExecution
+}
+
+// PlanLaunch plans a retry, an override or a manual submission.
+func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
+	l := &launching{Operator: o, Launch: request}
+	again := func(ctx context.Context) *Plan { return o.PlanLaunch(ctx, request) }
+	switch {
+	case l.Run == nil:
+		l.plan = o.newPlan("Launch", "Submit a new run", data.ActionSubmit, again)
+		l.scene = l.Argument.Scene(o.Policy)
+		l.plan.aboutPipeline(l.Workflow, l.scene)
+	case l.Timeout > 0:
+		l.plan = o.newPlan("Relaunch", "Relaunch with a timeout of "+policy.FormatDuration(l.Timeout), data.ActionOverride, again)
+	default:
+		l.plan = o.newPlan("Retry", "Retry a run", data.ActionRetry, again)
+	}
+	if l.Run != nil {
+		if err := l.reread(ctx); err != nil {
+			return l.plan.refuse("argument", "the run's argument cannot be read, so it cannot be replayed: "+data.Explain(err))
+		}
+	}
+	l.pipeline, _ = o.Policy.Pipeline(l.Workflow.Name)
+	if why := l.editArgument(); why != "" {
+		return l.plan.refuse("argument", why)
+	}
+	l.plan.record.ArgumentHash = l.Argument.Hash()
+	l.plan.Checks = append(l.ownChecks(), o.runProbes(ctx,
+		probe{"under way", l.checkUnderWay}, probe{"earlier launch", l.checkEarlierLaunches}, probe{"Cloud Run job", l.checkCloudJobs},
+		probe{"would skip", l.checkBlockers}, probe{"deployment", l.checkDeployment}, probe{"timeout", l.checkEnforced},
+	)...)
+	if l.CancelFirst {
+		l.plan.Verb = "Stop and relaunch"
+		l.plan.basis["what would be stopped"] = "the run" + andJobs(l.stopping)
+		l.plan.fact("First", "cancel the run"+andJobs(l.stopping))
+	}
+	l.plan.apply = l.send
+	return l.plan
+}
+
+// reread takes the run from the API, since Logging may have cut its argument.
+func (l *launching) reread(ctx context.Context) error {
+	fresh, err := l.current(ctx, l.Run)
+	l.Run, l.Workflow, l.Argument, l.scene = fresh, fresh.Ref(), data.Argument(fresh.Argument), fresh.Scene
+	l.CancelFirst = l.CancelFirst && fresh.State.UnderWay()
+	l.plan.about(fresh)
+	l.plan.basis["the run's state"] = string(fresh.State)
+	l.plan.expect.stage = stageToReach(fresh)
+	return err
+}
+
+// current returns the board's latest word on a run, with its execution read afresh.
+func (o *Operator) current(ctx context.Context, run *data.Run) (*data.Run, error) {
+	fresh := *cmp.Or(o.Board.View().Run(run.ID), run)
+	e, err := o.Cloud.Execution(ctx, run.Ref(), run.ID)
+	if err == nil {
+		o.Board.Observe(e)
+		if e.State != fresh.State {
+			fresh.Outcome = o.judge(e).Outcome
+		}
+		fresh.Execution = e
+	}
+	return &fresh, err
+}
+
+// judge makes a run of an execution alone.
+func (o *Operator) judge(e data.Execution) *data.Run {
+	store := data.NewStore(o.Policy)
+	store.AddExecution(&e, time.Time{})
+	return store.Snapshot().Run(e.ID)
+}
+
+func stageToReach(run *data.Run) string {
+	if job := run.BrokenJob(); job != nil {
+		return job.Stage
+	}
+	return ""
+}
+
+// editArgument makes the requested changes, or says why it cannot.
+func (l *launching) editArgument() (refusal string) {
+	if l.Run == nil && (l.Argument == "" || !l.Argument.Valid()) {
+		return "the argument is not valid JSON"
+	}
+	var changes []string
+	set := func(path, literal string) {
+		old := cmp.Or(l.Argument.Get(path), "unset")
+		changed, err := l.Argument.With(path, literal)
+		if err != nil {
+			refusal = err.Error()
+		}
+		l.Argument, changes = changed, append(changes, fmt.Sprintf("%s: %s → %s", path, old, literal))
+	}
+	if l.Timeout > 0 {
+		if why := l.chooseLever(); why != "" {
+			return why
+		}
+		set(l.field, strconv.Itoa(int(l.Timeout.Seconds())))
+		l.plan.expect = expectation{stage: l.stage.Name, timeout: l.Timeout, setsWait: l.stage.FieldSetsWait}
+	}
+	if l.Reprocess && l.pipeline.ForceField == "" {
+		return l.Workflow.Name + " has no field that forces it to reprocess: use unblock"
+	} else if l.Reprocess {
+		set(l.pipeline.ForceField, "true")
+	}
+	l.plan.record.Change = strings.Join(changes, "; ")
+	if l.Run == nil {
+		l.plan.fact("Argument", string(l.Argument))
+	} else if len(changes) == 0 {
+		l.plan.fact("Argument", "replayed exactly")
+	} else {
+		l.plan.fact("Argument", l.plan.record.Change+"; the rest is replayed exactly")
+	}
+	return refusal
+}
+
+// send launches once. After a lost reply it looks for the launch's label, and
+// never sends again.
+func (l *launching) send(ctx context.Context, id string) Result {
+	var before string
+	if l.CancelFirst {
+		stopped := l.stop(ctx, l.Run, l.stopping)
+		if !stopped.OK() {
+			return Result{Status: data.StatusFailed, Detail: "nothing was launched: " + stopped.Detail, err: stopped.err}
+		}
+		before = stopped.Detail + "; "
+	}
+	labels := map[string]string{data.LabelLaunch: id}
+	if l.Run != nil {
+		labels[data.LabelRetryOf] = l.Run.ID
+	}
+	e, err := l.Cloud.Launch(ctx, l.Workflow, l.Argument, labels)
+	if data.Rejected(err) {
+		return Result{Status: data.StatusFailed, Detail: before + data.Explain(err), err: err}
+	}
+	if err != nil {
+		var found bool
+		if e, found = l.lookUp(ctx, l.Workflow, id); !found {
+			return Result{Status: data.StatusUncertain, err: err, Detail: fmt.Sprintf(
+				"%s%v. No run has its label yet, but it may still start; it is looked up again at the next start, and not resent unless you force it", before, err)}
+		}
+		before += "the reply was lost, but the launch was found by its label; "
+	}
+	l.Board.Observe(e)
+	return Result{Status: data.StatusLaunched, Launched: e.ID, Detail: before + "launched " + e.ID}
+}

@@ -1,0 +1,218 @@
+package export
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+)
+
+var (
+	replyStart = regexp.MustCompile(`^\{\s*("nextPageToken"\s*:\s*"[^"]*"\s*,\s*)?"(entries|executions)"\s*:\s*\[`)
+	replyEnd   = regexp.MustCompile(`^\]\s*(,\s*"\w+"\s*:\s*("[^"]*"|null|\d+)\s*)*\}`)
+	firstKey   = regexp.MustCompile(`^\{ ?"\w+"`)
+
+	errDamaged  = errors.New("a record that is cut off or not valid JSON")
+	errNotJSON  = errors.New("text that is not a JSON record")
+	errUnclosed = errors.New("the file ends before its list does, so records may be missing")
+	errNeedMore = errors.New("the record goes on")
+)
+
+// jsonFramer finds the records in any mix of arrays, lines, concatenated
+// documents and REST replies. Unlike a parser it can go on after damage.
+type jsonFramer struct {
+	source io.Reader
+	sink   *sink
+	// rest is the unread end of buffer.
+	buffer, rest []byte
+	err          error
+	line, indent int
+	// lists counts open arrays; inReply is set if the outermost is a reply's.
+	lists   int
+	inReply bool
+	nesting []byte
+}
+
+func frameJSON(source io.Reader, s *sink) {
+	f := &jsonFramer{source: source, sink: s, line: 1}
+	for f.skipSpace() {
+		switch f.rest[0] {
+		case '{':
+			f.object()
+		case '[':
+			if f.lists++; f.lists > maxDepth {
+				s.skip(f.line, errTooDeep)
+				return
+			}
+			if f.advance(1); f.skipSpace() && f.rest[0] == ']' {
+				s.chunk.batch.Lists++
+			}
+		case ']':
+			f.closeList()
+		case ',':
+			f.advance(1)
+		default:
+			if f.want(len(bom)); bytes.HasPrefix(f.rest, []byte(bom)) { // files joined end to end
+				f.advance(len(bom))
+			} else {
+				f.recover(errNotJSON)
+			}
+		}
+	}
+	if !errors.Is(f.err, io.EOF) {
+		s.skip(f.line, cutShort(f.err))
+	} else if f.lists > 0 {
+		s.skip(f.line, errUnclosed)
+	}
+}
+
+// want reads until n bytes are at hand, and reports whether they are.
+func (f *jsonFramer) want(n int) bool {
+	if len(f.rest) >= n || f.err != nil {
+		return len(f.rest) >= n
+	}
+	f.buffer = slices.Grow(append(f.buffer[:0], f.rest...), n+bufferSize)
+	for len(f.buffer) < n && f.err == nil {
+		var read int
+		read, f.err = f.source.Read(f.buffer[len(f.buffer):cap(f.buffer)])
+		f.buffer = f.buffer[:len(f.buffer)+read]
+	}
+	f.rest = f.buffer
+	return len(f.rest) >= n
+}
+
+func (f *jsonFramer) advance(n int) {
+	f.line += bytes.Count(f.rest[:n], []byte{'\n'})
+	f.rest = f.rest[n:]
+}
+
+func (f *jsonFramer) skipSpace() bool {
+	for lineStart := false; f.want(1); f.rest = f.rest[1:] {
+		switch f.rest[0] {
+		case '\n':
+			f.line, f.indent, lineStart = f.line+1, 0, true
+		case ' ', '\t':
+			if lineStart {
+				f.indent++
+			}
+		case '\r', 0x1e, 0x1a: // a JSON sequence's separator, and DOS's end of file
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+func (f *jsonFramer) closeList() {
+	length := 1
+	if f.lists = max(f.lists-1, 0); f.lists == 0 && f.inReply {
+		f.want(sniffSize)
+		length, f.inReply = max(len(replyEnd.Find(f.rest)), 1), false
+	}
+	f.advance(length)
+}
+
+func (f *jsonFramer) object() {
+	if f.want(sniffSize); f.lists == 0 && f.mayBeReply() {
+		if start := replyStart.Find(f.rest); start != nil {
+			f.advance(len(start) - 1)
+			f.inReply = true
+			return
+		}
+	}
+	length, err := f.measure()
+	for errors.Is(err, errNeedMore) {
+		had := len(f.rest)
+		if f.want(2 * had); had > maxRecord {
+			err = errTooLarge
+		} else if len(f.rest) == had {
+			err = errDamaged
+		} else {
+			length, err = f.measure()
+		}
+	}
+	if err == nil && length > maxRecord {
+		err = errTooLarge
+	}
+	if err != nil {
+		f.recover(err)
+		return
+	}
+	// An empty object is the REST reply for a page with nothing on it.
+	if len(bytes.TrimSpace(f.rest[1:length-1])) > 0 {
+		f.sink.add(f.rest[:length], f.line, false)
+	}
+	f.advance(length)
+}
+
+// mayBeReply spares most records the cost of a regular expression.
+func (f *jsonFramer) mayBeReply() bool {
+	key := bytes.TrimLeft(f.rest[1:], " \t\r\n")
+	return bytes.HasPrefix(key, []byte(`"e`)) || bytes.HasPrefix(key, []byte(`"ne`))
+}
+
+// measure returns the length of the object at the start of rest. It gives up
+// at the first sign of damage, so that it does not swallow the next record.
+func (f *jsonFramer) measure() (int, error) {
+	text, last := f.rest, byte(':')
+	f.nesting = f.nesting[:0]
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		switch c {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				} else if text[i] == '\n' {
+					return 0, errDamaged
+				}
+			}
+		case '{', '[':
+			inArray := len(f.nesting) > 0 && f.nesting[len(f.nesting)-1] == '['
+			if last != ':' && (!inArray || last != '[' && last != ',') {
+				return 0, errDamaged
+			}
+			if f.nesting = append(f.nesting, c); len(f.nesting) > maxDepth {
+				return 0, errTooDeep
+			}
+		case '}', ']':
+			if f.nesting = f.nesting[:len(f.nesting)-1]; len(f.nesting) == 0 {
+				return i + 1, nil
+			}
+		case ' ', '\n', '\r', '\t':
+			continue
+		}
+		last = c
+	}
+	return 0, errNeedMore
+}
+
+// recover reports damage and moves on to where the next record seems to begin:
+// on this line, at the same first key; else on the next line indented no deeper.
+func (f *jsonFramer) recover(problem error) {
+	f.sink.skip(f.line, problem)
+	indent, key := f.indent, slices.Clone(firstKey.Find(f.rest))
+	f.advance(1)
+	for f.want(1) {
+		line, _, complete := bytes.Cut(f.rest, []byte{'\n'})
+		if at := bytes.Index(line, key); len(key) > 0 && at >= 0 {
+			f.advance(at)
+			return
+		}
+		if !complete {
+			f.advance(max(len(line)-len(key), 0)) // the key may straddle the buffer's end
+			if !f.want(len(f.rest) + 1) {
+				f.advance(len(f.rest))
+			}
+			continue
+		}
+		key = nil
+		if f.advance(len(line)); f.skipSpace() && f.indent <= indent {
+			if f.rest[0] == '}' {
+				f.advance(1)
+			}
+			return
+		}
+	}
+}

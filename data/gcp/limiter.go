@@ -1,0 +1,58 @@
+package gcp
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
+
+	"headroom/policy"
+)
+
+// limiter allows so many calls in any minute. A token bucket would not do: to
+// keep the same promise it must give up either its burst or its rate.
+type limiter struct {
+	mu                 sync.Mutex
+	most, floor, limit int
+	recent             []time.Time
+	halved             time.Time
+}
+
+func newLimiter(calls policy.Calls) *limiter {
+	return &limiter{most: calls.LogListsPerMinute, floor: calls.LogListsFloor, limit: calls.LogListsPerMinute}
+}
+
+func (l *limiter) wait(ctx context.Context) error {
+	for delay := l.reserve(); delay > 0; delay = l.reserve() {
+		if err := gax.Sleep(ctx, delay); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reserve takes a slot, or returns how long to wait for one.
+func (l *limiter) reserve() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	for len(l.recent) > 0 && now.Sub(l.recent[0]) >= time.Minute {
+		l.recent = l.recent[1:]
+	}
+	if l.limit < l.most && now.Sub(l.halved) >= time.Minute {
+		l.limit, l.halved = min(2*l.limit, l.most), now
+	}
+	if len(l.recent) >= l.limit {
+		return time.Minute - now.Sub(l.recent[len(l.recent)-l.limit])
+	}
+	l.recent = append(l.recent, now)
+	return 0
+}
+
+// halve yields to the others who share the quota.
+func (l *limiter) halve() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.limit, l.halved = max(l.limit/2, l.floor), time.Now()
+}

@@ -1,0 +1,195 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// trendPeriods is how many periods a long window is summed into.
+const trendPeriods = 14
+
+// Find resolves a reference to a run. A whole id or resource name is also
+// found outside the window.
+func (f *Feed) Find(ctx context.Context, reference string) (*data.Run, error) {
+	const idLength = 36
+	view := f.View()
+	run, err := view.Find(reference)
+	if !errors.Is(err, data.ErrNoSuchRun) {
+		return run, err
+	}
+	candidates := view.Workflows
+	ref, id, named := data.ParseName(reference)
+	if named {
+		candidates = []data.Workflow{{WorkflowRef: ref}}
+	} else if id = reference; len(id) != idLength {
+		return nil, fmt.Errorf("%w in the last %s; give its whole id, or widen --since", err, policy.FormatDuration(f.Window))
+	}
+	found, failures := make([]data.Execution, len(candidates)), make([]error, len(candidates))
+	var group sync.WaitGroup
+	for i, workflow := range candidates {
+		group.Go(func() { found[i], failures[i] = f.cloud.Execution(ctx, workflow.WorkflowRef, id) })
+	}
+	group.Wait()
+	at := slices.Index(failures, nil)
+	if at < 0 {
+		return nil, cmp.Or(append(slices.DeleteFunc(failures, func(e error) bool { return data.IsFault(e, data.NotFound) }), err)...)
+	}
+	store := data.NewStore(f.policy)
+	store.AddExecution(&found[at], f.Now())
+	query := data.LogQuery{Board: []string{found[at].Location}, OnlyRuns: []string{id}, Since: f.earliest(store.Snapshot().Run(id))}
+	err = f.cloud.Entries(ctx, query, func(batch data.LogBatch) bool {
+		for i := range batch.Entries {
+			store.AddEntry(&batch.Entries[i])
+		}
+		return true
+	})
+	if err != nil {
+		f.update(func(s *state) { s.backfillErr = err })
+		f.flush()
+	}
+	return store.Snapshot().Run(id), nil
+}
+
+// Launches reads a run's launch attempts, and lets the alerts know of them.
+func (f *Feed) Launches(ctx context.Context, run *data.Run) ([]data.Launch, error) {
+	launches, err := f.cloud.Launches(ctx, run.Ref(), run.ID)
+	if err == nil && len(launches) > 0 {
+		f.update(func(s *state) { s.store.SetLaunch(run.ID, launches[len(launches)-1]) })
+	}
+	return launches, err
+}
+
+// Markers reads a run's failure markers.
+func (f *Feed) Markers(ctx context.Context, run *data.Run) ([]data.Marker, error) {
+	bucket := data.Argument(run.Argument).Bucket(f.policy)
+	if bucket == "" {
+		return nil, data.ErrNoBucket
+	}
+	paths, err := data.MarkerPaths(f.policy, run)
+	if err != nil {
+		return nil, err
+	}
+	markers, failures := make([]data.Marker, len(paths)), make([]error, len(paths))
+	var group sync.WaitGroup
+	for i, path := range paths {
+		group.Go(func() {
+			if object, body, err := f.cloud.ReadObject(ctx, bucket, path); err == nil {
+				markers[i] = data.ParseMarker(object, body, run)
+			} else if !data.IsFault(err, data.NotFound) {
+				failures[i] = err
+			}
+		})
+	}
+	group.Wait()
+	return slices.DeleteFunc(markers, func(m data.Marker) bool { return m.Name == "" }), cmp.Or(failures...)
+}
+
+// cloudExecutions names the Cloud Run executions of a run's jobs.
+func (f *Feed) cloudExecutions(ctx context.Context, run *data.Run) (names, notes []string) {
+	pipeline, _ := f.policy.Pipeline(run.Workflow)
+	for i := range run.Jobs {
+		job := &run.Jobs[i]
+		if job.CloudExecution != "" {
+			names = append(names, job.CloudExecution)
+			continue
+		}
+		if stage := pipeline.Stage(job.Stage); stage != nil && stage.CloudBuild {
+			notes = append(notes, job.Name+" runs on Cloud Build, whose logs are not shown")
+			continue
+		}
+		candidates, err := f.cloud.CloudExecutions(ctx, run.Location, job.Name, job.Start.Add(-f.pace.Overlap))
+		switch matches := data.MatchCloudExecutions(f.policy, run, job, candidates); {
+		case len(matches) == 1:
+			names = append(names, matches[0].Name)
+		case len(matches) > 1:
+			notes = append(notes, fmt.Sprintf("%d Cloud Run executions could be %s, so its lines are not shown", len(matches), job.Name))
+		case err != nil && !data.IsFault(err, data.NotFound):
+			return names, append(notes, "The jobs' own lines are missing: "+data.Explain(err))
+		}
+	}
+	return names, notes
+}
+
+// Logs reads the newest lines of a run and its Cloud Run jobs.
+func (f *Feed) Logs(ctx context.Context, run *data.Run) (lines data.Lines, err error) {
+	lines.CloudExecutions, lines.Notes = f.cloudExecutions(ctx, run)
+	query := data.LogQuery{Run: run.ID, CloudExecutions: lines.CloudExecutions, Since: f.earliest(run)}
+	var entries []data.Entry
+	err = f.cloud.Entries(ctx, query, func(batch data.LogBatch) bool {
+		entries = append(entries, batch.Entries...)
+		return len(entries) < f.pace.LogLines
+	})
+	if len(entries) >= f.pace.LogLines {
+		lines.Notes = append(lines.Notes, fmt.Sprintf("Only the newest %d lines were read (refresh.log_lines)", len(entries)))
+	}
+	lines.Add(entries)
+	return lines, err
+}
+
+// FollowLogs delivers a run's new lines, some of them twice, until ctx ends. It
+// widens the board's own tail, and follows one run at a time.
+func (f *Feed) FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <-chan []data.Entry {
+	out := make(chan []data.Entry)
+	me := &follower{run: run.ID, cloudExecutions: from.CloudExecutions, ready: make(chan struct{}, 1)}
+	locked := func(change func()) {
+		f.stream.mu.Lock()
+		defer f.stream.mu.Unlock()
+		change()
+	}
+	locked(func() { f.stream.follower = me })
+	f.stream.restart.fire()
+	go func() {
+		defer close(out)
+		defer f.stream.restart.fire()
+		defer locked(func() {
+			if f.stream.follower == me {
+				f.stream.follower = nil
+			}
+		})
+		rematch := time.NewTicker(f.pace.Poll)
+		defer rematch.Stop()
+		var lines []data.Entry
+		for {
+			ready := out
+			if len(lines) == 0 {
+				ready = nil
+			}
+			select {
+			case ready <- lines:
+				lines = nil
+			case <-me.ready:
+				locked(func() { lines, me.pending = append(lines, me.pending...), nil })
+			case <-rematch.C:
+				if now := f.View().Run(run.ID); now != nil && now.Ticking() && len(now.Jobs) > len(me.cloudExecutions) {
+					if names, _ := f.cloudExecutions(ctx, now); len(names) > len(me.cloudExecutions) {
+						locked(func() { me.cloudExecutions = names })
+						f.stream.restart.fire()
+					}
+				}
+			case <-ctx.Done():
+				return
+			case <-f.stopped:
+				return
+			}
+		}
+	}()
+	return out
+}
+
+// Metrics reads a long window from Cloud Monitoring.
+func (f *Feed) Metrics(ctx context.Context, window time.Duration) (data.Metrics, error) {
+	return f.cloud.Metrics(ctx, window, trendPeriods), nil
+}
+
+// AlertConditions reads Cloud Monitoring's alert policies.
+func (f *Feed) AlertConditions(ctx context.Context) ([]data.AlertCondition, error) {
+	return f.cloud.AlertConditions(ctx)
+}

@@ -1,0 +1,274 @@
+// Package live keeps a board current: it backfills a window, follows what
+// changes, and tracks how far each source can be trusted.
+package live
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// Cloud is what a feed reads.
+type Cloud interface {
+	Now() time.Time
+	Skew() time.Duration
+	Workflows(ctx context.Context, location string) ([]data.Workflow, error)
+	Executions(ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, each func([]data.Execution)) error
+	Execution(ctx context.Context, ref data.WorkflowRef, id string) (data.Execution, error)
+	Launches(ctx context.Context, ref data.WorkflowRef, id string) ([]data.Launch, error)
+	Entries(ctx context.Context, query data.LogQuery, each func(data.LogBatch) bool) error
+	Tail(ctx context.Context, query data.LogQuery, opened func(), each func(data.LogBatch)) error
+	CloudJobs(ctx context.Context, location string) ([]data.CloudJob, error)
+	CloudExecutions(ctx context.Context, location, job string, since time.Time) ([]data.CloudExecution, error)
+	ReadObject(ctx context.Context, bucket, name string) (data.Object, string, error)
+	Metrics(ctx context.Context, window time.Duration, periods int) data.Metrics
+	Incidents(ctx context.Context) ([]data.Incident, error)
+	AlertConditions(ctx context.Context) ([]data.AlertCondition, error)
+}
+
+// Options says what a feed reads.
+type Options struct {
+	Locations []string
+	Window    time.Duration
+	// Follow keeps the board current; without it each source is read once.
+	Follow bool
+	// Alerts also reads what only alerts need: step entries and incidents.
+	Alerts bool
+}
+
+// Feed is a live board. Its methods are safe for concurrent use.
+type Feed struct {
+	Options
+	cloud  Cloud
+	policy *policy.Policy
+	pace   policy.Refresh
+
+	stop     context.CancelFunc
+	stopped  <-chan struct{}
+	routines sync.WaitGroup
+	updates  chan func(*state)
+	view     atomic.Pointer[data.View]
+	changed  chan struct{}
+	refresh  signal
+
+	// The start-up milestones, in order. The first replies set the clock.
+	clockSet, activeListed, historyListed, loaded chan struct{}
+	firstPass                                     sync.WaitGroup
+
+	// extras paces the calls to the Executions API beyond the regular sweeps.
+	extras  *rate.Limiter
+	workers workers
+	stream  stream
+}
+
+// Start begins reading. Stop must be called.
+func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) *Feed {
+	const burstShare = 6
+	ctx, stop := context.WithCancel(ctx)
+	f := &Feed{
+		Options: options, cloud: cloud, policy: p, pace: p.Refresh, stop: stop, stopped: ctx.Done(),
+		updates: make(chan func(*state), p.Calls.Concurrency), changed: make(chan struct{}, 1),
+		clockSet: make(chan struct{}), activeListed: make(chan struct{}), historyListed: make(chan struct{}), loaded: make(chan struct{}),
+		extras: rate.NewLimiter(rate.Every(time.Minute/time.Duration(p.Refresh.NudgesPerMinute)), max(p.Refresh.NudgesPerMinute/burstShare, 1)),
+	}
+	f.workers.slots = make(chan struct{}, p.Calls.Concurrency)
+	s := newState(p, options)
+	f.view.Store(s.view(0))
+	f.routines.Go(func() { f.own(ctx, s) })
+
+	loaders := []func(context.Context, func()){f.discover, f.backfill, f.watchCloudRun}
+	if options.Alerts {
+		loaders = append(loaders, f.watchIncidents, f.watchLaunches)
+	}
+	f.firstPass.Add(len(loaders))
+	for _, load := range loaders {
+		f.routines.Go(func() {
+			passed := sync.OnceFunc(f.firstPass.Done)
+			defer passed()
+			load(ctx, passed)
+		})
+	}
+	f.routines.Go(func() {
+		f.firstPass.Wait()
+		f.flush()
+		close(f.loaded)
+	})
+	if options.Follow {
+		f.routines.Go(func() { f.tail(ctx) })
+		f.routines.Go(func() { f.catchUp(ctx) })
+		f.routines.Go(func() { f.keepTime(ctx) })
+	}
+	return f
+}
+
+// Stop ends every goroutine of the feed.
+func (f *Feed) Stop() {
+	f.stop()
+	f.routines.Wait()
+}
+
+// View returns the latest board.
+func (f *Feed) View() data.View { return *f.view.Load() }
+
+// Now is the time by Google's clock.
+func (f *Feed) Now() time.Time { return f.cloud.Now() }
+
+// Changed tells one reader that there is a newer view.
+func (f *Feed) Changed() <-chan struct{} { return f.changed }
+
+// Loaded is closed once every source has been read, or has failed, once.
+func (f *Feed) Loaded() <-chan struct{} { return f.loaded }
+
+// Refresh reads every source now.
+func (f *Feed) Refresh() { f.refresh.fire() }
+
+// Observe puts an execution on the board without waiting for it to be listed.
+func (f *Feed) Observe(e data.Execution) {
+	seen := f.Now()
+	f.update(func(s *state) { s.store.AddExecution(&e, seen) })
+}
+
+// ObserveRecord puts an operator's action on the board.
+func (f *Feed) ObserveRecord(record data.Record) {
+	f.update(func(s *state) { s.store.AddRecord(record) })
+}
+
+func (f *Feed) cutoff() time.Time { return f.Now().Add(-f.Window) }
+
+func (f *Feed) update(change func(*state)) {
+	select {
+	case f.updates <- change:
+	case <-f.stopped:
+	}
+}
+
+// flush returns a view that holds every earlier update.
+func (f *Feed) flush() data.View {
+	published := make(chan struct{})
+	f.update(func(s *state) { s.waiting = append(s.waiting, published) })
+	f.await(published)
+	return f.View()
+}
+
+// await reports whether the milestone came before the feed stopped.
+func (f *Feed) await(milestone <-chan struct{}) bool {
+	select {
+	case <-milestone:
+		return true
+	case <-f.stopped:
+		return false
+	}
+}
+
+// pause waits for the next round of a loop, and reports whether there is one.
+func (f *Feed) pause(d time.Duration, wake <-chan struct{}) bool {
+	if !f.Follow {
+		return false
+	}
+	select {
+	case <-time.After(d):
+	case <-f.refresh.next():
+	case <-wake:
+	case <-f.stopped:
+		return false
+	}
+	return true
+}
+
+// sleep reports whether the time passed before the feed stopped.
+func (f *Feed) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-f.stopped:
+		return false
+	}
+}
+
+// own is the one goroutine that touches the store.
+func (f *Feed) own(ctx context.Context, s *state) {
+	var due <-chan time.Time
+	var last time.Time
+	for {
+		select {
+		case change := <-f.updates:
+			if change(s); due == nil {
+				due = time.After(f.pace.Publish - time.Since(last))
+			}
+		case <-due:
+			due, last = nil, time.Now()
+			f.view.Store(s.view(f.cloud.Skew()))
+			for _, published := range s.waiting {
+				close(published)
+			}
+			s.waiting = nil
+			poke(f.changed)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// keepTime moves the window, and starts over after the machine has slept.
+func (f *Feed) keepTime(ctx context.Context) {
+	const beatsPerPoll = 5
+	if !f.await(f.clockSet) {
+		return
+	}
+	beat := time.NewTicker(f.pace.Poll / beatsPerPoll)
+	defer beat.Stop()
+	for last, trimmed := f.Now(), f.Now(); ; {
+		select {
+		case <-beat.C:
+		case <-ctx.Done():
+			return
+		}
+		now := f.Now()
+		if now.Sub(last).Abs() > f.pace.Poll {
+			f.stream.restart.fire() // its connection may be dead without knowing it
+			f.Refresh()
+		}
+		if last = now; now.Sub(trimmed).Abs() >= f.pace.Sweep {
+			trimmed = now
+			f.update(func(s *state) { s.store.KeepSince(now.Add(-f.Window)) })
+		}
+	}
+}
+
+// signal wakes everyone who is waiting for it.
+type signal struct {
+	mu      sync.Mutex
+	channel chan struct{}
+}
+
+func (s *signal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.channel == nil {
+		s.channel = make(chan struct{})
+	}
+	return s.channel
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.channel != nil {
+		close(s.channel)
+		s.channel = nil
+	}
+}
+
+// poke fills a channel of one, if it is empty.
+func poke(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,109 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// A source is stale once it has missed this many of its rounds.
+const missedRounds = 2.5
+
+// state is what the owning goroutine holds.
+type state struct {
+	Options
+	store   *data.Store
+	pace    policy.Refresh
+	waiting []chan struct{}
+
+	locations map[string]*part
+	workflows map[data.WorkflowRef]*part
+	deployed  map[string][]data.Workflow
+
+	logs                           data.Health
+	backfillErr, pollErr, entryErr error
+	cloudRun, monitoring           data.Health
+	incidents                      []data.Incident
+}
+
+// part is the health of one location or one workflow.
+type part struct {
+	at    time.Time
+	err   error
+	tried bool
+}
+
+func newState(p *policy.Policy, options Options) *state {
+	s := &state{
+		Options: options, store: data.NewStore(p), pace: p.Refresh,
+		locations: map[string]*part{}, workflows: map[data.WorkflowRef]*part{}, deployed: map[string][]data.Workflow{},
+		logs: data.Health{Loading: true}, cloudRun: data.Health{Loading: true}, monitoring: data.Health{Loading: options.Alerts},
+	}
+	for _, location := range options.Locations {
+		s.locations[location] = &part{}
+	}
+	return s
+}
+
+// lasts is how long a source that is read at an interval stays fresh.
+func (s *state) lasts(interval time.Duration) time.Duration {
+	if !s.Follow {
+		return 0
+	}
+	return time.Duration(missedRounds * float64(interval))
+}
+
+func (s *state) view(skew time.Duration) *data.View {
+	v := &data.View{
+		Snapshot: s.store.Snapshot(), Runs: s.runsHealth(), Logs: s.logs, CloudRun: s.cloudRun, Monitoring: s.monitoring,
+		Incidents: s.incidents, Window: s.Window, Skew: skew,
+	}
+	v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr, s.entryErr)
+	for _, location := range s.Locations {
+		v.Workflows = append(v.Workflows, s.deployed[location]...)
+	}
+	return v
+}
+
+func (s *state) runsHealth() data.Health {
+	h := data.Health{Lasts: s.lasts(s.pace.Sweep)}
+	var failed []string
+	note := func(name string, p *part) {
+		h.Loading = h.Loading || !p.tried
+		if p.err != nil {
+			h.Err, failed = cmp.Or(h.Err, p.err), append(failed, name)
+		}
+	}
+	for _, location := range s.Locations {
+		note(location, s.locations[location])
+	}
+	done := 0
+	for _, ref := range slices.SortedFunc(maps.Keys(s.workflows), func(a, b data.WorkflowRef) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
+	}) {
+		p := s.workflows[ref]
+		if note(ref.Name, p); p.tried {
+			done++
+		}
+		if !p.at.IsZero() && (h.At.IsZero() || p.at.Before(h.At)) {
+			h.At = p.at
+		}
+	}
+	h.Progress = fmt.Sprintf("%d/%d workflows", done, len(s.workflows))
+	const mostNamed = 2
+	switch {
+	case len(failed) > mostNamed:
+		h.Err = fmt.Errorf("%s and %d more: %w", failed[0], len(failed)-1, h.Err)
+	case len(failed) > 0:
+		h.Err = fmt.Errorf("%s: %w", strings.Join(failed, ", "), h.Err)
+	case !h.Loading && len(s.workflows) == 0:
+		h.Note = "No workflow is deployed in " + strings.Join(s.Locations, ", ") + ": check --project and --location"
+	}
+	return h
+}
