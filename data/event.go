@@ -99,6 +99,6 @@ type JobEvent struct {
 	Name, Scene, Tier, Complexity string
 	Start                         time.Time
 	Timeout, Duration             time.Duration
-	HasDuration                   bool
+	HasDuration, TimedOut         bool
 	Error, CloudExecution         string
 }

@@ -16,6 +16,7 @@ type event struct {
 	scene             string
 	state             JobState
 	hasDuration       bool
+	timedOut          bool
 }
 
 // jobKind is shared between events.
@@ -120,5 +121,5 @@ func (d *draft) absorb(e *event) {
 	}
 	d.endedAt = e.at
 	d.completed = d.completed || e.state != JobExhausted
-	d.LoggedTimeout = d.LoggedTimeout || e.state == JobTimedOut
+	d.LoggedTimeout = d.LoggedTimeout || e.timedOut || e.state == JobTimedOut
 }

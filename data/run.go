@@ -81,7 +81,7 @@ type Job struct {
 	Error, CloudExecution string
 	State                 JobState
 	Source                policy.Source
-	// LoggedTimeout is set on a timed-out job, even if it is also exhausted.
+	// LoggedTimeout is set where the end event says timed_out, whatever the state.
 	LoggedTimeout bool
 	// Launched is set once Cloud Run is known to have started the job.
 	Launched bool

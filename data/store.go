@@ -125,7 +125,7 @@ func (s *Store) addEvent(held *stored, entry *Entry) {
 	_, _ = insertID.Write([]byte(entry.InsertID))
 	e := event{
 		at: entry.Time.UnixNano(), insertID: insertID.Sum64(), timeout: job.Timeout, duration: job.Duration,
-		kind: s.kinds[kind], detail: noDetail, scene: job.Scene, state: job.State, hasDuration: job.HasDuration,
+		kind: s.kinds[kind], detail: noDetail, scene: job.Scene, state: job.State, hasDuration: job.HasDuration, timedOut: job.TimedOut,
 	}
 	if !job.Start.IsZero() {
 		e.start = job.Start.UnixNano()

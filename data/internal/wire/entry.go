@@ -91,7 +91,6 @@ func (d *Decoder) job(payload *fastjson.Object) *data.JobEvent {
 	}
 	job := &data.JobEvent{}
 	var event, status []byte
-	var timedOut bool
 	payload.Visit(func(key []byte, value *fastjson.Value) {
 		switch string(key) {
 		case "event":
@@ -111,7 +110,7 @@ func (d *Decoder) job(payload *fastjson.Object) *data.JobEvent {
 		case "duration_seconds":
 			job.Duration, job.HasDuration = d.seconds("duration_seconds", value)
 		case "timed_out":
-			timedOut = d.flag("timed_out", value)
+			job.TimedOut = d.flag("timed_out", value)
 		case "start_time":
 			job.Start = d.instant("start_time", value)
 		case "error":
@@ -132,7 +131,7 @@ func (d *Decoder) job(payload *fastjson.Object) *data.JobEvent {
 		job.State = data.JobSucceeded
 	case complete && bytes.EqualFold(status, []byte("SUBMITTED")):
 		job.State = data.JobSubmitted
-	case complete && timedOut && bytes.EqualFold(status, []byte("FAILED")), string(event) == "timeout":
+	case complete && job.TimedOut && bytes.EqualFold(status, []byte("FAILED")), string(event) == "timeout":
 		job.State = data.JobTimedOut
 	case complete, string(event) == "failed":
 		job.State = data.JobFailed

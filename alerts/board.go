@@ -1,0 +1,231 @@
+package alerts
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// SortKey is a way to order rows.
+type SortKey string
+
+// The sort keys.
+const (
+	// ByUrgency puts first what can still be saved, then what has failed and
+	// not been retried, then the rest.
+	ByUrgency  SortKey = "urgency"
+	ByUsage    SortKey = "usage"
+	ByAge      SortKey = "age"
+	ByPipeline SortKey = "pipeline"
+	ByScene    SortKey = "scene"
+	ByOutcome  SortKey = "outcome"
+)
+
+// SortKeys lists the sort keys.
+func SortKeys() []SortKey { return []SortKey{ByUrgency, ByUsage, ByAge, ByPipeline, ByScene, ByOutcome} }
+
+// Layout says which rows a board has, and their order.
+type Layout struct {
+	Jobs     bool
+	Key      SortKey
+	Reversed bool
+}
+
+// placed is a row with its place in an order.
+type placed struct {
+	Row
+	place int64
+}
+
+// place packs a rank and a value within it, so that most comparisons read
+// neither the run nor the job.
+func (l Layout) place(s *data.Snapshot, row Row, now time.Time) placed {
+	const rankShift, middle = 58, 1 << 56
+	at := func(rank, value int64) placed { return placed{row, rank<<rankShift + middle + value} }
+	newest := -row.Began().UnixMicro()
+	byRatio := func(u Usage) int64 { return -int64(math.Min(u.Ratio, 1e6) * 1e9) }
+	switch {
+	case l.Key == ByUsage:
+		return at(0, byRatio(Judge(s.Policy, row, now).Focus))
+	case l.Key == ByOutcome && row.Job != nil:
+		return at(int64(row.Job.State), newest)
+	case l.Key == ByOutcome:
+		return at(int64(row.Run.Outcome), newest)
+	case l.Key != ByUrgency:
+		return at(0, newest)
+	}
+	live := row.Run.Ticking() && (row.Job == nil || row.Job.State == data.JobRunning)
+	var j Judgement
+	if live {
+		j = Judge(s.Policy, row, now)
+	}
+	switch {
+	case j.LiveLevel > policy.OK:
+		return at(int64(policy.Critical-j.LiveLevel), j.Focus.Left().Microseconds())
+	case Unattended(s, row):
+		return at(2, -row.Ended().UnixMicro())
+	case live:
+		return at(3, byRatio(j.Focus))
+	}
+	return at(4, newest)
+}
+
+func (l Layout) compare(a, b placed) int {
+	if l.Reversed {
+		a, b = b, a
+	}
+	var order int
+	if l.Key == ByPipeline {
+		order = strings.Compare(a.Run.Workflow, b.Run.Workflow)
+	} else if l.Key == ByScene {
+		order = strings.Compare(a.Scene(), b.Scene())
+	}
+	if order = cmp.Or(order, cmp.Compare(a.place, b.place)); order != 0 {
+		return order
+	}
+	if order = strings.Compare(a.Run.ID, b.Run.ID); order != 0 || a.Job == nil {
+		return order
+	}
+	return cmp.Or(a.Job.Start.Compare(b.Job.Start), strings.Compare(a.Job.Name, b.Job.Name))
+}
+
+func (l Layout) appendRows(rows []placed, s *data.Snapshot, run *data.Run, now time.Time) []placed {
+	if !l.Jobs && !run.Detached {
+		return append(rows, l.place(s, Row{Run: run}, now))
+	}
+	for i := 0; l.Jobs && i < len(run.Jobs); i++ {
+		rows = append(rows, l.place(s, Row{run, &run.Jobs[i]}, now))
+	}
+	return rows
+}
+
+// Board holds a snapshot's finished rows in order. Making one is the costly
+// step; Select is cheaper, and At costs nothing for finished rows.
+type Board struct {
+	Layout
+	Snapshot *data.Snapshot
+
+	settled     []placed
+	filter      Filter
+	hideSkipped bool
+}
+
+// NewBoard sorts a snapshot's finished rows.
+func NewBoard(s *data.Snapshot, layout Layout) *Board {
+	size := s.Len()
+	if layout.Jobs {
+		size = 0
+		for run := range s.All() {
+			size += len(run.Jobs)
+		}
+	}
+	b := &Board{Layout: layout, Snapshot: s, settled: make([]placed, 0, size)}
+	for run := range s.All() {
+		if !run.Ticking() {
+			b.settled = layout.appendRows(b.settled, s, run, time.Time{})
+		}
+	}
+	slices.SortFunc(b.settled, layout.compare)
+	return b
+}
+
+// Select returns the board of the rows that pass a filter.
+func (b *Board) Select(filter Filter, hideSkipped bool, now time.Time) *Board {
+	selected := *b
+	selected.filter, selected.hideSkipped = filter, hideSkipped && !filter.WantsSkipped
+	if len(filter.terms) > 0 || selected.hideSkipped && !b.Jobs {
+		selected.settled = selected.keep(make([]placed, 0, len(b.settled)), b.settled, now)
+	}
+	return &selected
+}
+
+func (b *Board) keep(kept, rows []placed, now time.Time) []placed {
+	s := &subject{snapshot: b.Snapshot, now: now}
+	for _, row := range rows {
+		if s.Row = row.Row; (!b.hideSkipped || row.Job != nil || row.Run.Outcome != data.Skipped) && b.filter.match(s) {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}
+
+// Rows is a board at one moment. Active rows are woven in by index, not copied.
+type Rows struct {
+	board   *Board
+	now     time.Time
+	ticking []placed
+	// indexes holds each ticking row's index among all rows.
+	indexes []int
+}
+
+// At judges the active rows and weaves them in.
+func (b *Board) At(now time.Time) Rows {
+	r := Rows{board: b, now: now}
+	for _, run := range b.Snapshot.Ticking {
+		r.ticking = b.appendRows(r.ticking, b.Snapshot, run, now)
+	}
+	r.ticking = b.keep(r.ticking[:0], r.ticking, now)
+	slices.SortFunc(r.ticking, b.compare)
+	for i, row := range r.ticking {
+		before, _ := slices.BinarySearchFunc(b.settled, row, b.compare)
+		r.indexes = append(r.indexes, before+i)
+	}
+	return r
+}
+
+// Len counts the rows.
+func (r Rows) Len() int {
+	if r.board == nil {
+		return 0
+	}
+	return len(r.board.settled) + len(r.ticking)
+}
+
+func (r Rows) at(i int) placed {
+	before, ticking := slices.BinarySearch(r.indexes, i)
+	if ticking {
+		return r.ticking[before]
+	}
+	return r.board.settled[i-before]
+}
+
+// At returns a row.
+func (r Rows) At(i int) Row { return r.at(i).Row }
+
+// Index returns where the row with an id is, or -1.
+func (r Rows) Index(id string) int {
+	if r.board == nil {
+		return -1
+	}
+	run := r.board.Snapshot.Run(id)
+	if at := strings.LastIndexByte(id, ' '); r.board.Jobs && at >= 0 {
+		run = r.board.Snapshot.Run(id[:at])
+	}
+	if run == nil {
+		return -1
+	}
+	for _, row := range r.board.appendRows(nil, r.board.Snapshot, run, r.now) {
+		if row.ID() == id {
+			i := sort.Search(r.Len(), func(i int) bool { return r.board.compare(r.at(i), row) >= 0 })
+			if i < r.Len() && r.At(i).ID() == id {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// All copies the rows out.
+func (r Rows) All() []Row {
+	all := make([]Row, r.Len())
+	for i := range all {
+		all[i] = r.At(i)
+	}
+	return all
+}

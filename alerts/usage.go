@@ -1,0 +1,160 @@
+// Package alerts judges runs at a given time: usage and levels, filters and
+// order, alerts, triage, trends and advice. It is pure: the time is an argument.
+package alerts
+
+import (
+	"cmp"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// Row is a run or, with a Job, one of its jobs.
+type Row struct {
+	Run *data.Run
+	Job *data.Job
+}
+
+// ID identifies the row across snapshots.
+func (r Row) ID() string {
+	if r.Job == nil {
+		return r.Run.ID
+	}
+	return r.Run.ID + " " + r.Job.Key()
+}
+
+// Began is when the row's run or job began.
+func (r Row) Began() time.Time {
+	if r.Job == nil {
+		return r.Run.Began()
+	}
+	return r.Job.Start
+}
+
+// Ended is when the row's run or job ended.
+func (r Row) Ended() time.Time {
+	if r.Job == nil {
+		return r.Run.Latest()
+	}
+	return r.Job.End()
+}
+
+// Scene is the job's scene, else the run's.
+func (r Row) Scene() string {
+	if r.Job == nil {
+		return r.Run.Scene
+	}
+	return cmp.Or(r.Job.Scene, r.Run.Scene)
+}
+
+// Usage is how much of one timeout is used.
+type Usage struct {
+	// Job is whose timeout it is; nil is the run's own.
+	Job              *data.Job
+	Elapsed, Timeout time.Duration
+	Ratio            float64
+	Level            policy.Level
+	// Known is false for a run whose start is not known.
+	Known bool
+	// Live is set while the clock is running.
+	Live bool
+}
+
+// Left is the time until the timeout; it is negative once that has passed.
+func (u Usage) Left() time.Duration { return u.Timeout - u.Elapsed }
+
+// WaitLeft is the time until the workflow stops waiting for a running job, and
+// whether that comes before its timeout.
+func (u Usage) WaitLeft() (time.Duration, bool) {
+	if !u.Live || u.Job == nil {
+		return 0, false
+	}
+	return u.Job.Wait - u.Elapsed, u.Job.Wait < u.Timeout
+}
+
+// JobUsage judges a job.
+func JobUsage(p *policy.Policy, job *data.Job, now time.Time) Usage {
+	u := Usage{Job: job, Elapsed: job.Elapsed(now), Timeout: job.Timeout, Known: true, Live: job.State == data.JobRunning}
+	u.Ratio = float64(u.Elapsed) / float64(u.Timeout)
+	if u.Level = p.Thresholds.Level(u.Ratio); job.State == data.JobTimedOut {
+		u.Level = policy.Critical
+	}
+	return u
+}
+
+// OwnUsage judges a run's own time, leaving its jobs aside.
+func OwnUsage(p *policy.Policy, run *data.Run, now time.Time) Usage {
+	u := Usage{Timeout: run.Timeout}
+	u.Elapsed, u.Known = run.Elapsed(now)
+	u.Live = !run.Over() && !run.Start.IsZero()
+	u.Ratio = float64(u.Elapsed) / float64(u.Timeout)
+	if u.Level = p.Thresholds.Level(u.Ratio); u.Elapsed > p.SoftTimeout {
+		u.Level = max(u.Level, policy.Warning)
+	}
+	return u
+}
+
+// Judgement is a row judged at one time.
+type Judgement struct {
+	// Ratio and Level are the highest of the run's own and its jobs'.
+	Ratio float64
+	Level policy.Level
+	Known bool
+	// LiveLevel is the worst level of what can still be saved.
+	LiveLevel policy.Level
+	// Focus is the usage that best explains the row.
+	Focus Usage
+}
+
+// Judge judges a row.
+func Judge(p *policy.Policy, row Row, now time.Time) Judgement {
+	var j Judgement
+	best := -1
+	add := func(u Usage) {
+		j.Ratio, j.Level, j.Known = max(j.Ratio, u.Ratio), max(j.Level, u.Level), j.Known || u.Known
+		if u.Live {
+			j.LiveLevel = max(j.LiveLevel, u.Level)
+		}
+		if claim := u.claim(p); claim > best || claim == best && u.Ratio > j.Focus.Ratio {
+			best, j.Focus = claim, u
+		}
+	}
+	if row.Job != nil {
+		add(JobUsage(p, row.Job, now))
+		return j
+	}
+	add(OwnUsage(p, row.Run, now))
+	for i := range row.Run.Jobs {
+		add(JobUsage(p, &row.Run.Jobs[i], now))
+	}
+	return j
+}
+
+// claim ranks a usage as a row's focus: a live warning first, then by level,
+// then a running job before a broken one before any other.
+func (u Usage) claim(p *policy.Policy) int {
+	level := u.Level
+	if u.Job == nil { // the soft timeout alone has no bar to show
+		level = p.Thresholds.Level(u.Ratio)
+	}
+	claim := 4 * int(level)
+	if u.Live && level > policy.OK {
+		claim += 16
+	}
+	switch {
+	case u.Job == nil:
+		return claim
+	case u.Live:
+		return claim + 3
+	case u.Job.State.Broken():
+		return claim + 2
+	}
+	return claim + 1
+}
+
+// Unattended reports whether a row went wrong, and is neither mended nor retried.
+func Unattended(s *data.Snapshot, row Row) bool {
+	broken := row.Job == nil && row.Run.Broken() || row.Job != nil && row.Job.State.Broken()
+	return broken && s.MendedBy(row.Run, row.Job) == nil && !s.Retried(row.Run)
+}

@@ -1,0 +1,209 @@
+# The fleet that the sandbox plays. Object paths are under scenes/ID/.
+bucket: demo-scenes
+location: us-central1
+rooms: [kitchen, office, loft, garage, warehouse, lab, studio, atrium]
+
+# A job that is not here has the timeout that its stage logs, and no retries.
+templates:
+  usd-assembly-job: {timeout: 1h}
+  variation-gen-job: {timeout: 1h}
+  genie-sim-export-job: {timeout: 30m}
+  dream2flow-inference-job: {timeout: 2h}
+  dwm-preparation-job: {timeout: 30m}
+  upsell-features-job: {timeout: 45m, retries: 3}
+
+workflows:
+  - name: usd-assembly-pipeline
+    per_day: 40
+    trigger: assets/.stage1_complete
+    lock: locks/usd-assembly.lock
+    stages:
+      - {job: usd-assembly-job, step: run_convert_job, timeout: 30m, typical: 7m, outputs: usd}
+      - {job: simready-job, timeout: 1h, typical: 9m, outputs: simready}
+      - {job: interactive-job, timeout: 30m, typical: 4m, outputs: assets/interactive, optional: true, no_completion: true}
+      - {job: usd-assembly-job, step: run_usd_job, timeout: 1h, typical: 10m, outputs: usd}
+      - {job: replicator-job, timeout: 30m, typical: 12m, large: 32m, outputs: replicator, optional: true}
+      - {job: isaac-lab-job, timeout: 30m, typical: 8m, outputs: isaac_lab}
+  - name: variation-assets-pipeline
+    per_day: 12
+    trigger: replicator/.replicator_complete
+    stages:
+      - {job: variation-gen-job, timeout: 30m, typical: 14m, outputs: variation_assets}
+      - {job: simready-job, timeout: 1h, typical: 9m, outputs: variation_assets, optional: true}
+      - {job: isaac-lab-job, timeout: 30m, typical: 6m, optional: true}
+  - name: episode-generation-pipeline
+    per_day: 4
+    trigger: usd/.usd_complete
+    done: episodes/.episodes_complete
+    on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Episode generation failed"}'
+    stages:
+      - {job: episode-generation-job, timeout: 6h, typical: 42m, build: true, wait: 1h, wait_field: build_poll_timeout_seconds, outputs: episodes}
+      - {job: quality-gate-job, timeout: 30m, typical: 5m, completes_after_exhaustion: true}
+  - name: genie-sim-export-pipeline
+    per_day: 6
+    skips_per_day: 150
+    trigger: variation_assets/.variation_pipeline_complete
+    done: geniesim/.geniesim_complete
+    breaker: geniesim/.circuit_breaker.json
+    on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Genie Sim export failed"}'
+    stages:
+      - {job: genie-sim-export-job, timeout: 45m, typical: 13m, outputs: geniesim, names_execution: true}
+      - {job: genie-sim-gpu-job, timeout: 4h, typical: 25m, build: true}
+  - name: genie-sim-import-pipeline
+    per_day: 6
+    argument: '{"job_id":"gs-{scene}","status":"completed","scene_id":"{scene}","bucket":"{bucket}"}'
+    done: geniesim/idempotency/import/gs-{scene}.json
+    breaker: geniesim/.circuit_breaker.json
+    on_skip: '{"status":"skipped","reason":"already imported"}'
+    stages:
+      - {job: genie-sim-import-job, timeout: 30m, typical: 11m, passes_timeout: true, outputs: episodes, names_execution: true}
+  - name: arena-export-pipeline
+    per_day: 14
+    trigger: usd/.usd_complete
+    on_failure: '{"status":"PARTIAL_SUCCESS","scene_id":"{scene}"}'
+    stages:
+      - {job: arena-export-job, timeout: 30m, typical: 9m, outputs: arena, names_execution: true}
+  - name: objects-pipeline
+    per_day: 5
+    trigger: layout/scene_layout.json
+    on_success: '"objects-job started for scenes/{scene}/layout/scene_layout.json"'
+    on_failure: '"objects-job started for scenes/{scene}/layout/scene_layout.json"'
+    stages:
+      - {job: objects-job, timeout: 1h, typical: 10m, outputs: objects, completes_after_exhaustion: true}
+  - name: scale-pipeline
+    per_day: 5
+    trigger: layout/scene_layout.json
+    done: layout/scene_layout_scaled.done
+    on_success: '"scale-job started for scenes/{scene}/layout/scene_layout.json"'
+    on_skip: '"scale-job already completed for scenes/{scene}/layout/scene_layout.json"'
+    stages:
+      - {job: scale-job, timeout: 1h, typical: 8m, outputs: layout, submits: true, completes_after_exhaustion: true}
+  - name: interactive-pipeline
+    per_day: 5
+    trigger: assets/scene_assets.json
+    on_success: '"Interactive pipeline completed for scenes/{scene}/assets/scene_assets.json"'
+    on_failure: '"Interactive + simready pipeline failed for scenes/{scene}/assets/scene_assets.json"'
+    stages:
+      - {job: interactive-job, timeout: 30m, typical: 7m, passes_timeout: true, outputs: assets/interactive, completes_after_exhaustion: true}
+  - name: dream2flow-preparation-pipeline
+    per_day: 4
+    trigger: assets/.stage1_complete
+    lock: locks/dream2flow-prep.lock
+    done: dream2flow/.dream2flow_complete
+    done_early: true
+    on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Dream2Flow failed"}'
+    stages:
+      - {job: dream2flow-preparation-job, timeout: 1h, typical: 16m, outputs: dream2flow, completes_after_exhaustion: true}
+      - {job: dream2flow-inference-job, timeout: 1h, typical: 19m, outputs: dream2flow, completes_after_exhaustion: true}
+  - name: dwm-preparation-pipeline
+    per_day: 5
+    trigger: assets/.stage1_complete
+    lock: locks/dwm-prep.lock
+    done: dwm/.dwm_complete
+    done_early: true
+    on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"DWM failed"}'
+    stages:
+      - {job: dwm-preparation-job, timeout: 1h, typical: 12m, outputs: dwm, completes_after_exhaustion: true}
+      - {job: dwm-inference-job, timeout: 1h, typical: 20m, outputs: dwm, completes_after_exhaustion: true}
+  - name: regen3d-pipeline
+    per_day: 3
+    trigger: assets/.assets_ready
+    done: assets/.regen3d_complete
+    stages:
+      - {job: regen3d-adapter-job, timeout: 1h, typical: 15m, outputs: assets, completes_after_exhaustion: true}
+  - name: scene-generation-pipeline
+    per_day: 1
+    argument: '{"bucket":"{bucket}","scenes_per_run":10}'
+    stages:
+      - {job: scene-generation-job, timeout: 1h, typical: 22m}
+  - name: training-pipeline
+    per_day: 2
+    override: by_job_id
+    argument: '{"job_id":"train-{scene}","output_path":"scenes/{scene}/policy","scene_id":"{scene}","episode_count":240,"seed":9007199254740993,"wandb_api_key":"demo-not-a-real-key"}'
+    stages:
+      - {job: training-job, timeout: 6h, typical: 3h, passes_timeout: true, completes_after_exhaustion: true}
+  - name: upsell-features-pipeline
+    per_day: 4
+    override: top_level
+    tiers: {standard: 15m, pro: 30m, enterprise: 45m}
+    argument: '{"data":{"bucket":"{bucket}","name":"scenes/{scene}/episodes/.episodes_complete"},"bundle_tier":"enterprise"}'
+    done: episodes/upsell_outputs/.upsell_complete
+    force_field: force_reprocess
+    on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Upsell features processing failed"}'
+    stages:
+      - {job: upsell-features-job, timeout: 30m, typical: 19m, outputs: episodes/upsell_outputs, names_execution: true}
+  - name: retention-cleanup
+    per_day: 1
+    argument: '{"bucket":"{bucket}","retention_days":30,"dry_run":false}'
+    stages:
+      - {job: retention-cleanup-job, timeout: 1h, typical: 18m, maintenance: true}
+  - name: delivery-integrity-audit
+    per_day: 1
+    argument: '{"bucket":"{bucket}"}'
+    stages:
+      - {job: dataset-delivery-integrity-audit-job, timeout: 2h, typical: 24m, maintenance: true}
+  - name: source-orchestrator
+    per_day: 3
+    skips_per_day: 60
+    trigger: prompts/scene_request.json
+    stages:
+      - {job: text-scene-gen-job, timeout: 30m, typical: 12m, unlogged: true}
+  - name: scene-batch
+    per_day: 1
+    argument: '{"manifest_object":"batches/nightly.json"}'
+    stages:
+      - {job: scene-batch-job, timeout: 2h, typical: 35m, unlogged: true, timeout_field: timeout_seconds}
+  - name: text-autonomy-daily
+    per_day: 1
+    argument: '{"bucket":"{bucket}"}'
+    stages:
+      - {job: text-request-emitter-job, timeout: 15m, typical: 3m, unlogged: true}
+  - name: asset-embedding-pipeline
+    per_day: 2
+    skips_per_day: 30
+    trigger: queue/embedding.json
+    stages:
+      - {job: asset-embedding-job, timeout: 1h, typical: 9m, unlogged: true}
+  - name: asset-replication-pipeline
+    per_day: 2
+    skips_per_day: 30
+    trigger: queue/replication.json
+    stages:
+      - {job: asset-replication-job, timeout: 1h, typical: 9m, unlogged: true}
+  - {name: canary-pipeline, per_day: 2, trigger: geniesim/.geniesim_complete, on_success: '"ok"'}
+  - {name: genie-sim-import-poller, per_day: 6, argument: "{}"}
+  - {name: blueprint-healthcheck, per_day: 2, argument: "{}"}
+
+# What is going on when the sandbox starts. Ago is when the named stage began.
+story:
+  # These cross 95% and 80% within the first minute.
+  - {workflow: training-pipeline, scene: loft_002, ago: 20495s, takes: 7h}
+  - {workflow: usd-assembly-pipeline, scene: kitchen_014, stage: 4, ago: 1420s, takes: 35m}
+  - {workflow: genie-sim-import-pipeline, scene: café_017, ago: 1715s, takes: 29m50s}
+  - {workflow: usd-assembly-pipeline, scene: atrium_005, stage: 4, ago: 19m, takes: 34m}
+  - {workflow: upsell-features-pipeline, scene: office_031, ago: 30m, takes: 44m, override: 1h}
+  - {workflow: dwm-preparation-pipeline, scene: 厨房_009, stage: 1, ago: 14m, takes: 26m}
+  - {workflow: episode-generation-pipeline, scene: lab_012, ago: 25m, takes: 50m}
+  - {workflow: scene-batch, ago: 40s, queued: 20m}
+  # A retry spike, in which one exhaustion has another cause.
+  - {workflow: arena-export-pipeline, scene: garage_007, ago: 200s, launch_error: 429}
+  - {workflow: arena-export-pipeline, scene: garage_008, ago: 170s, launch_error: 429}
+  - {workflow: arena-export-pipeline, scene: kitchen_503, ago: 130s, launch_error: 429}
+  - {workflow: arena-export-pipeline, scene: loft_011, ago: 90s, launch_error: 429}
+  - {workflow: arena-export-pipeline, scene: studio_004, ago: 60s, launch_error: 429}
+  - {workflow: arena-export-pipeline, scene: office_019, ago: 110s, launch_error: 403}
+  - {workflow: objects-pipeline, scene: studio_021, ago: 9s, launch_error: 503}
+  # The connector gave up waiting, and the job works on.
+  - {workflow: variation-assets-pipeline, scene: warehouse_003, ago: 42m, takes: 58m, outlives: true}
+  # Failures inside runs that Google calls SUCCEEDED.
+  - {workflow: dwm-preparation-pipeline, scene: office_005, stage: 1, ago: 95m, takes: 11m, fails: true}
+  - {workflow: genie-sim-export-pipeline, scene: lab_023, ago: 8m, takes: 6m, fails: true}
+  - {workflow: episode-generation-pipeline, scene: kitchen_026, ago: 6h, takes: 80m}
+  - {workflow: interactive-pipeline, scene: studio_013, ago: 7h, takes: 3m, fails: true}
+  - {workflow: usd-assembly-pipeline, scene: warehouse_010, stage: 4, ago: 2h, takes: 36m}
+  - {workflow: upsell-features-pipeline, scene: loft_027, ago: 8h, takes: 12m, fails: true}
+  - {workflow: scale-pipeline, scene: garage_015, ago: 9h, launch_error: 503}
+  - {workflow: training-pipeline, scene: lab_030, ago: 15h, takes: 7h}
+  # A cancelled run leaves its lock, and a retry mends a failure.
+  - {workflow: usd-assembly-pipeline, scene: office_022, stage: 1, ago: 3h, cancel_after: 4m}
+  - {workflow: arena-export-pipeline, scene: atrium_018, ago: 5h, launch_error: 503, retried_after: 20m}

@@ -1,0 +1,174 @@
+// Package filter evaluates the filter language that Logging, Workflows and
+// Monitoring share, in which OR binds tighter than AND. It rejects whatever it
+// does not understand, so that a wrong filter fails here and not at Google.
+package filter
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const longest = 20_000
+
+// Fields returns a record's value for a field, and whether it has one.
+type Fields func(name string) (string, bool)
+
+// Filter is a parsed filter.
+type Filter struct {
+	match func(Fields) bool
+	// After holds the lower bound that the filter puts on each time field.
+	After map[string]time.Time
+	// Equal holds the one value that the filter allows for a field.
+	Equal map[string]string
+}
+
+// Match reports whether a record passes.
+func (f Filter) Match(fields Fields) bool { return f.match(fields) }
+
+var (
+	token    = regexp.MustCompile(`^\s*(>=|<=|!=|[=<>:()*]|(?:"(?:[^"\\]|\\.)*"|[\w.@-])+)`)
+	compares = map[string][]int{"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
+)
+
+type parser struct {
+	tokens []string
+	known  []string
+	err    error
+}
+
+// Parse reads a filter over the known fields; one that ends in a dot is a prefix.
+func Parse(text string, known ...string) (Filter, error) {
+	if len(text) > longest {
+		return Filter{}, fmt.Errorf("the filter is longer than %d characters", longest)
+	}
+	p := &parser{known: known}
+	for rest := strings.TrimSpace(text); rest != ""; {
+		m := token.FindStringSubmatch(rest)
+		if m == nil {
+			return Filter{}, fmt.Errorf("cannot parse the filter at %.20q", rest)
+		}
+		p.tokens, rest = append(p.tokens, m[1]), rest[len(m[0]):]
+	}
+	f := Filter{After: map[string]time.Time{}, Equal: map[string]string{}}
+	if f.match = p.all(&f); p.err == nil && len(p.tokens) > 0 {
+		p.fail("unexpected " + p.tokens[0])
+	}
+	return f, p.err
+}
+
+func (p *parser) fail(why string) {
+	if p.tokens = nil; p.err == nil {
+		p.err = fmt.Errorf("invalid filter: %s", why)
+	}
+}
+
+func (p *parser) accept(word string) bool {
+	if len(p.tokens) == 0 || p.tokens[0] != word {
+		return false
+	}
+	p.tokens = p.tokens[1:]
+	return true
+}
+
+func (p *parser) next() string {
+	if len(p.tokens) == 0 {
+		p.fail("it ends too soon")
+		return ""
+	}
+	word := p.tokens[0]
+	p.tokens = p.tokens[1:]
+	return word
+}
+
+// all parses terms joined by AND. Only at the top do they bound the whole.
+func (p *parser) all(top *Filter) func(Fields) bool {
+	var terms []func(Fields) bool
+	for len(p.tokens) > 0 && p.tokens[0] != ")" {
+		if len(terms) > 0 {
+			p.accept("AND")
+		}
+		const comparisonLength = 3
+		bounds := top
+		if len(p.tokens) > comparisonLength && p.tokens[comparisonLength] == "OR" {
+			bounds = nil
+		}
+		choices := []func(Fields) bool{p.term(bounds)}
+		for p.accept("OR") {
+			choices = append(choices, p.term(nil))
+		}
+		terms = append(terms, func(fields Fields) bool {
+			return slices.ContainsFunc(choices, func(choice func(Fields) bool) bool { return choice(fields) })
+		})
+	}
+	return func(fields Fields) bool {
+		return !slices.ContainsFunc(terms, func(term func(Fields) bool) bool { return !term(fields) })
+	}
+}
+
+func (p *parser) term(top *Filter) func(Fields) bool {
+	if p.accept("NOT") {
+		inner := p.term(nil)
+		return func(fields Fields) bool { return !inner(fields) }
+	}
+	if p.accept("(") {
+		if len(p.tokens) > 0 && p.tokens[0] == ")" {
+			p.fail("empty parentheses")
+		}
+		inner := p.all(nil)
+		if !p.accept(")") {
+			p.fail("a parenthesis is not closed")
+		}
+		return inner
+	}
+	name, operator := strings.ReplaceAll(p.next(), `"`, ""), p.next()
+	if !slices.ContainsFunc(p.known, func(k string) bool { return k == name || strings.HasSuffix(k, ".") && strings.HasPrefix(name, k) }) {
+		p.fail("unknown field " + name)
+	}
+	if operator != ":" && compares[operator] == nil {
+		p.fail("unknown operator " + operator)
+	}
+	values := p.values()
+	isTime := strings.HasSuffix(name, "Time") || strings.HasSuffix(strings.ToLower(name), "timestamp")
+	bound, err := time.Parse(time.RFC3339Nano, values[0])
+	if isTime && err != nil {
+		p.fail(name + " needs an RFC 3339 time")
+	}
+	if top != nil && isTime && strings.HasPrefix(operator, ">") {
+		top.After[name] = bound
+	} else if top != nil && operator == "=" && len(values) == 1 {
+		top.Equal[name] = values[0]
+	}
+	return func(fields Fields) bool {
+		have, present := fields(name)
+		if present && isTime {
+			at, _ := time.Parse(time.RFC3339Nano, have)
+			return slices.Contains(compares[operator], at.Compare(bound))
+		}
+		have = strings.ToLower(have)
+		return present && slices.ContainsFunc(values, func(want string) bool {
+			if want = strings.ToLower(want); operator == ":" {
+				return want == "*" || strings.Contains(have, want)
+			}
+			return slices.Contains(compares[operator], strings.Compare(have, want))
+		})
+	}
+}
+
+func (p *parser) values() (values []string) {
+	grouped := p.accept("(")
+	for more := true; more; more = grouped && p.accept("OR") {
+		value := p.next()
+		if unquoted, err := strconv.Unquote(value); err == nil {
+			value = unquoted
+		}
+		values = append(values, value)
+	}
+	if grouped && !p.accept(")") {
+		p.fail("a list of values is not closed")
+	}
+	return values
+}

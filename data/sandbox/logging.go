@@ -1,0 +1,249 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/logging/apiv2/loggingpb"
+	"github.com/tidwall/gjson"
+	"google.golang.org/genproto/googleapis/api/monitoredres"
+	severity "google.golang.org/genproto/googleapis/logging/type"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"headroom/data/sandbox/internal/filter"
+)
+
+const (
+	workflowResource = "workflows.googleapis.com/Workflow"
+	logPrefix        = "projects/" + Project + "/logs/"
+	retention        = 30 * day
+	mostTails        = 10
+	tailBeat         = 200 * time.Millisecond
+)
+
+type loggingServer struct {
+	loggingpb.UnimplementedLoggingServiceV2Server
+	*Sandbox
+}
+
+// entry is a log entry, in a form that is cheap to hold for a month.
+type entry struct {
+	at, received                  time.Time
+	insertID, logID, resourceType string
+	resource, labels              map[string]string
+	severity, text, payload       string
+}
+
+type tail struct {
+	selection filter.Filter
+	pending   []*entry
+	muted     bool
+}
+
+func (s *Sandbox) log(e *entry) {
+	if e.at = cmp.Or(e.at, s.now); s.began.Sub(e.at) > retention {
+		return
+	}
+	e.insertID = cmp.Or(e.insertID, fmt.Sprintf("%010x", s.next()))
+	arrive := func() {
+		e.received, s.entries = s.now, append(s.entries, e)
+		for t := range s.tails {
+			if !t.muted && t.selection.Match(e.field) {
+				t.pending = append(t.pending, e)
+			}
+		}
+	}
+	if s.faults.duplicates {
+		s.after(s.faults.late+tailBeat, arrive)
+	}
+	if s.faults.late > 0 {
+		s.after(s.faults.late, arrive)
+	} else {
+		arrive()
+	}
+}
+
+func parseLogFilter(resources []string, text string) (filter.Filter, error) {
+	if len(resources) != 1 || !strings.HasPrefix(resources[0], "projects/") {
+		return filter.Filter{}, errors.New("resource_names must name one project")
+	}
+	return filter.Parse(text, "timestamp", "receiveTimestamp", "logName", "insertId", "textPayload", "resource.type", "resource.labels.", "labels.", "jsonPayload.")
+}
+
+func (e *entry) field(name string) (value string, present bool) {
+	switch name {
+	case "timestamp":
+		return e.at.Format(time.RFC3339Nano), true
+	case "receiveTimestamp":
+		return e.received.Format(time.RFC3339Nano), true
+	case "logName":
+		return logPrefix + e.logID, true
+	case "insertId":
+		return e.insertID, true
+	case "textPayload":
+		return e.text, e.text != ""
+	case "resource.type":
+		return e.resourceType, true
+	}
+	if key, ok := strings.CutPrefix(name, "resource.labels."); ok {
+		value, present = e.resource[key]
+	} else if key, ok := strings.CutPrefix(name, "labels."); ok {
+		value, present = e.labels[key]
+	} else if found := gjson.Get(e.payload, strings.TrimPrefix(name, "jsonPayload.")); found.Exists() {
+		value, present = found.String(), true
+	}
+	return value, present
+}
+
+func entryOf(e *loggingpb.LogEntry) *entry {
+	_, logID, _ := strings.Cut(e.GetLogName(), "/logs/")
+	own := &entry{
+		at: e.GetTimestamp().AsTime(), received: e.GetReceiveTimestamp().AsTime(), insertID: e.GetInsertId(), logID: logID,
+		resourceType: e.GetResource().GetType(), resource: e.GetResource().GetLabels(), labels: e.GetLabels(),
+		severity: e.GetSeverity().String(), text: e.GetTextPayload(),
+	}
+	if payload, err := e.GetJsonPayload().MarshalJSON(); err == nil && e.GetJsonPayload() != nil {
+		own.payload = string(payload)
+	}
+	return own
+}
+
+func messages(entries []*entry) []*loggingpb.LogEntry {
+	out := make([]*loggingpb.LogEntry, len(entries))
+	for i, e := range entries {
+		out[i] = &loggingpb.LogEntry{
+			LogName: logPrefix + e.logID, InsertId: e.insertID, Labels: e.labels,
+			Timestamp: timestamppb.New(e.at), ReceiveTimestamp: timestamppb.New(e.received),
+			Resource: &monitoredres.MonitoredResource{Type: e.resourceType, Labels: e.resource},
+			Severity: severity.LogSeverity(severity.LogSeverity_value[e.severity]),
+			Payload:  &loggingpb.LogEntry_TextPayload{TextPayload: e.text},
+		}
+		if payload := new(structpb.Struct); e.payload != "" && payload.UnmarshalJSON([]byte(e.payload)) == nil {
+			out[i].Payload = &loggingpb.LogEntry_JsonPayload{JsonPayload: payload}
+		}
+	}
+	return out
+}
+
+// ListLogEntries answers from what had arrived when the query began. The second
+// page of any query is empty but has a token, as any page at Google may be.
+func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.ListLogEntriesRequest) (*loggingpb.ListLogEntriesResponse, error) {
+	selection, err := parseLogFilter(request.GetResourceNames(), request.GetFilter())
+	order := request.GetOrderBy()
+	if order != "" && order != "timestamp asc" && order != "timestamp desc" {
+		err = errors.New("order_by must be timestamp asc or timestamp desc")
+	}
+	if err != nil {
+		return nil, invalid(err)
+	}
+	p := paging{request.GetFilter() + order, request.GetPageToken(), int(request.GetPageSize()), 50, 1000}
+	position, err := p.position()
+	if err != nil {
+		return nil, err
+	}
+	if rest, empty := strings.CutPrefix(position, "empty "); empty {
+		return &loggingpb.ListLogEntriesResponse{NextPageToken: p.seal(rest)}, nil
+	}
+	arrived, from := len(s.entries), 0
+	_, _ = fmt.Sscan(position, &arrived, &from)
+	var matching []*entry
+	for _, e := range s.entries[:min(max(arrived, 0), len(s.entries))] {
+		if !e.at.Before(selection.After["timestamp"]) && selection.Match(e.field) {
+			matching = append(matching, e)
+		}
+	}
+	compare := func(a, b *entry) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.insertID, b.insertID)) }
+	slices.SortFunc(matching, compare)
+	matching = slices.CompactFunc(matching, func(a, b *entry) bool { return compare(a, b) == 0 })
+	if order == "timestamp desc" {
+		slices.Reverse(matching)
+	}
+	from = min(max(from, 0), len(matching))
+	to := min(from+p.limit(), len(matching))
+	reply := &loggingpb.ListLogEntriesResponse{Entries: messages(matching[from:to])}
+	if next := strconv.Itoa(arrived) + " " + strconv.Itoa(to); to < len(matching) && from == 0 {
+		reply.NextPageToken = p.seal("empty " + next)
+	} else if to < len(matching) {
+		reply.NextPageToken = p.seal(next)
+	}
+	return reply, nil
+}
+
+func (s loggingServer) WriteLogEntries(_ context.Context, request *loggingpb.WriteLogEntriesRequest) (*loggingpb.WriteLogEntriesResponse, error) {
+	for _, e := range request.GetEntries() {
+		if !strings.Contains(e.GetLogName(), "/logs/") || e.GetResource().GetType() == "" || e.GetTimestamp() == nil {
+			return nil, invalid(errors.New("an entry needs a log name, a resource and a timestamp"))
+		}
+		s.log(entryOf(e))
+	}
+	return &loggingpb.WriteLogEntriesResponse{}, nil
+}
+
+func (s loggingServer) TailLogEntries(stream loggingpb.LoggingServiceV2_TailLogEntriesServer) error {
+	request, err := stream.Recv()
+	if err == nil {
+		err = s.admit(stream.Context(), "logging/TailLogEntries", "")
+	}
+	if err != nil {
+		return err
+	}
+	t := &tail{}
+	if t.selection, err = parseLogFilter(request.GetResourceNames(), request.GetFilter()); err != nil {
+		return invalid(err)
+	}
+	leave := s.enter()
+	opened, full := s.now, len(s.tails) >= mostTails
+	s.tails[t] = true
+	leave()
+	defer func() {
+		defer s.enter()()
+		delete(s.tails, t)
+	}()
+	for beat := time.Tick(tailBeat); ; {
+		reply, err := s.drain(t, opened, full)
+		if err == nil && reply != nil {
+			err = stream.Send(reply)
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-beat:
+		case <-stream.Context().Done():
+			return stream.Context().Err()
+		}
+	}
+}
+
+// drain returns what a tail has to send, or why it ends.
+func (s *Sandbox) drain(t *tail, opened time.Time, full bool) (*loggingpb.TailLogEntriesResponse, error) {
+	defer s.enter()()
+	pending := t.pending
+	t.pending = nil
+	failure, fails := s.faults.failureOf("logging/TailLogEntries")
+	switch {
+	case t.muted:
+	case full || s.faults.tailFull:
+		return nil, status.Error(codes.ResourceExhausted, "The project has ten tail sessions open")
+	case fails && failure.code != codes.OK:
+		return nil, status.Error(failure.code, failure.message)
+	case s.now.Sub(opened) >= s.faults.tailLifetime:
+		return nil, status.Error(codes.OutOfRange, "The session has run for its maximum duration")
+	case len(pending) > 0 && s.faults.suppress:
+		return &loggingpb.TailLogEntriesResponse{SuppressionInfo: []*loggingpb.TailLogEntriesResponse_SuppressionInfo{{
+			Reason: loggingpb.TailLogEntriesResponse_SuppressionInfo_RATE_LIMIT, SuppressedCount: int32(len(pending)),
+		}}}, nil
+	case len(pending) > 0:
+		return &loggingpb.TailLogEntriesResponse{Entries: messages(pending)}, nil
+	}
+	return nil, nil
+}

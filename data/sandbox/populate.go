@@ -1,0 +1,115 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tidwall/sjson"
+)
+
+// populate schedules the fleet's history, its story, and its future.
+func (s *Sandbox) populate() {
+	const sixWeeks, floodBegan = 42 * day, day + 2*time.Hour
+	history := cmp.Or(s.options.History, sixWeeks)
+	s.now = s.began.Add(-max(history, day))
+	s.defineJobs()
+	for _, w := range s.fleet.Workflows {
+		s.now = s.began.Add(-history)
+		s.arrivals(w.PerDay, func() { s.ordinaryRun(w) })
+		s.now = s.began.Add(-min(history, floodBegan))
+		s.arrivals(w.SkipsPerDay, func() {
+			argument := fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/renders/%04d.png"}}`, s.fleet.Bucket, s.sceneOfTheHour(), s.random.IntN(1e4))
+			s.begin(s.newRun(w, s.randomID(), argument, nil), 0)
+		})
+	}
+	for _, f := range s.fleet.Story {
+		s.tell(f)
+	}
+}
+
+// arrivals calls arrive at irregular intervals, so many times a day.
+func (s *Sandbox) arrivals(perDay float64, arrive func()) {
+	if perDay > 0 {
+		s.after(time.Duration((0.5+s.random.Float64())*float64(day)/perDay), func() {
+			arrive()
+			s.arrivals(perDay, arrive)
+		})
+	}
+}
+
+// sceneOfTheHour makes several pipelines work on one scene, as they really do.
+func (s *Sandbox) sceneOfTheHour() string {
+	const slot, firstNumber, numbers = 17 * time.Minute, 600, 400
+	n := int(s.now.Sub(s.began.Add(-365*day)) / slot)
+	return fmt.Sprintf("%s_%d", s.fleet.Rooms[n%len(s.fleet.Rooms)], firstNumber+n/len(s.fleet.Rooms)%numbers)
+}
+
+func (s *Sandbox) randomID() string {
+	a, b := s.random.Uint64(), s.random.Uint64()
+	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>52, b&(1<<48-1))
+}
+
+func (s *Sandbox) fill(text, scene string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "{scene}", scene), "{bucket}", s.fleet.Bucket)
+}
+
+// durations draws how long each stage will take.
+func (s *Sandbox) durations(w *workflow, large bool) []time.Duration {
+	const spread, largeSpread = 0.17, 0.1
+	takes := make([]time.Duration, len(w.Stages))
+	for i, stage := range w.Stages {
+		typical, sigma := stage.Typical, spread
+		if large && stage.Large > 0 {
+			typical, sigma = stage.Large, largeSpread
+		}
+		takes[i] = time.Duration(float64(typical) * math.Exp(sigma*s.random.NormFloat64())).Round(time.Second)
+	}
+	return takes
+}
+
+func (s *Sandbox) ordinaryRun(w *workflow) {
+	const largeShare, failShare, exhaustShare = 0.25, 0.015, 0.01
+	r := s.newRun(w, s.randomID(), s.fill(w.Argument, s.sceneOfTheHour()), nil)
+	r.takes = s.durations(w, s.random.Float64() < largeShare)
+	if luck := s.random.Float64(); len(w.Stages) > 0 && luck < failShare+exhaustShare {
+		if r.fate = (fate{Stage: s.random.IntN(len(w.Stages)), Fails: luck < failShare}); !r.fate.Fails {
+			r.fate.LaunchError = 503
+		}
+	}
+	s.begin(r, 0)
+}
+
+// tell schedules a run so that its fated stage began just when the story says.
+func (s *Sandbox) tell(f fate) {
+	w := s.workflow(s.fleet.Location, f.Workflow)
+	takes := s.durations(w, false)
+	takes[f.Stage] = cmp.Or(f.Takes, takes[f.Stage])
+	lead := stepTime
+	for _, d := range takes[:f.Stage] {
+		lead += d + stepTime
+	}
+	argument := s.fill(w.Argument, f.Scene)
+	if f.Override > 0 {
+		argument, _ = sjson.Set(argument, overrideField, f.Override.Seconds())
+	}
+	id := s.randomID()
+	s.now = s.began.Add(-f.Ago - lead)
+	s.after(0, func() {
+		r := s.newRun(w, id, argument, nil)
+		r.fate, r.takes = f, takes
+		s.begin(r, f.Queued)
+		if f.CancelAfter > 0 {
+			s.after(lead+f.CancelAfter, func() { s.cancel(r) })
+		}
+		if f.RetriedAfter > 0 {
+			s.after(f.RetriedAfter, func() {
+				retry := s.newRun(w, s.randomID(), argument, map[string]string{"headroom-retry-of": id})
+				retry.takes = takes
+				s.begin(retry, 0)
+			})
+		}
+	})
+}

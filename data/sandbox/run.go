@@ -1,0 +1,204 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
+	"github.com/tidwall/gjson"
+	"google.golang.org/api/workflowexecutions/v1"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+const (
+	overrideField = "timeout_override_seconds"
+	// stepTime is what a workflow spends between two jobs.
+	stepTime    = 2 * time.Second
+	breakerOpen = 10 * time.Minute
+
+	oldRevision, revision = "000006-c1e", "000007-a4d"
+	deployedAgo           = 8*time.Hour + 30*time.Minute
+)
+
+// run is an execution, and what is needed to play it.
+type run struct {
+	*executionspb.Execution
+	workflow          *workflow
+	id, scene, bucket string
+	fate              fate
+	takes             []time.Duration
+	// pace scales the workflow's own delays.
+	pace     float64
+	launched bool
+	steps    []*workflowexecutions.StepEntry
+	// Every entry of the run shares these.
+	resource, labels map[string]string
+}
+
+func (r *run) get(path string) gjson.Result { return gjson.Get(r.GetArgument(), path) }
+
+func (r *run) over() bool { return r.GetEndTime() != nil }
+
+func (r *run) paced(d time.Duration) time.Duration { return time.Duration(float64(d) * r.pace) }
+
+func (r *run) object(path string) objectKey {
+	return objectKey{r.bucket, "scenes/" + r.scene + "/" + strings.ReplaceAll(path, "{scene}", r.scene)}
+}
+
+func (s *Sandbox) newRun(w *workflow, id, argument string, labels map[string]string) *run {
+	r := &run{workflow: w, id: id, pace: 1, Execution: &executionspb.Execution{
+		Name: w.name() + "/executions/" + id, Argument: cmp.Or(argument, "null"), Labels: labels,
+		State: executionspb.Execution_QUEUED, WorkflowRevisionId: revision,
+	}}
+	if s.began.Sub(s.now) > deployedAgo {
+		r.WorkflowRevisionId = oldRevision
+	}
+	_, rest, _ := strings.Cut(r.get("data.name").Str, "scenes/")
+	named, _, _ := strings.Cut(rest, "/")
+	r.scene = cmp.Or(r.get("scene_id").Str, r.get("data.scene_id").Str, named)
+	r.bucket = cmp.Or(r.get("data.bucket").Str, r.get("bucket").Str, s.fleet.Bucket)
+	r.resource = map[string]string{"workflow_id": w.Name, "location": w.location, "resource_container": projectNumber}
+	r.labels = map[string]string{"execution_id": id, "revision_id": r.GetWorkflowRevisionId()}
+	s.runs[id], w.runs = r, append(w.runs, r)
+	return r
+}
+
+// then goes on with a run after a while, unless it has ended meanwhile.
+func (s *Sandbox) then(r *run, d time.Duration, do func()) {
+	s.after(d, func() {
+		if !r.over() {
+			do()
+		}
+	})
+}
+
+func (s *Sandbox) begin(r *run, queued time.Duration) {
+	if queued > 0 {
+		s.then(r, queued, func() { s.begin(r, 0) })
+		return
+	}
+	r.State, r.StartTime = executionspb.Execution_ACTIVE, timestamppb.New(s.now)
+	r.at("init")
+	s.logSystem(r, "INFO", `"start":{"argument":`+quote(r.GetArgument())+`}`)
+	s.then(r, r.paced(stepTime), func() {
+		if why := s.skipReason(r); why != "" {
+			s.logText(r, "INFO", "Skipping: "+why)
+			s.succeed(r, r.workflow.OnSkip)
+			return
+		}
+		if r.workflow.Lock != "" {
+			s.put(r.object(r.workflow.Lock), `{"execution_id":"`+r.id+`"}`)
+		}
+		s.startStage(r, 0)
+	})
+}
+
+func (r *run) at(step string) {
+	r.Status = &executionspb.Execution_Status{CurrentSteps: []*executionspb.Execution_Status_Step{{Routine: "main", Step: step}}}
+}
+
+func (s *Sandbox) skipReason(r *run) string {
+	w := r.workflow
+	switch breaker := s.objects[r.object(w.Breaker)]; {
+	case w.SkipsPerDay > 0 && !strings.HasSuffix(r.get("data.name").Str, w.Trigger):
+		return "the object is not this workflow's trigger"
+	case w.Tiers != nil && cmp.Or(r.get("bundle_tier").Str, "standard") == "standard":
+		return "the standard tier has no features"
+	case s.objects[r.object(w.Done)] != nil && (w.ForceField == "" || !r.get(w.ForceField).Bool()):
+		return "the scene is already processed"
+	case s.objects[r.object(w.Lock)] != nil:
+		return "another execution holds the lock"
+	case breaker != nil && s.now.Sub(breaker.updated) < breakerOpen:
+		return "the circuit breaker is open"
+	}
+	return ""
+}
+
+// timeoutOf is the timeout that the workflow logs and sends for a stage.
+func (r *run) timeoutOf(stage *stage) time.Duration {
+	field := stage.TimeoutField
+	if r.workflow.Override == "top_level" || r.workflow.Override != "" && r.get("job_id").Exists() {
+		field = overrideField
+	} else if r.workflow.Override != "" {
+		field = "data." + overrideField
+	}
+	return cmp.Or(r.seconds(field), r.workflow.Tiers[r.get("bundle_tier").Str], stage.Timeout)
+}
+
+func (r *run) seconds(field string) time.Duration {
+	if field == "" {
+		return 0
+	}
+	return time.Duration(max(r.get(field).Int(), 0)) * time.Second
+}
+
+func (s *Sandbox) succeed(r *run, result string) {
+	r.Result = strings.ReplaceAll(result, "{scene}", r.scene)
+	s.finish(r, executionspb.Execution_SUCCEEDED)
+	s.logSystem(r, "INFO", `"success":{"result":`+quote(r.GetResult())+`}`)
+}
+
+func (s *Sandbox) fail(r *run, state executionspb.Execution_State, payload string) {
+	step := "init"
+	for _, current := range r.GetStatus().GetCurrentSteps() {
+		step = current.GetStep()
+	}
+	context := fmt.Sprintf("%s\nin step %q, routine \"main\", line: 88", gjson.Get(payload, "message").Str, step)
+	r.Error = &executionspb.Execution_Error{Payload: payload, Context: context}
+	s.finish(r, state)
+	s.logSystem(r, "ERROR", `"failure":{"exception":`+quote(context)+`,"source":"main.`+step+`, line: 88"}`)
+}
+
+// cancel leaves the run's lock behind and its job running, as Workflows does.
+func (s *Sandbox) cancel(r *run) {
+	s.fail(r, executionspb.Execution_CANCELLED, `{"message":"Execution cancelled"}`)
+}
+
+func (s *Sandbox) finish(r *run, state executionspb.Execution_State) {
+	r.State, r.EndTime = state, timestamppb.New(s.now)
+	took := time.Duration(0)
+	if r.GetStartTime() != nil {
+		took = s.now.Sub(r.GetStartTime().AsTime())
+		r.Duration = durationpb.New(took)
+	}
+	for _, step := range r.steps {
+		if step.State == "STATE_IN_PROGRESS" {
+			step.State = "STATE_CANCELLED"
+		}
+	}
+	if lock := s.objects[r.object(r.workflow.Lock)]; lock != nil && state != executionspb.Execution_CANCELLED && strings.Contains(lock.body, r.id) {
+		delete(s.objects, r.object(r.workflow.Lock))
+	}
+	s.samples = append(s.samples, sample{at: s.now, kind: runEnded, workflow: r.workflow.Name, status: state.String(), seconds: took.Seconds()})
+}
+
+func (s *Sandbox) logSystem(r *run, severity, detail string) {
+	s.log(&entry{
+		logID: "workflows.googleapis.com%2Fexecutions_system", resourceType: workflowResource, resource: r.resource, severity: severity,
+		labels: map[string]string{"workflows.googleapis.com/execution_id": r.id, "workflows.googleapis.com/revision_id": r.GetWorkflowRevisionId()},
+		payload: `{"@type":"type.googleapis.com/google.cloud.workflows.type.ExecutionsSystemLog","activityTime":"` +
+			s.now.Format(time.RFC3339) + `","state":"` + r.GetState().String() + `",` + detail + `}`,
+	})
+}
+
+func (s *Sandbox) logText(r *run, severity, text string) {
+	if s.recent() {
+		s.log(&entry{logID: "Workflows", resourceType: workflowResource, resource: r.resource, labels: r.labels, severity: severity, text: text})
+	}
+}
+
+func (s *Sandbox) addStep(r *run, step *workflowexecutions.StepEntry, parent int64) *workflowexecutions.StepEntry {
+	if s.recent() {
+		r.steps = append(r.steps, step)
+		step.EntryId, step.Routine, step.CreateTime = int64(len(r.steps)), "main", s.now.Format(time.RFC3339Nano)
+		step.Name = r.GetName() + "/stepEntries/" + strconv.Itoa(len(r.steps))
+		step.NavigationInfo = &workflowexecutions.NavigationInfo{Parent: parent}
+	}
+	return step
+}
+
+func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }

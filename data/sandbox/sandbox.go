@@ -1,0 +1,192 @@
+// Package sandbox is a small Google Cloud on one loopback port. It plays a
+// fleet from a seed, and serves the calls that Headroom makes as strictly as
+// Google does, so that the production clients can be tried against it.
+package sandbox
+
+import (
+	"container/heap"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"cloud.google.com/go/logging/apiv2/loggingpb"
+	"cloud.google.com/go/monitoring/apiv3/v2/monitoringpb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"cloud.google.com/go/workflows/apiv1/workflowspb"
+	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
+	"google.golang.org/grpc"
+)
+
+// Project is the sandbox's project id. It answers to any other as well, and
+// puts its number in names, as Google does.
+const Project = "demo-project"
+
+const (
+	projectNumber = "123456789012"
+	day           = 24 * time.Hour
+	// usualLaunch is how long a run that a client launches takes.
+	usualLaunch = 40 * time.Second
+)
+
+// Options says what the sandbox plays.
+type Options struct {
+	Seed uint64
+	// History is how far back the fleet has run; zero is six weeks.
+	History time.Duration
+	// LaunchTakes shortens or stretches launched runs, and their backoff with them.
+	LaunchTakes time.Duration
+	// Clock replaces the real one.
+	Clock func() time.Time
+	// Faults are the switches that it starts with; see SetFaults.
+	Faults []string
+	// Recording replaces the fleet's history and story.
+	Recording *Recording
+}
+
+// Sandbox is a running sandbox.
+type Sandbox struct {
+	options Options
+	web     *http.Server
+	rpc     *grpc.Server
+	closed  chan struct{}
+	serving sync.WaitGroup
+
+	mu     sync.Mutex
+	fleet  *fleet
+	random *rand.Rand
+	// began is when the sandbox started, and now how far the fleet has been played.
+	began, now time.Time
+	agenda     agenda
+	serial     int64
+	runs       map[string]*run
+	entries    []*entry
+	tails      map[*tail]bool
+	jobs       map[string]*runpb.Job
+	launches   []*launch
+	objects    map[objectKey]*object
+	samples    []sample
+	faults     faults
+	calls      map[string]int
+	quotas     map[string][]time.Time
+}
+
+// Start plays the fleet up to now and serves it on the listener until Close.
+func Start(listener net.Listener, options Options) (*Sandbox, error) {
+	if options.Clock == nil {
+		options.Clock = time.Now
+	}
+	s := &Sandbox{
+		options: options, closed: make(chan struct{}), random: rand.New(rand.NewPCG(options.Seed, 0)),
+		runs: map[string]*run{}, tails: map[*tail]bool{}, jobs: map[string]*runpb.Job{}, objects: map[objectKey]*object{},
+		calls: map[string]int{}, quotas: map[string][]time.Time{},
+	}
+	var fleetErr, faultErr error
+	s.fleet, fleetErr = loadFleet()
+	s.faults, faultErr = parseFaults(options.Faults)
+	err := errors.Join(fleetErr, faultErr)
+	if s.began = s.clock(); err == nil && options.Recording != nil {
+		err = s.replay(options.Recording)
+	} else if err == nil {
+		s.populate()
+	}
+	if err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	s.advance()
+	s.serve(listener)
+	return s, nil
+}
+
+func (s *Sandbox) serve(listener net.Listener) {
+	s.rpc = grpc.NewServer(grpc.UnaryInterceptor(s.intercept))
+	workflowspb.RegisterWorkflowsServer(s.rpc, workflowsServer{Sandbox: s})
+	executionspb.RegisterExecutionsServer(s.rpc, executionsServer{Sandbox: s})
+	loggingpb.RegisterLoggingServiceV2Server(s.rpc, loggingServer{Sandbox: s})
+	runpb.RegisterJobsServer(s.rpc, jobsServer{Sandbox: s})
+	runpb.RegisterExecutionsServer(s.rpc, launchesServer{Sandbox: s})
+	monitoringpb.RegisterMetricServiceServer(s.rpc, metricsServer{Sandbox: s})
+	monitoringpb.RegisterAlertPolicyServiceServer(s.rpc, alertPoliciesServer{Sandbox: s})
+	rest := s.restRoutes()
+	s.web = &http.Server{Protocols: new(http.Protocols), ReadHeaderTimeout: time.Minute}
+	s.web.Protocols.SetHTTP1(true)
+	s.web.Protocols.SetUnencryptedHTTP2(true)
+	s.web.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
+			s.rpc.ServeHTTP(w, r)
+		} else {
+			rest.ServeHTTP(w, r)
+		}
+	})
+	s.serving.Go(func() { _ = s.web.Serve(listener) })
+}
+
+// Close stops serving.
+func (s *Sandbox) Close() {
+	close(s.closed)
+	_ = s.web.Close()
+	s.rpc.Stop()
+	s.serving.Wait()
+}
+
+func (s *Sandbox) clock() time.Time { return s.options.Clock().Round(0).Add(s.faults.skew).UTC() }
+
+// enter locks the sandbox and plays the fleet up to the present.
+func (s *Sandbox) enter() (leave func()) {
+	s.mu.Lock()
+	s.advance()
+	return s.mu.Unlock
+}
+
+func (s *Sandbox) advance() {
+	present := s.clock()
+	for len(s.agenda) > 0 && !s.agenda[0].at.After(present) {
+		next := s.agenda[0]
+		heap.Pop(&s.agenda)
+		s.now = next.at
+		next.do()
+	}
+	s.now = present
+}
+
+func (s *Sandbox) next() int64 {
+	s.serial++
+	return s.serial
+}
+
+func (s *Sandbox) after(d time.Duration, do func()) {
+	heap.Push(&s.agenda, appointment{s.now.Add(d), s.next(), do})
+}
+
+// recent reports whether the present is near enough to keep every detail of it.
+func (s *Sandbox) recent() bool { return s.began.Sub(s.now) < 2*day }
+
+type appointment struct {
+	at    time.Time
+	order int64
+	do    func()
+}
+
+// agenda is a heap of what is yet to happen.
+type agenda []appointment
+
+func (a *agenda) Len() int      { return len(*a) }
+func (a *agenda) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
+
+func (a *agenda) Less(i, j int) bool {
+	x, y := (*a)[i], (*a)[j]
+	return x.at.Before(y.at) || x.at.Equal(y.at) && x.order < y.order
+}
+
+//nolint:forbidigo // container/heap fixes this signature
+func (a *agenda) Push(x any) { *a = append(*a, x.(appointment)) }
+
+//nolint:forbidigo // container/heap fixes this signature
+func (a *agenda) Pop() any {
+	*a = (*a)[:len(*a)-1]
+	return nil
+}

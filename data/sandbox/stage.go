@@ -1,0 +1,251 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
+	"github.com/tidwall/gjson"
+	"google.golang.org/api/workflowexecutions/v1"
+)
+
+const (
+	launchRetries = 5
+	connectorWait = 1800 * time.Second
+)
+
+// turn is one stage of one run, being played.
+type turn struct {
+	*Sandbox
+	run     *run
+	stage   *stage
+	index   int
+	fate    fate
+	started time.Time
+	timeout time.Duration
+	block   *workflowexecutions.StepEntry
+	// execution is Cloud Run's name for the job, once it is launched.
+	execution string
+}
+
+// jobEvent is the payload of a bp_metric entry.
+type jobEvent struct {
+	Metric    string   `json:"bp_metric"`
+	Event     string   `json:"event,omitempty"`
+	Workflow  string   `json:"workflow"`
+	Job       string   `json:"job"`
+	Scene     string   `json:"scene_id,omitempty"`
+	Tier      string   `json:"bundle_tier,omitempty"`
+	Status    string   `json:"status,omitempty"`
+	Timeout   float64  `json:"timeout_seconds,omitempty"`
+	Duration  *float64 `json:"duration_seconds,omitempty"`
+	Ratio     *float64 `json:"timeout_usage_ratio,omitempty"`
+	TimedOut  *bool    `json:"timed_out,omitempty"`
+	Start     string   `json:"start_time,omitempty"`
+	Execution string   `json:"execution_name,omitempty"`
+	RetryMax  int      `json:"retry_max,omitempty"`
+	Error     string   `json:"error,omitempty"`
+}
+
+func (s *Sandbox) startStage(r *run, index int) {
+	w := r.workflow
+	if w.Done != "" && (index == len(w.Stages) || w.DoneEarly && index == 1) {
+		s.put(r.object(w.Done), `{"status":"completed"}`)
+	}
+	if index == len(w.Stages) {
+		r.at("done")
+		s.succeed(r, w.OnSuccess)
+		return
+	}
+	t := &turn{Sandbox: s, run: r, stage: &w.Stages[index], index: index, started: s.now}
+	if t.timeout = r.timeoutOf(t.stage); r.fate.Stage == index {
+		t.fate = r.fate
+	}
+	r.at(t.stage.Step)
+	s.logText(r, "INFO", "Launching "+t.stage.Job)
+	if !t.stage.Submits {
+		t.report("start", "STARTED", false)
+	}
+	t.block = s.addStep(r, &workflowexecutions.StepEntry{Step: t.stage.Step, StepType: "STEP_TRY_RETRY_EXCEPT", State: "STATE_IN_PROGRESS"}, 0)
+	t.attempt(0)
+}
+
+// attempt tries the launch. Workflows retries 429 and 503, but not 403.
+func (t *turn) attempt(retry int) {
+	code := t.fate.LaunchError
+	if t.run.launched && t.faults.runThrottled {
+		code = http.StatusTooManyRequests
+	}
+	step := &workflowexecutions.StepEntry{Step: t.stage.Step, StepType: "STEP_TRY", State: "STATE_SUCCEEDED"}
+	if retry > 0 {
+		step.StepType = "STEP_RETRY"
+		step.StepEntryMetadata = &workflowexecutions.StepEntryMetadata{ProgressType: "PROGRESS_TYPE_RETRY", ProgressNumber: int64(retry)}
+	}
+	if t.addStep(t.run, step, t.block.EntryId); code == 0 || t.stage.Build {
+		t.block.State = "STATE_SUCCEEDED"
+		t.work()
+		return
+	}
+	payload := fmt.Sprintf(`{"code":%d,"message":"HTTP server responded with error code %[1]d","tags":["HttpError"],"body":{"error":{"code":%[1]d,"message":%q}}}`, code, http.StatusText(code))
+	step.State, step.Exception = "STATE_FAILED", &workflowexecutions.Exception{Payload: payload}
+	if code != http.StatusForbidden && retry < launchRetries {
+		t.then(t.run, t.run.paced(time.Second<<retry), func() { t.attempt(retry + 1) })
+	} else {
+		t.then(t.run, t.run.paced(time.Second), func() { t.exhaust(payload) })
+	}
+}
+
+func (t *turn) exhaust(payload string) {
+	message := gjson.Get(payload, "message").Str
+	t.block.State = "STATE_SUCCEEDED" // a caught failure leaves the block so
+	if t.stage.Maintenance {
+		t.report("complete", "FAILED", false)
+	} else if !t.stage.Unlogged {
+		t.emit("ERROR", jobEvent{Metric: "job_retry_exhausted", RetryMax: launchRetries, Error: message})
+		t.samples = append(t.samples, sample{at: t.now, kind: exhaustion, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene})
+	}
+	if t.stage.CompletesAfterExhaustion {
+		t.report("complete", "FAILED", false)
+	}
+	t.clearOutputs()
+	t.markFailed("job_start_failed", message)
+	t.fail(t.run, executionspb.Execution_FAILED, payload)
+}
+
+// work runs the job. Only overrides.timeout reaches Cloud Run.
+func (t *turn) work() {
+	takes, limit := t.run.takes[t.index], t.timeout
+	var job *launch
+	if !t.stage.Build {
+		job = t.launchJob(t.run, t.stage, t.timeout)
+		t.execution, limit = job.name, job.limit()
+	}
+	if wait := cmp.Or(t.run.seconds(t.stage.WaitField), t.stage.Wait); wait > 0 {
+		limit = min(limit, wait)
+	}
+	if t.stage.Outputs != "" {
+		for part := range 3 {
+			t.put(t.run.object(fmt.Sprintf("%s/%s-%d.bin", t.stage.Outputs, t.stage.Step, part)), "partial output")
+		}
+	}
+	if t.fate.Outlives {
+		t.then(t.run, connectorWait, func() { t.exhaust(`{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`) })
+	}
+	timedOut, ended := takes > limit, false
+	end := func(problem string) {
+		if ended {
+			return
+		}
+		if ended = true; job != nil {
+			t.endJob(job, problem)
+		}
+		if !t.run.over() {
+			t.conclude(problem, timedOut && problem != jobCancelled)
+		}
+	}
+	if job != nil {
+		job.stop = func() { end(jobCancelled) }
+		t.logProgress(job, takes)
+	}
+	t.after(min(takes, limit), func() {
+		switch {
+		case timedOut:
+			end("The configured timeout was reached")
+		case t.fate.Fails:
+			end("The container exited with exit code 1")
+		default:
+			end("")
+		}
+	})
+}
+
+func (t *turn) conclude(problem string, timedOut bool) {
+	r, w := t.run, t.run.workflow
+	switch {
+	case t.stage.NoCompletion:
+	case problem != "":
+		t.report("complete", "FAILED", timedOut)
+	case t.stage.Submits:
+		t.report("complete", "SUBMITTED", false)
+	default:
+		t.report("complete", "SUCCEEDED", false)
+	}
+	if problem != "" {
+		t.logText(r, "ERROR", t.stage.Job+" failed: "+problem)
+		t.markFailed("job_failed", problem)
+	}
+	t.then(r, r.paced(stepTime), func() {
+		switch {
+		case problem == "" || t.stage.Optional:
+			t.startStage(r, t.index+1)
+		case w.OnFailure != "":
+			t.succeed(r, w.OnFailure)
+		default:
+			t.fail(r, executionspb.Execution_FAILED, `{"message":`+quote(fmt.Sprintf("%s failed for scene %s: %s", t.stage.Job, r.scene, problem))+`}`)
+		}
+	})
+}
+
+func (t *turn) report(event, status string, timedOut bool) {
+	if t.stage.Unlogged {
+		return
+	}
+	severity, took := "INFO", t.now.Sub(t.started)
+	if status == "FAILED" {
+		severity = "ERROR"
+	}
+	if t.stage.Maintenance {
+		if timedOut {
+			event = "timeout"
+		} else if status == "FAILED" {
+			event = "failed"
+		}
+		t.emit(severity, jobEvent{Metric: "maintenance_job", Event: event})
+		return
+	}
+	timedOut = timedOut || took >= t.timeout
+	e := jobEvent{
+		Metric: "job_invocation", Event: event, Status: status, Tier: t.run.get("bundle_tier").Str, Start: t.started.Format(time.RFC3339Nano),
+		Timeout: t.timeout.Seconds(), Duration: new(took.Seconds()), Ratio: new(took.Seconds() / t.timeout.Seconds()), TimedOut: &timedOut,
+	}
+	if t.stage.NamesExecution {
+		if e.Execution = t.execution; event == "start" {
+			e.Status, e.Ratio = "", nil
+		}
+	}
+	t.emit(severity, e)
+	t.samples = append(t.samples, sample{
+		at: t.now, kind: invocation, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene,
+		event: event, status: e.Status, seconds: took.Seconds(), ratio: took.Seconds() / t.timeout.Seconds(), timedOut: timedOut,
+	})
+}
+
+func (t *turn) emit(severity string, e jobEvent) {
+	e.Workflow, e.Job, e.Scene = t.run.workflow.Name, t.stage.Job, t.run.scene
+	payload, _ := json.Marshal(e) // finite numbers and strings cannot fail
+	t.log(&entry{logID: "Workflows", resourceType: workflowResource, resource: t.run.resource, labels: t.run.labels, severity: severity, payload: string(payload)})
+}
+
+// clearOutputs is the written policy's clean-up after a failed launch.
+func (t *turn) clearOutputs() {
+	if t.stage.Outputs != "" {
+		folder := t.run.object(t.stage.Outputs + "/")
+		for _, name := range t.objectNames(folder.bucket, folder.name) {
+			delete(t.objects, objectKey{folder.bucket, name})
+		}
+	}
+}
+
+func (t *turn) markFailed(code, message string) {
+	if breaker := t.run.workflow.Breaker; breaker != "" {
+		t.put(t.run.object(breaker), `{"state":"open","failure_count":1}`)
+	}
+	if t.stage.Outputs != "" {
+		t.put(t.run.object(t.stage.Outputs+"/.failed"), fmt.Sprintf(
+			`{"scene_id":%s,"job_name":%q,"status":"failed","timestamp":%q,"error":{"code":%q,"message":%q},"context":{"workflow_execution_id":%q,"attempt_number":1}}`,
+			quote(t.run.scene), t.stage.Job, t.now.Format(time.RFC3339), code, message, t.run.id))
+	}
+}

@@ -1,0 +1,216 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/workflows/apiv1/workflowspb"
+	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
+	"github.com/google/uuid"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"headroom/data/sandbox/internal/filter"
+)
+
+const largestArgument = 32 << 10
+
+var (
+	labelKey   = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,62}$`)
+	labelValue = regexp.MustCompile(`^[a-z0-9_-]{0,63}$`)
+)
+
+type workflowsServer struct {
+	workflowspb.UnimplementedWorkflowsServer
+	*Sandbox
+}
+
+type executionsServer struct {
+	executionspb.UnimplementedExecutionsServer
+	*Sandbox
+}
+
+func (w *workflow) name() string {
+	return "projects/" + projectNumber + "/locations/" + w.location + "/workflows/" + w.Name
+}
+
+func (s *Sandbox) workflow(location, name string) *workflow {
+	for _, w := range s.fleet.Workflows {
+		if w.location == location && w.Name == name {
+			return w
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) workflowNamed(name string) (*workflow, error) {
+	parts, err := segments(name, "projects", "locations", "workflows")
+	if err != nil {
+		return nil, err
+	}
+	if w := s.workflow(parts[1], parts[2]); w != nil {
+		return w, nil
+	}
+	return nil, notFound(name)
+}
+
+func (s *Sandbox) runNamed(name string) (*run, error) {
+	parent, id, _ := strings.Cut(name, "/executions/")
+	w, err := s.workflowNamed(parent)
+	if r := s.runs[id]; err == nil && r != nil && r.workflow == w {
+		return r, nil
+	}
+	return nil, cmp.Or(err, notFound(name))
+}
+
+func (s workflowsServer) ListWorkflows(_ context.Context, request *workflowspb.ListWorkflowsRequest) (*workflowspb.ListWorkflowsResponse, error) {
+	parts, err := segments(request.GetParent(), "projects", "locations")
+	if err != nil {
+		return nil, err
+	}
+	var all []*workflowspb.Workflow
+	for _, w := range s.fleet.Workflows {
+		if w.location == parts[1] {
+			all = append(all, &workflowspb.Workflow{Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE})
+		}
+	}
+	page, next, err := pageOf(all, paging{request.GetParent(), request.GetPageToken(), int(request.GetPageSize()), 500, 1000})
+	return &workflowspb.ListWorkflowsResponse{Workflows: page, NextPageToken: next}, err
+}
+
+func (s workflowsServer) GetWorkflow(_ context.Context, request *workflowspb.GetWorkflowRequest) (*workflowspb.Workflow, error) {
+	w, err := s.workflowNamed(request.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return &workflowspb.Workflow{
+		Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE,
+		SourceCode: &workflowspb.Workflow_SourceContents{SourceContents: w.source()},
+	}, nil
+}
+
+func (r *run) field(name string) (string, bool) {
+	stamp := func(t *timestamppb.Timestamp) (string, bool) { return t.AsTime().Format(time.RFC3339Nano), t != nil }
+	switch name {
+	case "executionId":
+		return r.id, true
+	case "state":
+		return r.GetState().String(), true
+	case "startTime":
+		return stamp(r.GetStartTime())
+	case "endTime":
+		return stamp(r.GetEndTime())
+	case "workflowRevisionId":
+		return r.GetWorkflowRevisionId(), true
+	}
+	value, ok := r.GetLabels()[strings.TrimPrefix(name, "labels.")]
+	return value, ok
+}
+
+func (r *run) view(full bool) *executionspb.Execution {
+	if full {
+		return proto.CloneOf(r.Execution)
+	}
+	return &executionspb.Execution{
+		Name: r.GetName(), StartTime: r.GetStartTime(), EndTime: r.GetEndTime(), Duration: r.GetDuration(),
+		State: r.GetState(), WorkflowRevisionId: r.GetWorkflowRevisionId(),
+	}
+}
+
+func (s executionsServer) ListExecutions(_ context.Context, request *executionspb.ListExecutionsRequest) (*executionspb.ListExecutionsResponse, error) {
+	w, err := s.workflowNamed(request.GetParent())
+	if err != nil {
+		return nil, err
+	}
+	selection, err := filter.Parse(request.GetFilter(), "executionId", "state", "startTime", "endTime", "workflowRevisionId", "labels.")
+	if request.GetOrderBy() != "" || s.faults.noOR && strings.Contains(request.GetFilter(), " OR ") {
+		err = errors.New("the filter or order is not supported")
+	}
+	if err != nil {
+		return nil, invalid(err)
+	}
+	var matching []*run
+	for _, r := range slices.Backward(w.runs) {
+		if selection.Match(r.field) {
+			matching = append(matching, r)
+		}
+	}
+	full := request.GetView() == executionspb.ExecutionView_FULL
+	p := paging{fmt.Sprint(request.GetParent(), request.GetFilter(), full), request.GetPageToken(), int(request.GetPageSize()), 100, 1000}
+	if full {
+		p.most = 100
+	}
+	if s.faults.shiftRows && p.token != "" { // as if new runs had come first
+		matching = append(slices.Clone(matching[:min(3, len(matching))]), matching...)
+	}
+	page, next, err := pageOf(matching, p)
+	reply := &executionspb.ListExecutionsResponse{NextPageToken: next}
+	for _, r := range page {
+		reply.Executions = append(reply.Executions, r.view(full))
+	}
+	return reply, err
+}
+
+func (s executionsServer) GetExecution(_ context.Context, request *executionspb.GetExecutionRequest) (*executionspb.Execution, error) {
+	r, err := s.runNamed(request.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return r.view(request.GetView() != executionspb.ExecutionView_BASIC), nil
+}
+
+func (s executionsServer) CreateExecution(_ context.Context, request *executionspb.CreateExecutionRequest) (*executionspb.Execution, error) {
+	w, err := s.workflowNamed(request.GetParent())
+	if err != nil {
+		return nil, err
+	}
+	argument, labels := request.GetExecution().GetArgument(), request.GetExecution().GetLabels()
+	if argument != "" && !json.Valid([]byte(argument)) || len(argument) > largestArgument {
+		return nil, invalid(errors.New("the argument must be JSON of at most 32 KB"))
+	}
+	for key, value := range labels {
+		if !labelKey.MatchString(key) || !labelValue.MatchString(value) {
+			return nil, invalid(fmt.Errorf("the label %s=%s is not allowed", key, value))
+		}
+	}
+	takes := cmp.Or(s.options.LaunchTakes, usualLaunch)
+	create := func() *run {
+		r := s.newRun(w, uuid.NewString(), argument, labels)
+		r.launched, r.pace = true, float64(takes)/float64(usualLaunch)
+		for range w.Stages {
+			r.takes = append(r.takes, takes/time.Duration(len(w.Stages)))
+		}
+		s.begin(r, 0)
+		return r
+	}
+	switch s.faults.launch {
+	case "":
+		return create().view(true), nil
+	case "lose-reply":
+		create()
+	case "commit-late":
+		s.after(takes/4, func() { create() })
+	}
+	return nil, status.Error(codes.Unavailable, "The connection was lost")
+}
+
+func (s executionsServer) CancelExecution(_ context.Context, request *executionspb.CancelExecutionRequest) (*executionspb.Execution, error) {
+	r, err := s.runNamed(request.GetName())
+	if err != nil {
+		return nil, err
+	}
+	if r.over() {
+		return nil, status.Error(codes.FailedPrecondition, "The execution has already ended")
+	}
+	s.cancel(r)
+	return r.view(true), nil
+}
