@@ -28,7 +28,9 @@ const (
 )
 
 // SortKeys lists the sort keys.
-func SortKeys() []SortKey { return []SortKey{ByUrgency, ByUsage, ByAge, ByPipeline, ByScene, ByOutcome} }
+func SortKeys() []SortKey {
+	return []SortKey{ByUrgency, ByUsage, ByAge, ByPipeline, ByScene, ByOutcome}
+}
 
 // Layout says which rows a board has, and their order.
 type Layout struct {
@@ -139,7 +141,7 @@ func NewBoard(s *data.Snapshot, layout Layout) *Board {
 func (b *Board) Select(filter Filter, hideSkipped bool, now time.Time) *Board {
 	selected := *b
 	selected.filter, selected.hideSkipped = filter, hideSkipped && !filter.WantsSkipped
-	if len(filter.terms) > 0 || selected.hideSkipped && !b.Jobs {
+	if !filter.Empty() || selected.hideSkipped && !b.Jobs {
 		selected.settled = selected.keep(make([]placed, 0, len(b.settled)), b.settled, now)
 	}
 	return &selected

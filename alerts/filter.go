@@ -215,7 +215,9 @@ func fieldTest(name, operator, value string) (test, error) {
 				return nil, err
 			}
 		}
-		return func(s *subject) bool { return slices.ContainsFunc(values, func(v string) bool { return word.has(s, v) }) }, nil
+		return func(s *subject) bool {
+			return slices.ContainsFunc(values, func(v string) bool { return word.has(s, v) })
+		}, nil
 	case !isNumber:
 		return nil, fmt.Errorf("%s cannot be compared with %s: write %[1]s:%[3]s", name, operator, value)
 	}
@@ -249,6 +251,9 @@ func containsFold(s, lower string) bool {
 	}
 	return false
 }
+
+// Empty reports whether the filter selects everything.
+func (f Filter) Empty() bool { return len(f.terms) == 0 }
 
 func (f Filter) match(s *subject) bool {
 	for _, term := range f.terms {

@@ -121,5 +121,5 @@ func (h *History) Propose(workflow string, job *data.Job) (time.Duration, bool) 
 // Comfortable is a round timeout of which a duration is at most the target usage.
 func Comfortable(p *policy.Policy, d time.Duration) time.Duration {
 	step := p.History.RoundTo
-	return min(max((time.Duration(float64(d)/p.History.TargetUsage) + step - 1).Truncate(step), step), p.MaxJobTimeout)
+	return min(max((time.Duration(float64(d)/p.History.TargetUsage)+step-1).Truncate(step), step), p.MaxJobTimeout)
 }

@@ -131,10 +131,10 @@ func (t *Trend) summarise(points []data.Point, m data.Metrics) {
 	t.P50, count = bucketRank(buckets, 0.5)
 	t.P95, _ = bucketRank(buckets, 0.95)
 	t.Max, _ = bucketRank(buckets, 1)
-	t.Count, t.Medians = &count, make([]time.Duration, trendPeriods)
-	var periods [trendPeriods][]data.Point
+	t.Count, t.Medians = &count, make([]time.Duration, data.TrendPeriods)
+	var periods [data.TrendPeriods][]data.Point
 	for _, point := range points {
-		at := period(point.End.Add(-time.Second), m.From, m.To, trendPeriods)
+		at := period(point.End.Add(-time.Second), m.From, m.To, data.TrendPeriods)
 		periods[at] = append(periods[at], point)
 	}
 	for i, some := range periods {

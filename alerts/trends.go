@@ -15,7 +15,6 @@ import (
 const (
 	HistogramStep = 0.05
 	histogramBins = 21
-	trendPeriods  = 14
 )
 
 // FromJobs is the source of figures that were computed exactly.
@@ -103,14 +102,14 @@ func Trends(s *data.Snapshot, filter Filter, now time.Time) []*Trend {
 func (t *Trend) measure(p *policy.Policy, from, now time.Time) {
 	slices.SortFunc(t.Jobs, func(a, b Row) int { return cmp.Or(b.Job.Start.Compare(a.Job.Start), cmp.Compare(a.Run.ID, b.Run.ID)) })
 	t.Timeouts, t.Exhaustions, t.Launches, t.Retries, t.RetriesSucceeded = new(0), new(0), new(0), new(0), new(0)
-	t.Categories, t.Histogram, t.Medians = map[policy.Category]int{}, make([]int, histogramBins), make([]time.Duration, trendPeriods)
+	t.Categories, t.Histogram, t.Medians = map[policy.Category]int{}, make([]int, histogramBins), make([]time.Duration, data.TrendPeriods)
 	count := func(n *int, yes bool) {
 		if yes {
 			*n++
 		}
 	}
 	var durations []time.Duration
-	var periods [trendPeriods][]time.Duration
+	var periods [data.TrendPeriods][]time.Duration
 	for _, row := range t.Jobs {
 		job := row.Job
 		if t.Budget == 0 && job.Source != policy.FromOverride {
@@ -127,7 +126,7 @@ func (t *Trend) measure(p *policy.Policy, from, now time.Time) {
 		}
 		if measured(job) {
 			durations = append(durations, job.Duration)
-			at := period(job.End(), from, now, trendPeriods)
+			at := period(job.End(), from, now, data.TrendPeriods)
 			periods[at] = append(periods[at], job.Duration)
 			// A bin holds its upper edge, as a level does.
 			t.Histogram[min(max(policy.Percent(JobUsage(p, job, now).Ratio)-1, 0)/5, histogramBins-1)]++

@@ -36,7 +36,9 @@ type JobOverride struct {
 }
 
 // Overridden reports whether an override stands. A redeploy ends one.
-func (j CloudJob) Overridden() bool { return j.Override.Original > 0 && j.Override.Timeout == j.Timeout }
+func (j CloudJob) Overridden() bool {
+	return j.Override.Original > 0 && j.Override.Timeout == j.Timeout
+}
 
 // CloudExecution is one launch of a Cloud Run job.
 type CloudExecution struct {

@@ -2,6 +2,9 @@ package data
 
 import "time"
 
+// TrendPeriods is how many periods a window is divided into.
+const TrendPeriods = 14
+
 // Metric is one Cloud Monitoring metric, summed on Google's side into periods
 // for each workflow and job.
 type Metric struct {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 	"headroom/policy"
 )
 
@@ -24,6 +24,7 @@ func (o *Operator) PlanBatch(ctx context.Context, requests []Launch) *Batch {
 	group.SetLimit(o.Policy.Generation.CandidateMax)
 	for i, request := range requests {
 		group.Go(func() error {
+			defer crash.Guard()
 			b.Plans[i] = o.planMember(ctx, request)
 			return nil
 		})
@@ -125,7 +126,7 @@ func (o *Operator) RunBatch(ctx context.Context, b *Batch, options BatchOptions)
 		options.Report(progress)
 		wave := queue[:min(progress.Width, len(queue))]
 		queue = queue[len(wave):]
-		var group sync.WaitGroup
+		var group crash.Group
 		for _, i := range wave {
 			group.Go(func() {
 				outcome := &outcomes[i]

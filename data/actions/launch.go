@@ -20,6 +20,8 @@ type Launch struct {
 	Argument data.Argument
 	// Timeout, if set, goes where the pipeline reads it.
 	Timeout time.Duration
+	// Stage is whose timeout it is; empty is the stage at issue.
+	Stage string
 	// Reprocess sets the pipeline's force field.
 	Reprocess bool
 	// CancelFirst stops Run and its Cloud Run jobs before the launch.
@@ -71,7 +73,7 @@ func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
 	if l.CancelFirst {
 		l.plan.Verb = "Stop and relaunch"
 		l.plan.basis["what would be stopped"] = "the run" + andJobs(l.stopping)
-		l.plan.fact("First", "cancel the run"+andJobs(l.stopping))
+		l.plan.fact("First", "cancel the run"+andJobs(l.stopping)+", whose progress is lost")
 	}
 	l.plan.apply = l.send
 	return l.plan

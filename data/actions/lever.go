@@ -60,8 +60,11 @@ func (l *launching) chooseLever() (refusal string) {
 	if l.Timeout%time.Second != 0 {
 		return timeout + " is not a whole number of seconds"
 	}
-	if l.stage = StageAtIssue(l.pipeline, l.Run, nil); l.stage == nil {
+	if l.stage = cmp.Or(l.pipeline.Stage(l.Stage), StageAtIssue(l.pipeline, l.Run, nil)); l.stage == nil {
 		return fmt.Sprintf("%s would ignore an override, as far as the policy knows: if it reads one, set override.field for it", l.Workflow.Name)
+	}
+	if l.Stage != "" && l.Stage != l.stage.Name {
+		return fmt.Sprintf("%s has no stage %q", l.Workflow.Name, l.Stage)
 	}
 	limit := l.pipeline.Override.Max
 	switch l.stage.Lever {

@@ -79,6 +79,9 @@ type Result struct {
 // OK reports whether the action took effect.
 func (r Result) OK() bool { return r.Status == data.StatusLaunched || r.Status == data.StatusDone }
 
+// executionsKept is how long Google keeps an execution that has ended.
+const executionsKept = 90 * 24 * time.Hour
+
 const readOnlyReason = "Headroom is read-only (--read-only)"
 
 func refused(why string) Result { return Result{Status: data.StatusRefused, Detail: why} }
@@ -141,13 +144,18 @@ func (o *Operator) conclude(ctx context.Context, record data.Record, result Resu
 	return ""
 }
 
-// Reconcile looks up the launches whose fate the journal does not know, and
-// returns them: found ones as launched, the others as uncertain. It sends none.
+// Reconcile puts the local journal on the board, looks up the launches whose
+// fate it does not know, and returns them: found ones as launched, the others
+// as uncertain. It sends none.
 func (o *Operator) Reconcile(ctx context.Context) ([]data.Record, error) {
 	contents, err := o.Journal.Read()
 	var looked []data.Record
 	for _, record := range contents.Records {
-		if !record.Status.Open() || record.ArgumentHash == "" || superseded(record, contents.Records) && o.Cloud.Now().Sub(record.Time) > o.Policy.RunTimeout {
+		age := o.Cloud.Now().Sub(record.Time)
+		if age < o.Board.View().Window || record.Until.After(o.Cloud.Now()) {
+			o.Board.ObserveRecord(record)
+		}
+		if !record.Status.Open() || record.ArgumentHash == "" || age > executionsKept {
 			continue
 		}
 		record.Status = data.StatusUncertain
@@ -156,7 +164,7 @@ func (o *Operator) Reconcile(ctx context.Context) ([]data.Record, error) {
 				o.conclude(ctx, record, Result{Status: data.StatusLaunched, Launched: e.ID, Detail: "found by its label"})
 			}
 			record.Status, record.Launched = data.StatusLaunched, e.ID
-		} else if superseded(record, contents.Records) || o.Cloud.Now().Sub(record.Time) > o.Policy.RunTimeout {
+		} else if superseded(record, contents.Records) || age > o.Policy.RunTimeout {
 			continue // still looked for, but no longer news
 		}
 		looked = append(looked, record)

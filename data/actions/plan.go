@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 	"headroom/policy"
 )
 
@@ -84,8 +84,10 @@ type Plan struct {
 // Target is the id of the run that the plan acts on, if any.
 func (p *Plan) Target() string { return p.record.Run }
 
-// Launches reports whether the plan starts a run.
-func (p *Plan) Launches() bool { return p.record.ArgumentHash != "" }
+// Launches reports whether the plan is to start a run.
+func (p *Plan) Launches() bool {
+	return p.record.Action == data.ActionRetry || p.record.Action == data.ActionOverride || p.record.Action == data.ActionSubmit
+}
 
 func (p *Plan) has(verdict Verdict) bool {
 	return slices.ContainsFunc(p.Checks, func(c Check) bool { return c.Verdict == verdict })
@@ -166,7 +168,7 @@ func (o *Operator) runProbes(ctx context.Context, probes ...probe) []Check {
 	ctx, cancel := context.WithTimeout(ctx, o.Policy.Actions.CheckTimeout)
 	defer cancel()
 	found := make([][]Check, len(probes))
-	var group sync.WaitGroup
+	var group crash.Group
 	for i, p := range probes {
 		group.Go(func() {
 			checks, err := p.run(ctx)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 )
 
 func (o *Operator) quarantine(id string) string {
@@ -62,6 +63,7 @@ func (o *Operator) move(ctx context.Context, objects []data.Object, rename func(
 	group.SetLimit(o.Policy.Calls.Concurrency)
 	for _, object := range objects {
 		group.Go(func() error {
+			defer crash.Guard()
 			if healthy.Err() != nil {
 				return ctx.Err()
 			}

@@ -32,7 +32,9 @@ const (
 	noteBy       = "headroom/overridden-by"
 )
 
-func (c *Client) jobName(location, job string) string { return c.locationName(location) + "/jobs/" + job }
+func (c *Client) jobName(location, job string) string {
+	return c.locationName(location) + "/jobs/" + job
+}
 
 func taskLimit(task *runpb.TaskTemplate) data.TaskLimit {
 	limit := data.TaskLimit{Timeout: cmp.Or(task.GetTimeout().AsDuration(), defaultTaskTimeout), Retries: defaultTaskRetries}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"sync"
 	"time"
 
 	"cloud.google.com/go/monitoring/apiv3/v2/monitoringpb"
@@ -17,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 )
 
 const logMetricPrefix = "logging.googleapis.com/user/"
@@ -43,13 +43,13 @@ func (c *Client) metricQueries(m *data.Metrics) []metricQuery {
 	}
 }
 
-// Metrics returns a window in some periods. Google sums over scenes, so the
+// Metrics returns a window in data.TrendPeriods. Google sums over scenes, so the
 // cost does not grow with their number. Each metric fails by itself.
-func (c *Client) Metrics(ctx context.Context, window time.Duration, periods int) data.Metrics {
-	period := max((window / time.Duration(periods)).Truncate(time.Second), time.Minute)
+func (c *Client) Metrics(ctx context.Context, window time.Duration) data.Metrics {
+	period := max((window / data.TrendPeriods).Truncate(time.Second), time.Minute)
 	m := data.Metrics{To: c.Now().Truncate(time.Second)}
 	m.From = m.To.Add(-max(window/period, 1) * period)
-	var group sync.WaitGroup
+	var group crash.Group
 	for _, query := range c.metricQueries(&m) {
 		group.Go(func() {
 			query.into.Type = query.name

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	
-
 	"headroom/data"
 	"headroom/policy"
 )

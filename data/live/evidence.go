@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 	"headroom/policy"
 )
-
-// trendPeriods is how many periods a long window is summed into.
-const trendPeriods = 14
 
 // Find resolves a reference to a run. A whole id or resource name is also
 // found outside the window.
@@ -33,7 +30,7 @@ func (f *Feed) Find(ctx context.Context, reference string) (*data.Run, error) {
 		return nil, fmt.Errorf("%w in the last %s; give its whole id, or widen --since", err, policy.FormatDuration(f.Window))
 	}
 	found, failures := make([]data.Execution, len(candidates)), make([]error, len(candidates))
-	var group sync.WaitGroup
+	var group crash.Group
 	for i, workflow := range candidates {
 		group.Go(func() { found[i], failures[i] = f.cloud.Execution(ctx, workflow.WorkflowRef, id) })
 	}
@@ -78,7 +75,7 @@ func (f *Feed) Markers(ctx context.Context, run *data.Run) ([]data.Marker, error
 		return nil, err
 	}
 	markers, failures := make([]data.Marker, len(paths)), make([]error, len(paths))
-	var group sync.WaitGroup
+	var group crash.Group
 	for i, path := range paths {
 		group.Go(func() {
 			if object, body, err := f.cloud.ReadObject(ctx, bucket, path); err == nil {
@@ -147,6 +144,7 @@ func (f *Feed) FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <
 	locked(func() { f.stream.follower = me })
 	f.stream.restart.fire()
 	go func() {
+		defer crash.Guard()
 		defer close(out)
 		defer f.stream.restart.fire()
 		defer locked(func() {
@@ -186,7 +184,7 @@ func (f *Feed) FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <
 
 // Metrics reads a long window from Cloud Monitoring.
 func (f *Feed) Metrics(ctx context.Context, window time.Duration) (data.Metrics, error) {
-	return f.cloud.Metrics(ctx, window, trendPeriods), nil
+	return f.cloud.Metrics(ctx, window), nil
 }
 
 // AlertConditions reads Cloud Monitoring's alert policies.

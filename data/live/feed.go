@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 	"headroom/policy"
 )
 
@@ -27,7 +28,7 @@ type Cloud interface {
 	CloudJobs(ctx context.Context, location string) ([]data.CloudJob, error)
 	CloudExecutions(ctx context.Context, location, job string, since time.Time) ([]data.CloudExecution, error)
 	ReadObject(ctx context.Context, bucket, name string) (data.Object, string, error)
-	Metrics(ctx context.Context, window time.Duration, periods int) data.Metrics
+	Metrics(ctx context.Context, window time.Duration) data.Metrics
 	Incidents(ctx context.Context) ([]data.Incident, error)
 	AlertConditions(ctx context.Context) ([]data.AlertCondition, error)
 }
@@ -40,6 +41,8 @@ type Options struct {
 	Follow bool
 	// Alerts also reads what only alerts need: step entries and incidents.
 	Alerts bool
+	// OnPanic runs before a panic in the background ends the process.
+	OnPanic func()
 }
 
 // Feed is a live board. Its methods are safe for concurrent use.
@@ -51,7 +54,7 @@ type Feed struct {
 
 	stop     context.CancelFunc
 	stopped  <-chan struct{}
-	routines sync.WaitGroup
+	routines crash.Group
 	updates  chan func(*state)
 	view     atomic.Pointer[data.View]
 	changed  chan struct{}
@@ -76,6 +79,9 @@ func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) 
 		updates: make(chan func(*state), p.Calls.Concurrency), changed: make(chan struct{}, 1),
 		clockSet: make(chan struct{}), activeListed: make(chan struct{}), historyListed: make(chan struct{}), loaded: make(chan struct{}),
 		extras: rate.NewLimiter(rate.Every(time.Minute/time.Duration(p.Refresh.NudgesPerMinute)), max(p.Refresh.NudgesPerMinute/burstShare, 1)),
+	}
+	if options.OnPanic != nil {
+		crash.OnPanic(options.OnPanic)
 	}
 	f.workers.slots = make(chan struct{}, p.Calls.Concurrency)
 	s := newState(p, options)

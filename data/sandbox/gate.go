@@ -148,7 +148,9 @@ func pageOf[T any](all []T, p paging) (page []T, next string, err error) {
 
 func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }
 
-func notFound(name string) error { return status.Errorf(codes.NotFound, "Resource '%s' was not found", name) }
+func notFound(name string) error {
+	return status.Errorf(codes.NotFound, "Resource '%s' was not found", name)
+}
 
 // segments returns the values of a resource name with the given collections.
 func segments(name string, collections ...string) ([]string, error) {

@@ -74,7 +74,9 @@ type definition struct {
 
 func completed(s *sample) bool { return s.kind == invocation && s.event == "complete" }
 
-func ofKind(kind sampleKind) func(*sample) bool { return func(s *sample) bool { return s.kind == kind } }
+func ofKind(kind sampleKind) func(*sample) bool {
+	return func(s *sample) bool { return s.kind == kind }
+}
 
 var definitions = map[string]definition{
 	logMetric + "invocation_duration_seconds": {

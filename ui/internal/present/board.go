@@ -1,0 +1,294 @@
+package present
+
+import (
+	"fmt"
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/ui/internal/text"
+)
+
+// Legend explains the signs on the board.
+func Legend() [][2]string {
+	return [][2]string{
+		{"↑", "the timeout is an operator's override"},
+		{"↓", "Cloud Run enforces a shorter timeout than the policy's"},
+		{"↻", "the run is a retry"},
+		{"▲", "history says that the job is likely to time out"},
+		{"?", "unconfirmed (the job may have ended) or unverified (its result was not seen)"},
+		{"(9m)", "the workflow stops waiting then, before the job's timeout"},
+	}
+}
+
+// BoardColumns are the columns of the Runs or the Jobs table.
+func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
+	focus := func(row alerts.Row) alerts.Usage { return alerts.Judge(l.Policy, row, l.Now).Focus }
+	stageDrop, outcome, nameWidth := 1, "OUTCOME", 14
+	if jobs {
+		stageDrop, outcome, nameWidth = 0, "STATE", 11
+	}
+	return []text.Column[alerts.Row]{
+		{Title: "LVL", Width: 4, Cell: func(r alerts.Row, w int) text.Line { return level(alerts.Judge(l.Policy, r, l.Now).Level, w) }},
+		{Title: "RUN", Width: 8, Drop: 3, Cell: func(r alerts.Row, _ int) text.Line { return text.Dim.Of(shortID(r.Run)) }},
+		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(r alerts.Row, w int) text.Line { return pipeline(r.Run.Workflow, w) }},
+		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(r alerts.Row, _ int) text.Line { return orDash(r.Scene()) }},
+		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(r alerts.Row, _ int) text.Line {
+			if job := focus(r).Job; job != nil {
+				return text.Plain.Of(job.Stage)
+			}
+			return orDash("")
+		}},
+		{Title: outcome, Width: 10, Cell: l.outcome},
+		{Title: "USED", Width: 8, Grow: 10, Cell: func(r alerts.Row, w int) text.Line { return used(focus(r), w) }},
+		{Title: "OF", Width: 5, Cell: func(r alerts.Row, w int) text.Line { return timeout(focus(r), w) }},
+		{Title: "LEFT (WAIT)", Width: 12, Cell: func(r alerts.Row, _ int) text.Line { return l.left(r, focus(r)) }},
+		{Title: "STARTED", Width: 12, Drop: 4, Cell: func(r alerts.Row, w int) text.Line {
+			if r.Job == nil && r.Run.Start.IsZero() {
+				return orDash("")
+			}
+			return l.when(r.Began(), w)
+		}},
+		{Title: "NOTE", Width: 22, Grow: 200, Drop: 2, Cell: func(r alerts.Row, _ int) text.Line { return l.note(r) }},
+	}
+}
+
+func shortID(run *data.Run) string {
+	if run.Detached {
+		return "no run"
+	}
+	return run.ShortID()
+}
+
+func used(u alerts.Usage, width int) text.Line {
+	const percentWidth, unlimited = 5, 15
+	if !u.Known {
+		return orDash("")
+	}
+	if width == 0 {
+		width = unlimited
+	}
+	tone := LevelTone(u.Level)
+	barTone := tone
+	if tone == text.Plain && u.Live {
+		barTone = text.Good
+	} else if tone == text.Plain {
+		barTone = text.Dim
+	}
+	percent := fmt.Sprintf("%4d%%", min(policy.Percent(u.Ratio), 9999))
+	return text.Join(text.Bar(u.Ratio, width-percentWidth, barTone), tone.Of(percent))
+}
+
+func timeout(u alerts.Usage, width int) text.Line {
+	word, sign := policy.FormatDuration(u.Timeout), ""
+	if u.Job != nil && u.Job.Source == policy.FromOverride {
+		sign = "↑"
+	} else if u.Job != nil && u.Job.Source == policy.FromEnforced {
+		sign = "↓"
+	}
+	if width > 0 && len(word) >= width {
+		word = text.Rough(u.Timeout)
+	}
+	return text.Join(text.Plain.Of(word), text.Accent.Of(sign))
+}
+
+func (l *Look) left(row alerts.Row, u alerts.Usage) text.Line {
+	const countdown = 10 * time.Minute
+	if running := row.Run.RunningJob(); !u.Live && row.Job == nil && running != nil {
+		u = alerts.JobUsage(l.Policy, running, l.Now)
+	} else if !u.Live && row.Job == nil && row.Run.Ticking() {
+		return orDash("")
+	} else if !u.Live {
+		return text.Dim.Of(l.Ago(row.Ended()))
+	}
+	word := text.Rough(u.Left())
+	if u.Left() < 0 {
+		word = "-" + text.Rough(-u.Left())
+	} else if u.Left() < countdown {
+		word = text.Span(u.Left())
+	}
+	line := LevelTone(u.Level).Of(word)
+	if wait, first := u.WaitLeft(); first && wait > 0 {
+		line = text.Join(line, text.Dim.Of(" ("+text.Rough(wait)+")"))
+	} else if first {
+		line = text.Join(line, text.Dim.Of(" (past)"))
+	}
+	return line
+}
+
+// OutcomeTone is an outcome's colour.
+func OutcomeTone(outcome data.Outcome) text.Tone {
+	switch outcome {
+	case data.Failed, data.Partial:
+		return text.Bad
+	case data.Running, data.Queued:
+		return text.Plain
+	case data.Unknown, data.Cancelled:
+		return text.Warn
+	default:
+		return text.Dim
+	}
+}
+
+func stateTone(state data.JobState) text.Tone {
+	switch {
+	case state.Broken():
+		return text.Bad
+	case state == data.JobRunning:
+		return text.Plain
+	}
+	return text.Dim
+}
+
+// outcome has room for one word and one sign on screen, so it picks the most telling.
+func (l *Look) outcome(row alerts.Row, width int) text.Line {
+	run := row.Run
+	word, tone, broken := run.Outcome.String(), OutcomeTone(run.Outcome), run.Broken() && run.Over()
+	if row.Job != nil {
+		word, tone, broken = row.Job.State.String(), stateTone(row.Job.State), row.Job.State.Broken()
+	}
+	switch job := run.BrokenJob(); {
+	case width == 0:
+		return tone.Of(word)
+	case broken && l.MendedBy(run, row.Job) != nil:
+		word, tone = "mended", text.Good
+	case broken && l.Retried(run):
+		word, tone = "retried", text.Warn
+	case broken && row.Job == nil && job != nil && job.State == data.JobExhausted:
+		word = job.State.String()
+	}
+	var sign text.Line
+	switch {
+	case l.unconfirmed(row) || row.Job == nil && run.Unverified:
+		sign = text.Warn.Of("?")
+	case l.likely(row):
+		sign = text.Warn.Of("▲")
+	case run.RetryOf != "":
+		sign = text.Accent.Of("↻")
+	}
+	if len(sign) == 0 {
+		return tone.Of(word)
+	}
+	return text.Join(tone.Of(word).Fit(min(len(word)+1, width-1)), sign)
+}
+
+func running(row alerts.Row) *data.Job {
+	if row.Job == nil {
+		return row.Run.RunningJob()
+	} else if row.Job.State == data.JobRunning {
+		return row.Job
+	}
+	return nil
+}
+
+func (l *Look) unconfirmed(row alerts.Row) bool {
+	return running(row) != nil && l.Unconfirmed(row.Run, l.Now)
+}
+
+// Forecast is what history says of the row's running job, if anything.
+func (l *Look) Forecast(row alerts.Row) (alerts.Forecast, bool) {
+	if row.Job = running(row); row.Job == nil || l.History == nil {
+		return alerts.Forecast{}, false
+	}
+	return l.History.Forecast(row, l.Now)
+}
+
+func (l *Look) likely(row alerts.Row) bool {
+	forecast, _ := l.Forecast(row)
+	return forecast.Likely
+}
+
+// note gives a row's links and doubts, and why it failed.
+func (l *Look) note(row alerts.Row) text.Line {
+	run := row.Run
+	var notes []text.Line
+	add := func(yes bool, tone text.Tone, note string) {
+		if yes {
+			notes = append(notes, tone.Of(note))
+		}
+	}
+	broken := run.Broken() && (row.Job == nil || row.Job.State.Broken())
+	add(l.unconfirmed(row), text.Warn, "unconfirmed")
+	add(row.Job == nil && run.Unverified, text.Warn, "unverified")
+	add(l.likely(row), text.Warn, "likely to time out")
+	add(run.RetryOf != "", text.Accent, "retry of "+data.Short(run.RetryOf))
+	if retries := l.Retries(run); broken && l.MendedBy(run, row.Job) != nil {
+		add(true, text.Good, "mended by "+l.MendedBy(run, row.Job).ShortID())
+	} else if len(retries) > 0 {
+		add(true, text.Accent, "retried as "+retries[len(retries)-1].ShortID())
+	}
+	if broken {
+		add(true, text.Dim, l.Mask(run.Failure(row.Job).Message))
+	}
+	return text.JoinWith(" · ", notes...)
+}
+
+// Explain says in a few sentences why a row looks as it does.
+func (l *Look) Explain(row alerts.Row) []text.Line {
+	judgement := alerts.Judge(l.Policy, row, l.Now)
+	lines := []text.Line{l.usageSentence(row, judgement.Focus)}
+	if job := running(row); job != nil && job != judgement.Focus.Job {
+		lines = append(lines, l.usageSentence(row, alerts.JobUsage(l.Policy, job, l.Now)))
+	}
+	if own := alerts.OwnUsage(l.Policy, row.Run, l.Now); row.Job == nil && own.Elapsed > l.Policy.SoftTimeout {
+		lines = append(lines, text.Warn.Of(fmt.Sprintf("At %s the run is past its soft timeout of %s.", text.Span(own.Elapsed), policy.FormatDuration(l.Policy.SoftTimeout))))
+	}
+	if forecast, ok := l.Forecast(row); ok {
+		lines = append(lines, forecastSentence(forecast))
+	}
+	if note := l.note(row); len(note) > 0 && (row.Run.Broken() || !l.likely(row)) {
+		lines = append([]text.Line{note}, lines...)
+	}
+	return lines
+}
+
+func (l *Look) usageSentence(row alerts.Row, u alerts.Usage) text.Line {
+	subject, kind, limit := "The run", "", policy.FormatDuration(u.Timeout)
+	if u.Job != nil {
+		subject, kind = u.Job.Name, u.Job.Source.String()+" "
+	}
+	switch {
+	case !u.Known:
+		return text.Plain.Of("The run's start was not seen, so its own time is not known.")
+	case row.Run.State == data.StateQueued:
+		return text.Plain.Of("The run is queued, and has used none of its time.")
+	case !u.Live:
+		return text.Plain.Of(fmt.Sprintf("%s used %s of its %s %stimeout.", subject, text.Span(u.Elapsed), limit, kind))
+	}
+	sentence := fmt.Sprintf("%s has used %s of its %s %stimeout and runs out at %s.", subject, text.Span(u.Elapsed), limit, kind, l.Clock(l.Now.Add(u.Left())))
+	if u.Left() < 0 {
+		sentence = fmt.Sprintf("%s is %s past its %s %stimeout, and has not reported an end.", subject, text.Span(-u.Left()), limit, kind)
+	}
+	if wait, first := u.WaitLeft(); first && wait > 0 {
+		sentence += " The workflow stops waiting first, in " + text.Span(wait) + "."
+	} else if first {
+		sentence += fmt.Sprintf(" The workflow's wait of %s is already past.", policy.FormatDuration(u.Job.Wait))
+	}
+	return text.Plain.Of(sentence)
+}
+
+func forecastSentence(f alerts.Forecast) text.Line {
+	tone, sentence := text.Dim, "It typically takes "
+	if f.Likely {
+		tone, sentence = text.Warn, "Likely to time out. "+sentence
+	}
+	if f.AtLeast {
+		sentence += "at least "
+	}
+	if sentence += text.Span(f.Typical); f.InTimeKnown {
+		return tone.Of(fmt.Sprintf("%s; of %d that got this far, %.0f%% finished in time.", sentence, f.Peers, f.InTime*100))
+	}
+	return tone.Of(fmt.Sprintf("%s, going by %d past jobs.", sentence, f.Samples))
+}
+
+// Overrides words each standing override of a Cloud Run job, with its age.
+func (l *Look) Overrides() (lines []string) {
+	for _, job := range l.CloudJobs {
+		if o := job.Override; job.Overridden() {
+			lines = append(lines, fmt.Sprintf("%s has %s in place of %s, set %s by %s",
+				job.Name, policy.FormatDuration(o.Timeout), policy.FormatDuration(o.Original), l.Ago(o.Since), o.By))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,44 @@
+package present
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"headroom/data"
+	"headroom/ui/internal/text"
+)
+
+var shellSafe = regexp.MustCompile(`^[\w.:@][\w.:@/-]*$`)
+
+func shellWord(s string) string {
+	if s = text.Clean(s); shellSafe.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// GcloudCommand describes a run with Google's own tool. Every value stays one
+// word, and none can become a flag.
+func (l *Look) GcloudCommand(run *data.Run) string {
+	return fmt.Sprintf("gcloud workflows executions describe %s --workflow=%s --location=%s --project=%s",
+		shellWord(strings.TrimLeft(run.ID, "-")), shellWord(run.Workflow), shellWord(run.Location), shellWord(l.projectOr("PROJECT")))
+}
+
+func (l *Look) projectOr(unknown string) string {
+	if l.Project == "" {
+		return unknown
+	}
+	return l.Project
+}
+
+// ConsoleURL is a run's page in Google's console.
+func (l *Look) ConsoleURL(run *data.Run) string {
+	segment := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+	address := fmt.Sprintf("https://console.cloud.google.com/workflows/workflow/%s/%s/execution/%s", segment(run.Location), segment(run.Workflow), segment(run.ID))
+	if l.Project != "" {
+		address += "?project=" + segment(l.Project)
+	}
+	return address
+}

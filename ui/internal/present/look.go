@@ -1,0 +1,127 @@
+// Package present words and lays out runs, alerts, trends and plans, so that
+// the console and the commands say the same thing in the same way.
+package present
+
+import (
+	"strings"
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/ui/internal/text"
+)
+
+// Look is the board at a moment, and how the user wants to see it.
+type Look struct {
+	data.View
+	Now     time.Time
+	Zone    *time.Location
+	Reveal  bool
+	Project string
+	// History may be nil, and then nothing is forecast.
+	History *alerts.History
+}
+
+// Mask hides secrets, unless the user asked to see them.
+func (l *Look) Mask(s string) string {
+	if l.Reveal {
+		return s
+	}
+	return data.Mask(s)
+}
+
+// Clock words a time without its zone, with the day unless it is today.
+func (l *Look) Clock(at time.Time) string {
+	if at = at.In(l.Zone); at.Format(time.DateOnly) != l.Now.In(l.Zone).Format(time.DateOnly) {
+		return at.Format("Jan 2 15:04")
+	}
+	return at.Format(time.TimeOnly)
+}
+
+// Stamp words a time in full.
+func (l *Look) Stamp(at time.Time) string { return at.In(l.Zone).Format("2006-01-02 15:04:05 MST") }
+
+// Ago words how long ago a time was.
+func (l *Look) Ago(at time.Time) string { return text.Rough(l.Now.Sub(at)) + " ago" }
+
+// when is Clock in a table on screen, whose header shows the zone, else Stamp.
+func (l *Look) when(at time.Time, width int) text.Line {
+	if width == 0 {
+		return text.Dim.Of(l.Stamp(at))
+	}
+	return text.Dim.Of(l.Clock(at))
+}
+
+// LevelTone is a level's colour.
+func LevelTone(level policy.Level) text.Tone {
+	return [...]text.Tone{text.Plain, text.Warn, text.Bad}[level]
+}
+
+// level is a word as well as a colour.
+func level(level policy.Level, width int) text.Line {
+	switch {
+	case width == 0:
+		return text.Plain.Of(level.String())
+	case level == policy.OK:
+		return nil
+	}
+	return LevelTone(level).Of(strings.ToUpper(level.String()[:4]))
+}
+
+// pipeline drops the suffix that most names share, where room is short.
+func pipeline(name string, width int) text.Line {
+	if width > 0 {
+		name = strings.TrimSuffix(name, "-pipeline")
+	}
+	return orDash(name)
+}
+
+func orDash(s string) text.Line {
+	if s == "" {
+		return text.Dim.Of("–")
+	}
+	return text.Plain.Of(s)
+}
+
+func budget(d time.Duration) text.Line {
+	if d == 0 {
+		return orDash("")
+	}
+	return text.Plain.Of(policy.FormatDuration(d))
+}
+
+// Page collects the lines of a document of a width; 0 is without limit.
+type Page struct {
+	Width int
+	Lines []text.Line
+}
+
+// Add appends a paragraph.
+func (p *Page) Add(parts ...text.Line) {
+	p.Lines = append(p.Lines, text.Join(parts...).Wrap(p.Width)...)
+}
+
+// Field appends a labelled value, unless it is empty.
+func (p *Page) Field(label string, parts ...text.Line) {
+	const labelWidth = 10
+	if value := text.Join(parts...); len(value) > 0 {
+		p.Lines = append(p.Lines, text.Hang(text.Dim.Of(label+" ").Fit(max(labelWidth, len(label)+1)), value, p.Width)...)
+	}
+}
+
+// Section begins a part of the document.
+func (p *Page) Section(title string) {
+	if len(p.Lines) > 0 {
+		p.Lines = append(p.Lines, nil)
+	}
+	p.Add(text.Accent.Of(title))
+}
+
+// Block appends text that keeps its own line breaks.
+func (p *Page) Block(tone text.Tone, s string) {
+	for line := range strings.SplitSeq(strings.TrimRight(s, "\n"), "\n") {
+		body := strings.TrimLeft(line, " ")
+		p.Lines = append(p.Lines, text.Hang(text.Space(min(len(line)-len(body), 40)), tone.Of(body), p.Width)...)
+	}
+}

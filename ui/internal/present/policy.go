@@ -1,0 +1,152 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/alerts"
+	"headroom/policy"
+	"headroom/ui/internal/text"
+)
+
+// DriftColumns are the columns of the drift table.
+func DriftColumns() []text.Column[alerts.Drift] {
+	beside := func(d, want time.Duration) text.Line {
+		if d > 0 && d < want {
+			return text.Warn.Of(policy.FormatDuration(d))
+		}
+		return budget(d)
+	}
+	type drift = alerts.Drift
+	return []text.Column[drift]{
+		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(d drift, w int) text.Line { return pipeline(cmp.Or(d.Workflow, "(Monitoring)"), w) }},
+		{Title: "STAGE", Width: 15, Grow: 7, Cell: func(d drift, _ int) text.Line { return orDash(d.Stage) }},
+		{Title: "POLICY", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line { return budget(d.Policy) }},
+		{Title: "LOGGED", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Logged, d.Policy) }},
+		{Title: "ENFORCED", Width: 8, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Enforced, d.Policy) }},
+		{Title: "WAIT", Width: 4, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Wait, d.Policy) }},
+		{Title: "FINDINGS", Width: 14, Grow: 200, Cell: func(d drift, _ int) text.Line { return orDash(strings.Join(d.Findings, "; ")) }},
+	}
+}
+
+// AdviceColumns are the columns of the advice table.
+func AdviceColumns() []text.Column[alerts.Advice] {
+	type advice = alerts.Advice
+	return []text.Column[advice]{
+		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(a advice, w int) text.Line { return pipeline(a.Workflow, w) }},
+		{Title: "STAGE", Width: 14, Grow: 8, Cell: func(a advice, _ int) text.Line { return orDash(a.Stage) }},
+		{Title: "IS", Width: 8, Cell: func(a advice, _ int) text.Line { return text.Warn.Of(a.Verdict) }},
+		{Title: "NOW", Width: 6, Right: true, Cell: func(a advice, _ int) text.Line { return budget(a.Budget) }},
+		{Title: "PROPOSED", Width: 8, Right: true, Cell: func(a advice, _ int) text.Line { return text.Strong.Of(policy.FormatDuration(a.Proposed)) }},
+		{Title: "SPARES", Width: 18, Grow: 20, Cell: func(a advice, _ int) text.Line { return text.Plain.Of(spared(a)) }},
+	}
+}
+
+func spared(a alerts.Advice) string {
+	return text.Count(a.SparedWarnings, "warning") + ", up to " + text.Count(a.SparedTimeouts, "timeout")
+}
+
+// Advice gives the evidence for a proposal, and its lever.
+func Advice(a alerts.Advice) []text.Line {
+	return []text.Line{
+		text.Plain.Of(fmt.Sprintf("%s: %s. %s would have spared %s.", a.Job, a.Evidence, policy.FormatDuration(a.Proposed), spared(a))),
+		text.Plain.Of("The policy does not change the deployment; for that, " + a.Lever + "."),
+	}
+}
+
+// SettingColumns are the columns of the effective policy.
+func SettingColumns() []text.Column[policy.Setting] {
+	return []text.Column[policy.Setting]{
+		{Title: "KEY", Width: 40, Grow: 50, Cell: func(s policy.Setting, _ int) text.Line { return text.Plain.Of(s.Key) }},
+		{Title: "FROM", Width: 14, Grow: 14, Cell: func(s policy.Setting, _ int) text.Line {
+			if s.Where() == "built-in" {
+				return text.Dim.Of(s.Where())
+			}
+			return text.Accent.Of(s.Where())
+		}},
+		{Title: "VALUE", Width: 16, Grow: 200, Cell: func(s policy.Setting, _ int) text.Line { return text.Strong.Of(s.Value) }},
+	}
+}
+
+// Budgets sums a pipeline's stage timeouts: those of the written policy, and all.
+func Budgets(pipeline *policy.Pipeline) (written, all time.Duration, writtenStages int) {
+	for _, stage := range pipeline.Stages {
+		if all += stage.Timeout; !stage.Unwritten && stage.Timeout > 0 {
+			written, writtenStages = written+stage.Timeout, writtenStages+1
+		}
+	}
+	return written, all, writtenStages
+}
+
+func bothWays(d time.Duration) string {
+	return fmt.Sprintf("%v s (%s)", d.Round(time.Millisecond).Seconds(), policy.FormatDuration(d.Round(time.Millisecond)))
+}
+
+func inSeconds(retry policy.Retry) string {
+	var words []string
+	for _, delay := range retry.Delays() {
+		words = append(words, fmt.Sprint(delay.Round(time.Millisecond).Seconds()))
+	}
+	if len(words) == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("waits of %s s; %v s in all", strings.Join(words, ", "), retry.Overhead().Round(time.Millisecond).Seconds())
+}
+
+// Explain computes what a pipeline's policy comes to.
+func Explain(p *policy.Policy, pipeline *policy.Pipeline, width int) []text.Line {
+	page := &Page{Width: width}
+	page.Add(text.Strong.Of(pipeline.Name))
+	page.Field("Run", text.Plain.Of(fmt.Sprintf("at most %s, with a warning past %s", policy.FormatDuration(pipeline.Timeout), policy.FormatDuration(p.SoftTimeout))))
+	if written, all, stages := Budgets(pipeline); all != written {
+		page.Field("Budget", text.Plain.Of(fmt.Sprintf("%s over %s; %s with those that only the workflow names", bothWays(written), text.Count(stages, "written stage"), bothWays(all))))
+	} else if all > 0 {
+		page.Field("Budget", text.Plain.Of(bothWays(all)+" over "+text.Count(stages, "stage")))
+	}
+	shared := inSeconds(p.RetryFor(pipeline, nil, ""))
+	page.Field("Retries", text.Plain.Of(shared))
+	for _, tier := range slices.Sorted(maps.Keys(p.TierRetry)) {
+		page.Field("", text.Plain.Of("tier "+tier+": "+inSeconds(p.RetryFor(pipeline, nil, tier))))
+	}
+	bound := p.LaunchBound()
+	plain, jittered := bound.WorstCase()
+	page.Field("Launch", text.Plain.Of(fmt.Sprintf("Headroom's own takes at worst %s, or %s with jitter: %d attempts of %s, and %s",
+		bothWays(plain), bothWays(jittered), len(bound.Retry.Delays())+1, policy.FormatDuration(bound.Timeout), inSeconds(bound.Retry))))
+	for i := range pipeline.Stages {
+		stage := &pipeline.Stages[i]
+		page.Section(stage.Name + " (" + stage.Job + ")")
+		page.Field("Timeout", text.Plain.Of(stageBudget(p, stage)))
+		if own := inSeconds(p.RetryFor(pipeline, stage, "")); own != shared {
+			page.Field("Retries", text.Plain.Of(own))
+		}
+		if stage.Polling.MaxRetries != nil {
+			page.Field("Polling", text.Plain.Of("for its marker, with "+inSeconds(stage.Polling.Over(p.Retry))))
+		}
+		page.Field("Lever", text.Plain.Of(alerts.LeverAdvice(pipeline, stage, 0)))
+	}
+	return page.Lines
+}
+
+func stageBudget(p *policy.Policy, stage *policy.Stage) string {
+	if stage.Timeout == 0 {
+		var choices []string
+		for _, table := range []map[string]time.Duration{p.BundleTier, p.SceneComplexity} {
+			for _, name := range slices.SortedFunc(maps.Keys(table), func(a, b string) int { return cmp.Or(cmp.Compare(table[a], table[b]), cmp.Compare(a, b)) }) {
+				choices = append(choices, fmt.Sprintf("%s %v s", name, table[name].Seconds()))
+			}
+		}
+		return "adaptive, by bundle_tier or scene_complexity: " + strings.Join(choices, ", ")
+	}
+	words := bothWays(stage.Timeout)
+	if stage.Unwritten {
+		words += ", from the workflow and not the written policy"
+	}
+	if stage.Wait < stage.Timeout {
+		words += "; the workflow waits only " + policy.FormatDuration(stage.Wait)
+	}
+	return words
+}

@@ -1,0 +1,146 @@
+package present
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"headroom/alerts"
+	"headroom/policy"
+	"headroom/ui/internal/text"
+)
+
+func noData() text.Line { return text.Dim.Of("no data") }
+
+func number(n *int, tone text.Tone) text.Line {
+	if n == nil {
+		return noData()
+	} else if *n == 0 {
+		tone = text.Dim
+	}
+	return tone.Of(strconv.Itoa(*n))
+}
+
+func (l *Look) against(d *time.Duration, budget time.Duration) text.Line {
+	if d == nil {
+		return noData()
+	} else if budget == 0 {
+		return text.Plain.Of(text.Span(*d))
+	}
+	return LevelTone(l.Policy.Thresholds.Level(float64(*d) / float64(budget))).Of(text.Span(*d))
+}
+
+// TrendColumns are the columns of the Trends table.
+func (l *Look) TrendColumns() []text.Column[*alerts.Trend] {
+	type trend = *alerts.Trend
+	return []text.Column[trend]{
+		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line { return pipeline(t.Workflow, w) }},
+		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, _ int) text.Line { return orDash(t.Stage) }},
+		{Title: "N", Width: 4, Grow: 3, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Count, text.Plain) }},
+		{Title: "P50", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.P50, t.Budget) }},
+		{Title: "P95", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.P95, t.Budget) }},
+		{Title: "MAX", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.Max, t.Budget) }},
+		{Title: "BUDGET", Width: 6, Right: true, Cell: func(t trend, _ int) text.Line { return budget(t.Budget) }},
+		{Title: "TIMEOUT", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Timeouts, text.Bad) }},
+		{Title: "GAVE UP", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Exhaustions, text.Bad) }},
+		{Title: "USAGE 0–100%", Width: 23, Drop: 2, Cell: func(t trend, _ int) text.Line { return l.histogram(t) }},
+		{Title: "MEDIAN OVER TIME", Width: 20, Drop: 1, Cell: func(t trend, _ int) text.Line { return overTime(t) }},
+	}
+}
+
+// edgeAfter returns the level that begins above a bin, if one does.
+func (l *Look) edgeAfter(bin int) (begins policy.Level, ok bool) {
+	at := func(bin int) policy.Level {
+		return l.Policy.Thresholds.Level((float64(bin) + 0.5) * alerts.HistogramStep)
+	}
+	return at(bin + 1), at(bin+1) != at(bin)
+}
+
+// histogram draws usage in one line, with a rule at each threshold.
+func (l *Look) histogram(t *alerts.Trend) (line text.Line) {
+	if t.Histogram == nil {
+		return noData()
+	}
+	tone := text.Accent
+	for bin, height := range []rune(text.Spark(t.Histogram)) {
+		if t.Histogram[bin] == 0 {
+			line = append(line, text.Dim.Of("·")...)
+		} else {
+			line = append(line, tone.Of(string(height))...)
+		}
+		if begins, ok := l.edgeAfter(bin); ok {
+			tone = LevelTone(begins)
+			line = append(line, tone.Of("│")...)
+		}
+	}
+	return line
+}
+
+func overTime(t *alerts.Trend) text.Line {
+	if t.P50 == nil {
+		return noData()
+	}
+	line := text.Accent.Of(text.Spark(t.Medians))
+	if change, ok := t.Change(); ok {
+		line = text.Join(line, text.Plain.Of(fmt.Sprintf(" %+.0f%%", change*100)))
+	}
+	return line
+}
+
+// LaunchRate is the share of launches that got through their retries, or nil.
+func LaunchRate(t *alerts.Trend) *float64 {
+	if t.Launches == nil || t.Exhaustions == nil || *t.Launches == 0 {
+		return nil
+	}
+	return new(max(1-float64(*t.Exhaustions)/float64(*t.Launches), 0))
+}
+
+// Trend gives the figures of a stage that its row has no room for.
+func (l *Look) Trend(t *alerts.Trend) []text.Line {
+	launches, retries, errors := noData(), noData(), noData()
+	if rate := LaunchRate(t); rate != nil {
+		launches = text.Plain.Of(fmt.Sprintf("%.0f%% of %d", *rate*100, *t.Launches))
+	}
+	if t.Retries != nil {
+		retries = text.Plain.Of(fmt.Sprintf("%d of %d", *t.RetriesSucceeded, *t.Retries))
+	}
+	if t.Categories != nil {
+		words := []string{"none"}
+		for i, category := range slices.Sorted(maps.Keys(t.Categories)) {
+			words = append(words[:i], fmt.Sprintf("%d %s", t.Categories[category], category))
+		}
+		errors = text.Plain.Of(strings.Join(words, ", "))
+	}
+	return []text.Line{
+		text.Join(text.Dim.Of("usage "), l.histogram(t), text.Dim.Of("  median over time "), overTime(t)),
+		text.Join(text.Dim.Of("launches through "), launches, text.Dim.Of(" · retries succeeded "), retries, text.Dim.Of(" · errors "), errors),
+		text.Join(text.Dim.Of("from "+t.Source+", resting on "), number(t.Count, text.Plain), text.Dim.Of(" runs")),
+	}
+}
+
+// Histogram draws a stage's usage in full, with the threshold lines.
+func (l *Look) Histogram(t *alerts.Trend, width int) (lines []text.Line) {
+	const labels, longest = 18, 60
+	if t.Histogram == nil {
+		return []text.Line{noData()}
+	}
+	room, tone := min(max(width-labels, 1), longest), text.Accent
+	for bin, count := range t.Histogram {
+		label := fmt.Sprintf("%3d–%3d%% ", bin*5, bin*5+5)
+		if bin == len(t.Histogram)-1 {
+			label = "over 100% "
+		}
+		if count > 0 {
+			bar := strings.Repeat("█", max(count*room/slices.Max(t.Histogram), 1))
+			lines = append(lines, text.Join(text.Dim.Of(label).Fit(10), tone.Of(bar), text.Plain.Of(" "+strconv.Itoa(count))))
+		}
+		if begins, ok := l.edgeAfter(bin); ok {
+			tone = LevelTone(begins)
+			lines = append(lines, tone.Of(fmt.Sprintf("%s %s above %d%%", strings.Repeat("╌", 9), begins, bin*5+5)))
+		}
+	}
+	return lines
+}
