@@ -45,9 +45,17 @@ type placed struct {
 	place int64
 }
 
+// moment is what a row's place depends on. History may be nil.
+type moment struct {
+	snapshot *data.Snapshot
+	history  *History
+	now      time.Time
+}
+
 // place packs a rank and a value within it, so that most comparisons read
 // neither the run nor the job.
-func (l Layout) place(s *data.Snapshot, row Row, now time.Time) placed {
+func (l Layout) place(m moment, row Row) placed {
+	s, now := m.snapshot, m.now
 	const rankShift, middle = 58, 1 << 56
 	at := func(rank, value int64) placed { return placed{row, rank<<rankShift + middle + value} }
 	newest := -row.Began().UnixMicro()
@@ -70,12 +78,14 @@ func (l Layout) place(s *data.Snapshot, row Row, now time.Time) placed {
 	switch {
 	case j.LiveLevel > policy.OK:
 		return at(int64(policy.Critical-j.LiveLevel), j.Focus.Left().Microseconds())
+	case live && m.history.Likely(row, now):
+		return at(2, j.Focus.Left().Microseconds())
 	case Unattended(s, row):
-		return at(2, -row.Ended().UnixMicro())
+		return at(3, -row.Ended().UnixMicro())
 	case live:
-		return at(3, byRatio(j.Focus))
+		return at(4, byRatio(j.Focus))
 	}
-	return at(4, newest)
+	return at(5, newest)
 }
 
 func (l Layout) compare(a, b placed) int {
@@ -97,12 +107,12 @@ func (l Layout) compare(a, b placed) int {
 	return cmp.Or(a.Job.Start.Compare(b.Job.Start), strings.Compare(a.Job.Name, b.Job.Name))
 }
 
-func (l Layout) appendRows(rows []placed, s *data.Snapshot, run *data.Run, now time.Time) []placed {
+func (l Layout) appendRows(rows []placed, m moment, run *data.Run) []placed {
 	if !l.Jobs && !run.Detached {
-		return append(rows, l.place(s, Row{Run: run}, now))
+		return append(rows, l.place(m, Row{Run: run}))
 	}
 	for i := 0; l.Jobs && i < len(run.Jobs); i++ {
-		rows = append(rows, l.place(s, Row{run, &run.Jobs[i]}, now))
+		rows = append(rows, l.place(m, Row{run, &run.Jobs[i]}))
 	}
 	return rows
 }
@@ -130,7 +140,7 @@ func NewBoard(s *data.Snapshot, layout Layout) *Board {
 	b := &Board{Layout: layout, Snapshot: s, settled: make([]placed, 0, size)}
 	for run := range s.All() {
 		if !run.Ticking() {
-			b.settled = layout.appendRows(b.settled, s, run, time.Time{})
+			b.settled = layout.appendRows(b.settled, moment{snapshot: s}, run)
 		}
 	}
 	slices.SortFunc(b.settled, layout.compare)
@@ -160,17 +170,18 @@ func (b *Board) keep(kept, rows []placed, now time.Time) []placed {
 // Rows is a board at one moment. Active rows are woven in by index, not copied.
 type Rows struct {
 	board   *Board
-	now     time.Time
+	moment  moment
 	ticking []placed
 	// indexes holds each ticking row's index among all rows.
 	indexes []int
 }
 
-// At judges the active rows and weaves them in.
-func (b *Board) At(now time.Time) Rows {
-	r := Rows{board: b, now: now}
+// At judges the active rows and weaves them in. With a history, the jobs that
+// are likely to time out rank next after the warnings.
+func (b *Board) At(now time.Time, history *History) Rows {
+	r := Rows{board: b, moment: moment{b.Snapshot, history, now}}
 	for _, run := range b.Snapshot.Ticking {
-		r.ticking = b.appendRows(r.ticking, b.Snapshot, run, now)
+		r.ticking = b.appendRows(r.ticking, r.moment, run)
 	}
 	r.ticking = b.keep(r.ticking[:0], r.ticking, now)
 	slices.SortFunc(r.ticking, b.compare)
@@ -212,7 +223,7 @@ func (r Rows) Index(id string) int {
 	if run == nil {
 		return -1
 	}
-	for _, row := range r.board.appendRows(nil, r.board.Snapshot, run, r.now) {
+	for _, row := range r.board.appendRows(nil, r.moment, run) {
 		if row.ID() == id {
 			i := sort.Search(r.Len(), func(i int) bool { return r.board.compare(r.at(i), row) >= 0 })
 			if i < r.Len() && r.At(i).ID() == id {

@@ -72,9 +72,19 @@ type Forecast struct {
 	Likely bool
 }
 
-// Forecast returns false if the stage has too few samples to say anything.
+// Likely reports whether the row's running job is flagged.
+func (h *History) Likely(row Row, now time.Time) bool {
+	forecast, _ := h.Forecast(row, now)
+	return forecast.Likely
+}
+
+// Forecast returns false if the row has no running job, or its stage has too
+// few samples to say anything. A nil History has none.
 func (h *History) Forecast(row Row, now time.Time) (Forecast, bool) {
 	const half = 0.5 + 1e-6
+	if row.Job = row.RunningJob(); row.Job == nil || h == nil {
+		return Forecast{}, false
+	}
 	jobs, rules := h.stages[stageKey{row.Run.Workflow, row.Job.Name, row.Job.Stage}], h.policy.History
 	if len(jobs) < rules.MinSamples {
 		return Forecast{}, false
@@ -94,7 +104,7 @@ func (h *History) Forecast(row Row, now time.Time) (Forecast, bool) {
 	if f.Peers = peers; peers >= rules.MinPeers {
 		late, _ := survival(usage.Timeout)
 		f.InTime, f.InTimeKnown = max(1-late/gotThisFar, 0), true
-		f.Likely = usage.Live && usage.Level == policy.OK && f.InTime < rules.LikelyBelow
+		f.Likely = usage.Level == policy.OK && f.InTime < rules.LikelyBelow
 	}
 	return f, true
 }

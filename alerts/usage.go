@@ -48,6 +48,16 @@ func (r Row) Scene() string {
 	return cmp.Or(r.Job.Scene, r.Run.Scene)
 }
 
+// RunningJob is the row's job or its run's, if that is running.
+func (r Row) RunningJob() *data.Job {
+	if r.Job == nil {
+		return r.Run.RunningJob()
+	} else if r.Job.State == data.JobRunning {
+		return r.Job
+	}
+	return nil
+}
+
 // Usage is how much of one timeout is used.
 type Usage struct {
 	// Job is whose timeout it is; nil is the run's own.

@@ -135,6 +135,9 @@ func (c *console) apply(plan *actions.Plan, consent actions.Consent) tea.Cmd {
 		if result.Status != data.StatusLaunched {
 			return nil
 		}
+		if b, ok := c.top().(*board); ok && b.pointsAt(plan.Target()) {
+			b.seeking = result.Launched
+		}
 		return background(acted(c, func() actions.Verification { return c.Operator.Verify(c.ctx, plan, result) }), func(v actions.Verification) tea.Cmd {
 			tone := text.Good
 			if v.Finding == actions.Unconfirmed || v.Finding == actions.Pending {

@@ -25,6 +25,8 @@ type board struct {
 	selectedAt         time.Time
 	// toTop sends the cursor to the first of the next rows, as after a new filter.
 	toTop bool
+	// seeking is a run that was just launched, for the cursor to go to.
+	seeking string
 }
 
 func newBoard(c *console, jobs bool) *board {
@@ -83,7 +85,10 @@ func (b *board) reselect() tea.Cmd {
 
 func (b *board) tick() {
 	if b.selected != nil {
-		b.set(b.selected.At(b.console.look.Now), b.console.settling())
+		b.set(b.selected.At(b.console.look.Now, b.console.look.History), b.console.settling())
+		if at := b.rows.Index(b.seeking); at >= 0 {
+			b.cursor, b.seeking = at, ""
+		}
 	}
 }
 
@@ -99,6 +104,7 @@ func (b *board) setFilter(query string) (tea.Cmd, error) {
 }
 
 func (b *board) do(c command) (tea.Cmd, bool) {
+	b.seeking = "" // the user has moved on
 	switch c {
 	case enter:
 		if row, ok := b.list.selected(); ok {
@@ -124,6 +130,12 @@ func (b *board) do(c command) (tea.Cmd, bool) {
 		return nil, b.move(c)
 	}
 	return nil, true
+}
+
+// pointsAt reports whether the cursor is still on a run; any row will do for none.
+func (b *board) pointsAt(id string) bool {
+	row, ok := b.list.selected()
+	return id == "" || ok && row.Run.ID == id
 }
 
 func (b *board) target() target {

@@ -93,7 +93,7 @@ func (c *console) health() text.Line {
 		case h.Tailing:
 			return text.Good.Of(name + " live")
 		}
-		return text.Good.Of(name + " " + c.look.Ago(h.At))
+		return text.Good.Of(fmt.Sprintf("%s %3s", name, text.Rough(c.look.Now.Sub(h.At))))
 	}
 	return text.JoinWith(" · ", source("runs", c.look.Runs), source("logs", c.look.Logs))
 }
@@ -118,11 +118,13 @@ func (c *console) countLine() text.Line {
 	}{
 		{n.Critical, text.Bad, "critical"}, {n.Warning, text.Warn, "warning"}, {n.Failed, text.Bad, "failed"}, {n.Exhausted, text.Bad, "exhausted"},
 		{n.Running, text.Plain, "running"}, {n.Unverified, text.Warn, "unverified"}, {n.Unknown, text.Warn, "unknown"},
-		{n.Queued, text.Dim, "queued"}, {n.Skipped, text.Dim, "skipped"},
+		{n.Skipped, text.Dim, "skipped"}, {n.Queued, text.Dim, "queued"},
 	} {
 		const alwaysShown = 5
-		if count.n > 0 {
-			parts = append(parts, count.tone.Of(fmt.Sprintf("%d %s", count.n, count.word)))
+		if part := count.tone.Of(fmt.Sprintf("%d %s", count.n, count.word)); count.n > 0 {
+			if count.tone != text.Dim || text.JoinWith("  ", append(parts, part)...).Width() < c.width-1 {
+				parts = append(parts, part)
+			}
 		} else if i < alwaysShown && (i >= 2 || c.look.Logs.Err == nil) {
 			parts = append(parts, text.Dim.Of("0 "+count.word))
 		}
@@ -143,7 +145,7 @@ func (c *console) tabLine() text.Line {
 		}
 	}
 	if waiting > 0 {
-		tabs = append(tabs, present.LevelTone(worst).Of(strconv.Itoa(waiting)+" open"))
+		tabs = append(tabs, present.LevelTone(worst).Of(" "+strconv.Itoa(waiting)+" open"))
 	}
 	return text.Join(tabs...)
 }
@@ -165,7 +167,7 @@ func (c *console) banners(room int) (lines []text.Line) {
 		add(text.Accent, "»", "Batch: "+c.batch.progress+"; X stops it", 1)
 	}
 	if at := slices.IndexFunc(c.open, func(a *alerts.Alert) bool { return a.Kind == alerts.RetrySpike && a.Ack == nil }); at >= 0 {
-		add(text.Bad, "!", "Retry spike: "+c.open[at].Message+"; 3 shows why", 1)
+		add(text.Bad, "!", "Retry spike: "+c.open[at].Message+"; press 3 for the cause", 1)
 	}
 	for _, note := range []string{c.look.Runs.Note, c.look.Logs.Note} {
 		if note != "" {

@@ -60,7 +60,8 @@ func (l *list[T]) selected() (item T, ok bool) {
 // set replaces the rows. With pinned, a cursor that was never moved stays on top.
 func (l *list[T]) set(fresh rows[T], pinned bool) {
 	if item, ok := l.selected(); ok && (l.moved || !pinned) {
-		if at := fresh.Index(l.id(item)); at >= 0 {
+		// A screen that nobody is touching must not scroll away from its top.
+		if at := fresh.Index(l.id(item)); at >= 0 && (l.moved || at < l.page) {
 			if l.top > 0 {
 				l.top += at - l.cursor
 			}

@@ -26,7 +26,7 @@ type trendScreen struct {
 func newTrends(c *console) pane {
 	t := &trendScreen{listing: listing[*alerts.Trend]{
 		console: c, noRows: "No job in this window.", keys: []command{enter, widen, filter},
-		list: list[*alerts.Trend]{columns: c.look.TrendColumns(), id: (*alerts.Trend).ID, preview: c.look.Trend, previewHeight: 3},
+		list: list[*alerts.Trend]{columns: c.look.TrendColumns(), id: (*alerts.Trend).ID, preview: c.look.Trend, previewHeight: 4},
 		open: func(trend *alerts.Trend) tea.Cmd { return c.push(newTrendPage(c, trend)) },
 	}}
 	t.choose(0)

@@ -264,5 +264,5 @@ func (l *launching) checkCloudJobs(ctx context.Context) (checks []Check, err err
 	for _, e := range ambiguous {
 		checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf("Cloud Run execution %s is at work and may be this run's; the match is ambiguous, so it is left alone", e.Name)})
 	}
-	return orPassed(checks, "none is left running"), err
+	return orPassed(checks, "none would run beside the new one"), err
 }

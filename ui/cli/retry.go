@@ -71,7 +71,7 @@ func (c *connection) launchesOf(ctx context.Context, references []string, filter
 	var runs []*data.Run
 	if look := c.look(); len(references) == 0 {
 		board := alerts.NewBoard(look.Snapshot, alerts.Layout{Key: alerts.ByAge, Reversed: true})
-		for _, row := range board.Select(filter, false, look.Now).At(look.Now).All() {
+		for _, row := range board.Select(filter, false, look.Now).At(look.Now, nil).All() {
 			runs = append(runs, row.Run)
 		}
 		if len(runs) == 0 && len(look.Gaps(look.Now)) > 0 {

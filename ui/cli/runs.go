@@ -130,10 +130,10 @@ func (a *app) listRuns(ctx context.Context, f listFlags) error {
 	}
 	return a.listing(ctx, needs{}, func(_ *connection, look *present.Look) error {
 		board := alerts.NewBoard(look.Snapshot, alerts.Layout{Jobs: f.jobs, Key: alerts.SortKey(f.sort)})
-		rows := board.Select(filter, false, look.Now).At(look.Now).All()
 		if a.output == "table" {
 			look.History = alerts.NewHistory(look.Snapshot)
 		}
+		rows := board.Select(filter, false, look.Now).At(look.Now, look.History).All()
 		if f.jobs {
 			return emit(a, rows, look.BoardColumns(true), func(row alerts.Row) jobRecord { return newJobRecord(look, row) })
 		}

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -30,13 +31,19 @@ func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
 		stageDrop, outcome, nameWidth = 0, "STATE", 11
 	}
 	return []text.Column[alerts.Row]{
-		{Title: "LVL", Width: 4, Cell: func(r alerts.Row, w int) text.Line { return level(alerts.Judge(l.Policy, r, l.Now).Level, w) }},
+		{Title: "LVL", Width: 4, Cell: func(r alerts.Row, w int) text.Line {
+			j := alerts.Judge(l.Policy, r, l.Now)
+			if j.LiveLevel > policy.OK {
+				return level(j.Level, w)
+			}
+			return text.Dim.Of(level(j.Level, w).String()) // it is too late to save, so it must not shout
+		}},
 		{Title: "RUN", Width: 8, Drop: 3, Cell: func(r alerts.Row, _ int) text.Line { return text.Dim.Of(shortID(r.Run)) }},
 		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(r alerts.Row, w int) text.Line { return pipeline(r.Run.Workflow, w) }},
 		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(r alerts.Row, _ int) text.Line { return orDash(r.Scene()) }},
-		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(r alerts.Row, _ int) text.Line {
+		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(r alerts.Row, w int) text.Line {
 			if job := focus(r).Job; job != nil {
-				return text.Plain.Of(job.Stage)
+				return stage(r.Run.Workflow, job.Stage, w)
 			}
 			return orDash("")
 		}},
@@ -50,7 +57,7 @@ func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
 			}
 			return l.when(r.Began(), w)
 		}},
-		{Title: "NOTE", Width: 22, Grow: 200, Drop: 2, Cell: func(r alerts.Row, _ int) text.Line { return l.note(r) }},
+		{Title: "NOTE", Width: 22, Grow: 200, Drop: 2, Cell: l.note},
 	}
 }
 
@@ -70,14 +77,12 @@ func used(u alerts.Usage, width int) text.Line {
 		width = unlimited
 	}
 	tone := LevelTone(u.Level)
-	barTone := tone
-	if tone == text.Plain && u.Live {
-		barTone = text.Good
-	} else if tone == text.Plain {
-		barTone = text.Dim
+	bar := text.ThinBar(u.Ratio, width-percentWidth)
+	if u.Live {
+		bar = text.Bar(u.Ratio, width-percentWidth, cmp.Or(tone, text.Good))
 	}
 	percent := fmt.Sprintf("%4d%%", min(policy.Percent(u.Ratio), 9999))
-	return text.Join(text.Bar(u.Ratio, width-percentWidth, barTone), tone.Of(percent))
+	return text.Join(bar, tone.Of(percent))
 }
 
 func timeout(u alerts.Usage, width int) text.Line {
@@ -162,7 +167,7 @@ func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	switch {
 	case l.unconfirmed(row) || row.Job == nil && run.Unverified:
 		sign = text.Warn.Of("?")
-	case l.likely(row):
+	case l.History.Likely(row, l.Now):
 		sign = text.Warn.Of("▲")
 	case run.RetryOf != "":
 		sign = text.Accent.Of("↻")
@@ -173,34 +178,12 @@ func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	return text.Join(tone.Of(word).Fit(min(len(word)+1, width-1)), sign)
 }
 
-func running(row alerts.Row) *data.Job {
-	if row.Job == nil {
-		return row.Run.RunningJob()
-	} else if row.Job.State == data.JobRunning {
-		return row.Job
-	}
-	return nil
-}
-
 func (l *Look) unconfirmed(row alerts.Row) bool {
-	return running(row) != nil && l.Unconfirmed(row.Run, l.Now)
-}
-
-// Forecast is what history says of the row's running job, if anything.
-func (l *Look) Forecast(row alerts.Row) (alerts.Forecast, bool) {
-	if row.Job = running(row); row.Job == nil || l.History == nil {
-		return alerts.Forecast{}, false
-	}
-	return l.History.Forecast(row, l.Now)
-}
-
-func (l *Look) likely(row alerts.Row) bool {
-	forecast, _ := l.Forecast(row)
-	return forecast.Likely
+	return row.RunningJob() != nil && l.Unconfirmed(row.Run, l.Now)
 }
 
 // note gives a row's links and doubts, and why it failed.
-func (l *Look) note(row alerts.Row) text.Line {
+func (l *Look) note(row alerts.Row, width int) text.Line {
 	run := row.Run
 	var notes []text.Line
 	add := func(yes bool, tone text.Tone, note string) {
@@ -211,7 +194,7 @@ func (l *Look) note(row alerts.Row) text.Line {
 	broken := run.Broken() && (row.Job == nil || row.Job.State.Broken())
 	add(l.unconfirmed(row), text.Warn, "unconfirmed")
 	add(row.Job == nil && run.Unverified, text.Warn, "unverified")
-	add(l.likely(row), text.Warn, "likely to time out")
+	add(l.History.Likely(row, l.Now), text.Warn, "likely to time out")
 	add(run.RetryOf != "", text.Accent, "retry of "+data.Short(run.RetryOf))
 	if retries := l.Retries(run); broken && l.MendedBy(run, row.Job) != nil {
 		add(true, text.Good, "mended by "+l.MendedBy(run, row.Job).ShortID())
@@ -219,7 +202,7 @@ func (l *Look) note(row alerts.Row) text.Line {
 		add(true, text.Accent, "retried as "+retries[len(retries)-1].ShortID())
 	}
 	if broken {
-		add(true, text.Dim, l.Mask(run.Failure(row.Job).Message))
+		add(true, text.Dim, brief(l.Mask(run.Failure(row.Job).Message), width))
 	}
 	return text.JoinWith(" · ", notes...)
 }
@@ -228,16 +211,16 @@ func (l *Look) note(row alerts.Row) text.Line {
 func (l *Look) Explain(row alerts.Row) []text.Line {
 	judgement := alerts.Judge(l.Policy, row, l.Now)
 	lines := []text.Line{l.usageSentence(row, judgement.Focus)}
-	if job := running(row); job != nil && job != judgement.Focus.Job {
+	if job := row.RunningJob(); job != nil && job != judgement.Focus.Job {
 		lines = append(lines, l.usageSentence(row, alerts.JobUsage(l.Policy, job, l.Now)))
 	}
 	if own := alerts.OwnUsage(l.Policy, row.Run, l.Now); row.Job == nil && own.Elapsed > l.Policy.SoftTimeout {
 		lines = append(lines, text.Warn.Of(fmt.Sprintf("At %s the run is past its soft timeout of %s.", text.Span(own.Elapsed), policy.FormatDuration(l.Policy.SoftTimeout))))
 	}
-	if forecast, ok := l.Forecast(row); ok {
+	if forecast, ok := l.History.Forecast(row, l.Now); ok {
 		lines = append(lines, forecastSentence(forecast))
 	}
-	if note := l.note(row); len(note) > 0 && (row.Run.Broken() || !l.likely(row)) {
+	if note := l.note(row, 0); len(note) > 0 && (row.Run.Broken() || !l.History.Likely(row, l.Now)) {
 		lines = append([]text.Line{note}, lines...)
 	}
 	return lines

@@ -45,7 +45,7 @@ func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
 		{Title: "CATEGORY", Width: 14, Cell: func(g *alerts.Group, _ int) text.Line { return categoryTone(g.Category).Of(string(g.Category)) }},
 		{Title: "LAST", Width: 4, Right: true, Cell: func(g *alerts.Group, _ int) text.Line { return text.Dim.Of(text.Rough(l.Now.Sub(g.Last()))) }},
 		{Title: "OVER TIME", Width: 12, Drop: 2, Cell: func(g *alerts.Group, _ int) text.Line { return text.Accent.Of(text.Spark(g.Spark)) }},
-		{Title: "CAUSE", Width: 28, Grow: 200, Cell: func(g *alerts.Group, _ int) text.Line { return text.Plain.Of(g.Cause) }},
+		{Title: "CAUSE", Width: 28, Grow: 200, Cell: func(g *alerts.Group, w int) text.Line { return text.Plain.Of(brief(g.Cause, w)) }},
 	}
 }
 

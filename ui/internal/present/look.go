@@ -77,6 +77,26 @@ func pipeline(name string, width int) text.Line {
 	return orDash(name)
 }
 
+// stage drops the words that a stage shares with its pipeline, where room is short.
+func stage(workflow, name string, width int) text.Line {
+	for width > 0 && len(name) > width {
+		word, rest, more := strings.Cut(name, "-")
+		if !more || !strings.Contains(workflow, word+"-") {
+			break
+		}
+		name = rest
+	}
+	return orDash(name)
+}
+
+// brief shortens Workflows' longest phrase, so that the code is not what is cut.
+func brief(message string, width int) string {
+	if width == 0 || len(message) <= width {
+		return message
+	}
+	return strings.Replace(message, "HTTP server responded with error code", "HTTP", 1)
+}
+
 func orDash(s string) text.Line {
 	if s == "" {
 		return text.Dim.Of("–")

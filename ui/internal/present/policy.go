@@ -24,7 +24,7 @@ func DriftColumns() []text.Column[alerts.Drift] {
 	type drift = alerts.Drift
 	return []text.Column[drift]{
 		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(d drift, w int) text.Line { return pipeline(cmp.Or(d.Workflow, "(Monitoring)"), w) }},
-		{Title: "STAGE", Width: 15, Grow: 7, Cell: func(d drift, _ int) text.Line { return orDash(d.Stage) }},
+		{Title: "STAGE", Width: 15, Grow: 7, Cell: func(d drift, w int) text.Line { return stage(d.Workflow, d.Stage, w) }},
 		{Title: "POLICY", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line { return budget(d.Policy) }},
 		{Title: "LOGGED", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Logged, d.Policy) }},
 		{Title: "ENFORCED", Width: 8, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Enforced, d.Policy) }},

@@ -38,7 +38,7 @@ func (l *Look) TrendColumns() []text.Column[*alerts.Trend] {
 	type trend = *alerts.Trend
 	return []text.Column[trend]{
 		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line { return pipeline(t.Workflow, w) }},
-		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, _ int) text.Line { return orDash(t.Stage) }},
+		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, w int) text.Line { return stage(t.Workflow, t.Stage, w) }},
 		{Title: "N", Width: 4, Grow: 3, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Count, text.Plain) }},
 		{Title: "P50", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.P50, t.Budget) }},
 		{Title: "P95", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.P95, t.Budget) }},

@@ -49,9 +49,15 @@ func Bar(share float64, room int, tone Tone) Line {
 	return Join(tone.Of(filled), Dim.Of(strings.Repeat("·", max(room-(eighths+7)/8, 0))))
 }
 
+// ThinBar is a Bar for what should not draw the eye.
+func ThinBar(share float64, room int) Line {
+	filled := int(min(max(share, 0), 1)*float64(max(room, 0)) + 0.5)
+	return Dim.Of(strings.Repeat("━", filled) + strings.Repeat("·", max(room-filled, 0)))
+}
+
 // Spark draws values as heights. Zero is a dot, so that none never looks like few.
 func Spark[T ~int | ~int64](values []T) string {
-	heights := []rune("▁▂▃▄▅▆▇█")
+	heights := []rune("▁▂▃▄▅▆") // a full block would run into the row above
 	out := make([]rune, len(values))
 	for i, value := range values {
 		if out[i] = '·'; value > 0 {
