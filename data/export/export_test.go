@@ -1,0 +1,273 @@
+package export_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/data/export"
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+var builtin = policy.Builtin()
+
+func read(t testing.TB, text string, options export.Options) (*export.Archive, error) {
+	t.Helper()
+	options.Stdin = strings.NewReader(text)
+	return export.Read(t.Context(), builtin, []string{"-"}, options)
+}
+
+func nightShift(t testing.TB, name string) (whole string, lines []string) {
+	t.Helper()
+	text, err := os.ReadFile("../../testdata/night-shift/" + name)
+	story.Must(t, err)
+	for _, item := range gjson.ParseBytes(text).Array() {
+		lines = append(lines, item.Get("@ugly").Raw)
+	}
+	return string(text), lines
+}
+
+func asYAML(t *testing.T, lines []string) (text string) {
+	for _, line := range lines {
+		document, err := yaml.JSONToYAML([]byte(line))
+		story.Must(t, err)
+		text += "---\n" + string(document)
+	}
+	return text
+}
+
+// asCSV flattens records into dotted columns, as Logs Explorer does.
+func asCSV(t *testing.T, lines []string, comma rune) string {
+	var names []string
+	rows := make([]map[string]string, len(lines))
+	var flatten func(prefix string, value gjson.Result, row map[string]string)
+	flatten = func(prefix string, value gjson.Result, row map[string]string) {
+		for key, inner := range value.ForEach {
+			if name := prefix + key.Str; inner.IsObject() {
+				flatten(name+".", inner, row)
+			} else if row[name] = inner.String(); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	for i, line := range lines {
+		rows[i] = map[string]string{}
+		flatten("", gjson.Parse(line), rows[i])
+	}
+	records := [][]string{names}
+	for _, row := range rows {
+		cells := make([]string, len(names))
+		for i, name := range names {
+			cells[i] = row[name]
+		}
+		records = append(records, cells)
+	}
+	var out bytes.Buffer
+	writer := csv.NewWriter(&out)
+	writer.Comma = comma
+	story.Must(t, writer.WriteAll(records))
+	return out.String()
+}
+
+func zipped(t *testing.T, text string) string {
+	var out bytes.Buffer
+	writer := gzip.NewWriter(&out)
+	_, err := writer.Write([]byte(text))
+	story.Must(t, err)
+	story.Must(t, writer.Close())
+	return out.String()
+}
+
+func sameBoard(t *testing.T, name string, got, want *export.Archive) {
+	t.Helper()
+	if len(got.Warnings) > 0 || !reflect.DeepEqual(slices.Collect(got.View().All()), slices.Collect(want.View().All())) {
+		t.Errorf("%s: a different board, of %d runs; warnings %v", name, got.View().Len(), got.Warnings)
+	}
+}
+
+func TestEveryFormGivesTheSameBoard(t *testing.T) {
+	for file, key := range map[string]string{"logs.json": "entries", "executions.json": "executions"} {
+		whole, lines := nightShift(t, file)
+		want, err := read(t, whole, export.Options{})
+		story.Must(t, err)
+		jsonl, half := strings.Join(lines, "\n"), len(lines)/2
+		utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
+			encoded, err := unicode.UTF16(order, bom).NewEncoder().String(text)
+			story.Must(t, err)
+			return encoded
+		}
+		reply := func(items []string, rest string) string {
+			return fmt.Sprintf(`{%q: [%s]%s}`, key, strings.Join(items, ","), rest)
+		}
+		for name, text := range map[string]string{
+			"JSON Lines": jsonl, "concatenated": strings.Join(lines, ""), "two arrays": whole + "\ufeff" + whole,
+			"REST pages": reply(lines[:half], `, "nextPageToken": "t"`) + `{"nextPageToken":"u"}{}` + reply(lines[half:], ""),
+			"YAML":       asYAML(t, lines), "CSV": asCSV(t, lines, ','), "CSV with semicolons and a title": "Export\n\n" + asCSV(t, lines, ';'),
+			"gzip": zipped(t, jsonl), "BOM": "\ufeff" + whole, "CRLF": strings.ReplaceAll(whole, "\n", "\r\n"), "blank lines": "\n\n" + strings.Join(lines, "\n \n"),
+			"PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM, whole), "UTF-16 without a mark": utf16(unicode.BigEndian, unicode.IgnoreBOM, jsonl),
+			"every layer":        zipped(t, utf16(unicode.LittleEndian, unicode.UseBOM, strings.ReplaceAll(asYAML(t, lines), "\n", "\r\n"))),
+			"numbers as strings": regexp.MustCompile(`("(?:timeout_seconds|duration_seconds|timed_out)":)([\w.]+)`).ReplaceAllString(jsonl, `$1"$2"`),
+		} {
+			got, err := read(t, text, export.Options{})
+			story.Must(t, err)
+			sameBoard(t, file+" as "+name, got, want)
+		}
+		folder := t.TempDir()
+		story.Must(t, os.MkdirAll(filepath.Join(folder, "2026", "03"), 0o700))
+		for name, text := range map[string]string{"2026/03/08_S0.json": strings.Join(lines[:half+3], "\n"), "2026/03/08_A0.json": strings.Join(lines[half:], "\n"), "2026/empty.json": "", ".DS_Store": "\x00"} {
+			story.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+		}
+		got, err := export.Read(t.Context(), builtin, []string{folder}, export.Options{})
+		story.Must(t, err)
+		sameBoard(t, file+" as shards", got, want)
+	}
+}
+
+func entry(id string) string {
+	return fmt.Sprintf(`{"insertId":%q,"timestamp":"2026-03-10T00:00:00Z","labels":{"execution_id":%[1]q},"jsonPayload":{"bp_metric":"job_invocation","event":"start","job":"j","timeout_seconds":60}}`, id)
+}
+
+func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
+	good := entry("x")
+	damaged := []string{
+		"not JSON", `{"foo": 1}`, strings.Replace(good, "60", `"1,5"`, 1), strings.Replace(good, "00Z", "00", 1), strings.Replace(good, `"start"`, `"begun"`, 1),
+		strings.Replace(good, `"j"`, "\"caf\xe9\"", 1), `{"insertId":` + strings.Repeat("[", 500), `{"insertId":"` + strings.Repeat("a", 17<<20) + `"}`,
+	}
+	for cut := 1; cut < len(good); cut++ {
+		damaged = append(damaged, good[:cut])
+	}
+	for _, bad := range damaged {
+		for name, text := range map[string]string{
+			"lines": "\n" + entry("a") + "\n" + bad + "\n" + entry("b") + "\n" + entry("c"),
+			"array": "[\n  " + entry("a") + ",\n  " + bad + ",\n  " + entry("b") + ",\n  " + entry("c") + "\n]",
+		} {
+			got, err := read(t, text, export.Options{})
+			story.Must(t, err)
+			if view := got.View(); view.Len() != 3 || len(got.Warnings) != 1 || !strings.HasPrefix(got.Warnings[0], "standard input:3: ") || len(view.Gaps(got.Now())) != 1 {
+				t.Errorf("%s with %.80s: %d runs, warnings %.200q", name, bad, view.Len(), got.Warnings)
+			}
+		}
+	}
+}
+
+func TestAFileThatIsCutShortSaysSo(t *testing.T) {
+	whole, lines := nightShift(t, "logs.json")
+	packed := zipped(t, strings.Join(lines, "\n"))
+	for want, text := range map[string]string{"ends before its list": strings.TrimRight(whole, "]\n"), "rest of the file cannot be read": packed[:len(packed)/2]} {
+		got, err := read(t, text, export.Options{})
+		story.Must(t, err)
+		if got.View().Len() == 0 || !strings.Contains(strings.Join(got.Warnings, "\n"), want) {
+			t.Errorf("%d runs, warnings %q, want %q", got.View().Len(), got.Warnings, want)
+		}
+	}
+}
+
+func TestNothingUsableIsAnError(t *testing.T) {
+	for _, text := range []string{"", "hello", `{"a":1}`, "[1, 2]", "\x00\x01\x02\x03\x04", "PK\x03\x04", "\x1f\x8bxx", strings.Repeat("[", 1000), "---\na: &a [*a]\n"} {
+		if _, err := read(t, text, export.Options{}); err == nil || !strings.Contains(err.Error(), "expected executions or log entries") {
+			t.Errorf("%.20q: got %v", text, err)
+		}
+	}
+	for _, text := range []string{"[]", `{"entries": []}`} {
+		if got, err := read(t, text, export.Options{}); err != nil || len(got.Warnings) > 0 {
+			t.Errorf("%s is an empty listing, but gave %v", text, err)
+		}
+	}
+}
+
+func TestAtShowsTheBoardAsItStoodThen(t *testing.T) {
+	executions, _ := nightShift(t, "executions.json")
+	logs, _ := nightShift(t, "logs.json")
+	got, err := read(t, executions+logs, export.Options{At: time.Date(2026, 3, 9, 5, 17, 0, 0, time.UTC)})
+	story.Must(t, err)
+	run, err := got.View().Find("4cb05ec1")
+	story.Must(t, err)
+	story.Equal(t, "then", fmt.Sprint(got.View().Len(), " ", run.State, " ", run.HasResult, run.Jobs[0].State), "2 ACTIVE false running")
+	got, err = read(t, executions+logs, export.Options{})
+	story.Must(t, err)
+	story.Equal(t, "by default", got.Now().Format(time.RFC3339Nano), "2026-03-10T03:07:01.25Z")
+}
+
+func published(t *testing.T, p *policy.Policy, name string) *export.Archive {
+	t.Helper()
+	path := filepath.Join("../../../shared/real", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skip("the published samples are not beside the project")
+	}
+	archive, err := export.Read(t.Context(), p, []string{path}, export.Options{})
+	story.Must(t, err)
+	story.Equal(t, name+" warnings", len(archive.Warnings), 0)
+	return archive
+}
+
+func TestPublishedListing(t *testing.T) {
+	const timeout = 6 * time.Minute
+	archive := published(t, story.Policy(t, "pipelines: {example-pipeline-hourly: {timeout: 6m}}"), "executions-list-500.json")
+	view, failed, unverified := archive.View(), 0, 0
+	for run := range view.All() {
+		if run.Outcome == data.Failed {
+			failed++
+		} else if run.Unverified {
+			unverified++
+		}
+		want := policy.OK
+		if took := run.End.Sub(run.Start); took > timeout*95/100 {
+			want = policy.Critical
+		} else if took > timeout*80/100 {
+			want = policy.Warning
+		}
+		story.Equal(t, run.ID, alerts.Judge(view.Policy, alerts.Row{Run: run}, archive.Now()).Level, want)
+	}
+	story.Equal(t, "runs, failed, unverified", fmt.Sprint(view.Len(), failed, unverified), "500 50 450")
+}
+
+func TestPublishedErrorsReadAsOneUsefulLine(t *testing.T) {
+	published(t, builtin, "logs-run-job.json")
+	story.Equal(t, "a run from its entries", slices.Collect(published(t, builtin, "logs-workflow-succeeded.json").View().All())[0].Outcome, data.Succeeded)
+	runs := slices.Collect(published(t, builtin, "executions-http-errors.json").View().All())
+	story.Equal(t, "runs", len(runs), 5)
+	for _, run := range slices.AppendSeq(runs, published(t, builtin, "logs-workflow-failed.json").View().All()) {
+		message := run.Failure(nil).Message
+		if len(message) < 20 || len(message) > 320 || strings.ContainsAny(message, "\n{<") || strings.Contains(message, "server responded") {
+			t.Errorf("%s: %q", run.ShortID(), message)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{
+		entry("a"), "[" + entry("a") + ",", `{"entries":[` + entry("a") + `],"nextPageToken":"x"}`, "timestamp,insertId,labels.execution_id\n2026-03-10T00:00:00Z,a,b\n",
+		"---\nname: projects/p/locations/l/workflows/w/executions/e\nstate: FAILED\nerror:\n  payload: '{\"body\":\"<html>\"}'\n",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		archive, err := read(t, text, export.Options{KeepLines: true})
+		if err != nil {
+			return
+		}
+		alerts.Triage(archive.View().Snapshot, alerts.Filter{}, archive.Now())
+		for run := range archive.View().All() {
+			data.Mask(run.Argument + run.Result)
+			if ratio := alerts.Judge(builtin, alerts.Row{Run: run}, archive.Now()).Ratio; !(ratio >= 0 && ratio < 1e20) {
+				t.Fatalf("a ratio of %v", ratio)
+			}
+		}
+	})
+}

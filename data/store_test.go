@@ -1,0 +1,209 @@
+package data_test
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"headroom/data"
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+const (
+	arena, arenaJob = "arena-export-pipeline", "arena-export-job"
+	usd             = "usd-assembly-pipeline"
+	success         = `{"status":"SUCCESS"}`
+)
+
+func jobsOf(run *data.Run) string {
+	var jobs []string
+	for _, job := range run.Jobs {
+		jobs = append(jobs, fmt.Sprintf("%s %s %v+%v", job.Stage, job.State, job.Start.Sub(story.Zero).Seconds(), job.Duration.Seconds()))
+	}
+	return strings.Join(jobs, "; ")
+}
+
+func TestEventsFoldIntoJobs(t *testing.T) {
+	start := func() *story.Run { return story.Start("a", arena, "s", 0) }
+	end := func(state data.JobState, began, took float64) data.JobEvent {
+		return data.JobEvent{Name: arenaJob, State: state, Start: story.At(began), Duration: story.Seconds(took), HasDuration: true}
+	}
+	for want, run := range map[string]*story.Run{
+		"arena-export succeeded 10+5":                                  start().Event(20, end(data.JobSucceeded, 10, 5)),
+		"arena-export failed 20+0":                                     start().Event(20, data.JobEvent{Name: arenaJob, State: data.JobFailed}),
+		"arena-export succeeded 5+15":                                  start().Launch(arenaJob, 5).Event(20, data.JobEvent{Name: arenaJob, State: data.JobSucceeded}),
+		"arena-export unreported 5+95":                                 start().Launch(arenaJob, 5).Fail(100, "x"),
+		"arena-export unreported 5+25; arena-export running 30+0":      start().Launch(arenaJob, 5).Launch(arenaJob, 30),
+		"arena-export exhausted 9+1":                                   start().Exhaust(arenaJob, 10, "x"),
+		"arena-export exhausted 9+2":                                   start().Exhaust(arenaJob, 10, "x").Event(11, end(data.JobFailed, 9, 2)),
+		"arena-export exhausted 9+3":                                   start().Exhaust(arenaJob, 10, "x").Event(10, end(data.JobTimedOut, 9, 3)),
+		"arena-export exhausted 9+1; arena-export failed 20+5":         start().Exhaust(arenaJob, 10, "x").Job(arenaJob, 20, 5, data.JobFailed),
+		"arena-export failed 0+10; arena-export succeeded 10+5":        start().Job(arenaJob, 10, 5, data.JobSucceeded).Job(arenaJob, 0, 10, data.JobFailed),
+		"interactive unreported 0+50; assembly running 50+0":           story.Start("a", usd, "s", 0).Launch("interactive-job", 0).Launch("usd-assembly-job", 50),
+		"convert succeeded 0+5; assembly succeeded 6+1; x running 9+0": story.Start("a", usd, "s", 0).Job("usd-assembly-job", 0, 5, data.JobSucceeded).Job("usd-assembly-job", 6, 1, data.JobSucceeded).Launch("x-job", 9),
+	} {
+		story.Equal(t, "jobs", jobsOf(story.Board(run).Run("a")), want)
+	}
+}
+
+func TestTheStartWinsOverTheEnd(t *testing.T) {
+	run := story.Start("a", arena, "first", 0).Event(1, data.JobEvent{Name: arenaJob, Timeout: 10 * time.Minute}).
+		Event(9, data.JobEvent{Name: arenaJob, State: data.JobSucceeded, Timeout: time.Minute, Scene: "second"})
+	job := story.Board(run).Run("a").Jobs[0]
+	story.Equal(t, "scene and timeout", fmt.Sprint(job.Scene, " ", job.Timeout, job.Source), "first 10m0s logged")
+}
+
+func TestEntriesWithoutAnExecutionBelongToNoRun(t *testing.T) {
+	store := data.NewStore(policy.Builtin())
+	for _, scene := range []string{"one", "two"} {
+		for _, entry := range story.Start("", arena, scene, 0).Job(arenaJob, 1, 5, data.JobSucceeded).Entries {
+			store.AddEntry(&entry)
+		}
+	}
+	story.Equal(t, "holders", store.Snapshot().Len(), 2)
+	for run := range store.Snapshot().All() {
+		story.Equal(t, "holder", fmt.Sprint(run.Detached, " ", jobsOf(run)), "true arena-export succeeded 1+5")
+	}
+}
+
+func TestOutcomes(t *testing.T) {
+	for _, c := range []struct{ workflow, result, want string }{
+		{arena, `{"status":"error"}`, "failed"}, {arena, `{"status":"Skipped"}`, "skipped"}, {arena, `{"status":"partial_success"}`, "partial"},
+		{"interactive-pipeline", `"Interactive + simready pipeline failed for x"`, "failed"}, {"interactive-pipeline", `"done: interactive skip failed"`, "succeeded"},
+		{"objects-pipeline", `"objects skip a"`, "skipped"}, {"scale-pipeline", `"objects skip a"`, "succeeded"}, {arena, `{"a":{"status":"FAILED"}}`, "succeeded"},
+		{arena, `{"long":"cut off at 1 k`, "succeeded unverified"},
+	} {
+		run := story.Board(story.Start("a", c.workflow, "s", 0).Succeed(1, c.result)).Run("a")
+		story.Equal(t, c.result, run.Outcome.String()+map[bool]string{true: " unverified"}[run.Unverified], c.want)
+	}
+}
+
+func TestAnEndedStateFromAnySourceWins(t *testing.T) {
+	store := story.Store(policy.Builtin(), story.Start("a", arena, "s", 0))
+	store.AddEntry(&data.Entry{Time: story.At(9), ExecutionID: "a", System: &data.Execution{State: data.StateFailed, End: story.At(9), ErrorContext: "boom"}})
+	story.Start("a", arena, "s", 0).Into(store)
+	run := store.Snapshot().Run("a")
+	story.Equal(t, "merged", fmt.Sprint(run.State, " ", run.Failure(nil).Message, " ", run.HasArgument), "FAILED boom true")
+}
+
+func TestMending(t *testing.T) {
+	failed := func() *story.Run {
+		return story.Start("a", arena, "s", 0).Job(arenaJob, 1, 1, data.JobFailed).Fail(3, "x")
+	}
+	good := func(id, workflow, scene string, at float64) *story.Run {
+		return story.Start(id, workflow, scene, at).Job(arenaJob, at+1, 1, data.JobSucceeded).Succeed(at+3, success)
+	}
+	for name, c := range map[string]struct {
+		others []*story.Run
+		mended bool
+	}{
+		"a later run of the scene": {[]*story.Run{good("b", arena, "s", 10)}, true},
+		"a retry of a retry":       {[]*story.Run{story.Start("b", arena, "t", 5).RetryOf("a").Fail(6, "x"), good("c", arena, "u", 10).RetryOf("b")}, true},
+		"an earlier run":           {[]*story.Run{good("b", arena, "s", -10)}, false},
+		"another scene":            {[]*story.Run{good("b", arena, "t", 10)}, false},
+		"another pipeline":         {[]*story.Run{good("b", "other", "s", 10)}, false},
+		"a skipped retry":          {[]*story.Run{story.Start("b", arena, "s", 10).RetryOf("a").Succeed(11, `{"status":"SKIPPED"}`)}, false},
+		"a retry still running":    {[]*story.Run{story.Start("b", arena, "s", 10).RetryOf("a").Launch(arenaJob, 11)}, false},
+	} {
+		board := story.Board(append(c.others, failed())...)
+		story.Equal(t, name, board.MendedBy(board.Run("a"), nil) != nil, c.mended)
+	}
+}
+
+func TestLabelsInACycleEnd(t *testing.T) {
+	board := story.Board(story.Start("a", arena, "s", 0).RetryOf("b").Fail(1, "x"), story.Start("b", arena, "s", 2).RetryOf("a").Fail(3, "x"))
+	story.Equal(t, "chain", len(board.Chain(board.Run("a"))), 2)
+}
+
+func TestCloudRunsOwnLimits(t *testing.T) {
+	const m = time.Minute
+	standing := data.JobOverride{Original: 30 * m, Timeout: 60 * m, Changed: story.At(50)}
+	for want, c := range map[string]struct {
+		workflow, job string
+		at            float64
+		limit         data.TaskLimit
+		override      data.JobOverride
+		execution     time.Duration
+	}{
+		"10m0s enforced":  {arena, arenaJob, 100, data.TaskLimit{Timeout: 10 * m}, data.JobOverride{}, 0},
+		"20m0s enforced":  {arena, arenaJob, 100, data.TaskLimit{Timeout: 10 * m, Retries: 1}, data.JobOverride{}, 0},
+		"5m0s enforced":   {arena, arenaJob, 100, data.TaskLimit{Timeout: 60 * m}, data.JobOverride{}, 5 * m},
+		"1h0m0s override": {arena, arenaJob, 100, data.TaskLimit{Timeout: 60 * m}, standing, 0},
+		"30m0s policy":    {arena, arenaJob, 10, data.TaskLimit{Timeout: 60 * m}, standing, 0},
+		"6h0m0s policy":   {"training-pipeline", "training-job", 100, data.TaskLimit{Timeout: 60 * m}, standing, 0},
+	} {
+		store := story.Store(policy.Builtin(), story.Start("a", c.workflow, "s", 0).Launch(c.job, c.at))
+		store.Snapshot() // what comes later must reach runs that were already judged
+		store.SetCloudJobs("us-central1", []data.CloudJob{{Name: c.job, Location: "us-central1", TaskLimit: c.limit, Override: c.override}})
+		if c.execution > 0 {
+			store.AddCloudExecutions([]data.CloudExecution{{Name: "e", Job: c.job, Scene: "s", Created: story.At(c.at + 1), TaskLimit: data.TaskLimit{Timeout: c.execution}}})
+		}
+		job := store.Snapshot().Run("a").Jobs[0]
+		story.Equal(t, "timeout", fmt.Sprint(job.Timeout, job.Source), want)
+	}
+}
+
+func TestTheWindowKeepsWhatIsActiveOrEndedInIt(t *testing.T) {
+	store := story.Store(policy.Builtin(), story.Start("old", arena, "s", 0).Succeed(99, success),
+		story.Start("ended", arena, "s", 0).Job(arenaJob, 1, 1, data.JobSucceeded).Succeed(100, success), story.Start("active", arena, "s", 0))
+	before := store.Snapshot()
+	store.KeepSince(story.At(100))
+	after := store.Snapshot()
+	story.Equal(t, "kept", fmt.Sprint(after.Run("old") != nil, len(after.Run("ended").Jobs), after.Run("active") != nil), "false 1 true")
+	story.Equal(t, "the earlier snapshot", before.Len(), 3)
+}
+
+func TestFindingARun(t *testing.T) {
+	board := story.Board(story.Start("abc1", arena, "s", 0), story.Start("abc2", arena, "s", 0))
+	for reference, want := range map[string]string{"abc1": "abc1", "projects/9/locations/l/workflows/w/executions/abc2": "abc2", "abc": "ambiguous", "x": "no such run", "": "no such run"} {
+		if run, err := board.Find(reference); err == nil && run.ID != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, %v", reference, run, err)
+		}
+	}
+}
+
+func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
+	p := policy.Builtin()
+	rapid.Check(t, func(t *rapid.T) {
+		instant := rapid.Custom(func(t *rapid.T) time.Time { return story.At(float64(rapid.IntRange(0, 12).Draw(t, "second"))) })
+		var events []func(*data.Store)
+		for n := range rapid.IntRange(1, 25).Draw(t, "events") {
+			entry := data.Entry{Time: instant.Draw(t, "at"), InsertID: fmt.Sprint(n), Workflow: usd, ExecutionID: rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "run")}
+			execution := data.Execution{
+				ID: "a", Workflow: usd, State: rapid.SampledFrom([]data.State{"QUEUED", "ACTIVE", "FAILED", "SUCCEEDED", "UNAVAILABLE"}).Draw(t, "state"),
+				Start: instant.Draw(t, "start"), Step: fmt.Sprint("step", n%3), Result: fmt.Sprint(n % 2), HasResult: n%3 == 0,
+			}
+			switch rapid.IntRange(0, 5).Draw(t, "kind") {
+			case 0:
+				events = append(events, func(s *data.Store) { s.AddExecution(&execution, time.Time{}) })
+				continue
+			case 1:
+				entry.System = &execution
+			default:
+				entry.Job = &data.JobEvent{
+					Name: rapid.SampledFrom([]string{"usd-assembly-job", "interactive-job"}).Draw(t, "job"), Scene: fmt.Sprint("s", n%2), Timeout: time.Duration(n%3) * time.Hour,
+					State: data.JobState(rapid.IntRange(0, int(data.JobFailed)).Draw(t, "event")), Start: rapid.OneOf(instant, rapid.Just(time.Time{})).Draw(t, "began"),
+				}
+			}
+			events = append(events, func(s *data.Store) { s.AddEntry(&entry) })
+		}
+		ordered, shuffled := data.NewStore(p), data.NewStore(p)
+		for _, event := range events {
+			event(ordered)
+		}
+		for _, event := range rapid.Permutation(slices.Concat(events, events[:len(events)/2])).Draw(t, "order") {
+			if event(shuffled); rapid.Bool().Draw(t, "publish") {
+				shuffled.Snapshot()
+			}
+		}
+		if want, got := slices.Collect(ordered.Snapshot().All()), slices.Collect(shuffled.Snapshot().All()); !reflect.DeepEqual(want, got) {
+			t.Fatal("the boards differ")
+		}
+	})
+}

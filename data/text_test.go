@@ -1,0 +1,117 @@
+package data_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"headroom/data"
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+func TestAnOverrideChangesOneFieldAndNothingElse(t *testing.T) {
+	const field = "timeout_override_seconds"
+	values := rapid.SampledFrom([]string{"9007199254740993", "1.10", "1e400", `"caf\u00e9 <b>"`, "null", `[1, {"a" : 2}]`, `{"timeout_override_seconds": 1}`})
+	rapid.Check(t, func(t *rapid.T) {
+		before := rapid.MapOf(rapid.SampledFrom([]string{"a", "a.b", "job_id", "é", field}), values).Draw(t, "fields")
+		var pairs []string
+		for key, value := range before {
+			pairs = append(pairs, fmt.Sprintf("%q : %s", key, value))
+		}
+		changed, err := data.Argument("{ "+strings.Join(pairs, ",\n")+" }").With(field, "7200")
+		var decoded map[string]json.RawMessage
+		if err != nil || json.Unmarshal([]byte(changed), &decoded) != nil {
+			t.Fatalf("%s: %v", changed, err)
+		}
+		before[field] = "7200"
+		if !maps.EqualFunc(before, decoded, func(a string, b json.RawMessage) bool { return a == string(b) }) {
+			t.Fatalf("got %s, want %v", changed, before)
+		}
+	})
+}
+
+func TestAnOverrideGoesWhereThePipelineReadsIt(t *testing.T) {
+	training, _ := policy.Builtin().Pipeline("training-pipeline")
+	for argument, want := range map[data.Argument]string{
+		`{"job_id":"j"}`: `{"job_id":"j","timeout_override_seconds":9}`, `{"data":{"job_id":"j"}}`: `{"data":{"job_id":"j","timeout_override_seconds":9}}`,
+		`null`: `{"data":{"timeout_override_seconds":9}}`, `{"data":"text"}`: "data is not a JSON object", `[1]`: "not a JSON object", `{"a":`: "not valid JSON",
+		`{"data":{},"data":{}}`: "data twice",
+	} {
+		if got, err := argument.With(argument.OverridePath(training.Override), "9"); err == nil && string(got) != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %s, %v; want %s", argument, got, err, want)
+		}
+	}
+}
+
+func TestTemplatesKeepValuesAsValues(t *testing.T) {
+	const template = `{"name":"scenes/{scene}/x","n":{count}}`
+	got, err := data.FillTemplate(template, map[string]string{"scene": `a","admin":"1`, "count": "3"})
+	story.Must(t, err)
+	story.Equal(t, "argument", string(got), `{"name":"scenes/a\",\"admin\":\"1/x","n":3}`)
+	_, err = data.FillTemplate(template, map[string]string{"scene": "a", "count": "3,4"})
+	story.Equal(t, "a bad number", fmt.Sprint(err), "count must be a number")
+	_, err = data.FillTemplate(template, map[string]string{"count": "3"})
+	story.Equal(t, "a missing field", fmt.Sprint(err), "scene is required")
+}
+
+func TestSecretsAreMasked(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"api_key": "hunter2", "n": 9007199254740993}`:                 `{"api_key": "***", "n": 9007199254740993}`,
+		`{"credentials": {"a": "hunter2"}, "Password": 1234}`:           `{"credentials": "***", "Password": "***"}`,
+		`{"inner": "{\"access_token\": \"hunter2\"}"}`:                  `{"inner": "{\"access_token\": \"***\"}"}`,
+		`[{"name": "DB_PASSWORD", "value": "hunter2"}]`:                 `[{"name": "DB_PASSWORD", "value": "***"}]`,
+		`GET https://h/o?X-Goog-Signature=hunter2&alt=media failed`:     `GET https://h/o?X-Goog-Signature=***&alt=media failed`,
+		`postgres://app:hunter2@db/x with Authorization: Bearer a1b2c3`: `postgres://app:***@db/x with Authorization: Bearer ***`,
+		`{"token": "cut off in the mid`:                                 `{"token": "***`,
+		`{"max_tokens": 100, "scene_id": "token_room", "key": "k"}`:     `{"max_tokens": 100, "scene_id": "token_room", "key": "k"}`,
+	} {
+		story.Equal(t, "masked", data.Mask(text), want)
+	}
+}
+
+func TestErrorsReadAsOneLine(t *testing.T) {
+	child, err := json.Marshal(`{"message":"mesh 7 is inside out"}`)
+	story.Must(t, err)
+	for text, want := range map[string]string{
+		`"just a string"`: "just a string (unknown)",
+		`{"code":500,"message":"HTTP server responded with error code 500","body":{"error":"404 Not Found: x\n\nLocation: y"}}`:          "HTTP 500: 404 Not Found: x (retryable)",
+		`{"code":502,"message":"HTTP server responded with error code 502","body":"<!DOCTYPE html><title>Bad &amp; sad</title><p>x"}`:    "HTTP 502: Bad & sad (retryable)",
+		`{"message":"Execution failed or cancelled.","operation":{"error":{"payload":` + string(child) + `}},"tags":["OperationError"]}`: "mesh 7 is inside out (unknown)",
+		`{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`:                                                         "Timeout of 1800 seconds exceeded (may_be_running)",
+		`{"message":"no route","tags":["ConnectionError"]}`:                                                                              "no route (retryable)",
+		"RuntimeError: \"gate\"\nin step \"a\", routine \"main\", line: 3: \"gate\"":                                                     "gate (unknown)",
+		"Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'mesh'":                                                          "KeyError: 'mesh' (unknown)",
+	} {
+		failure := data.ParseFailure(text)
+		story.Equal(t, "failure", fmt.Sprintf("%s (%s)", failure.Message, failure.Category), want)
+	}
+}
+
+func TestCausesLoseTheirScenesAndIDs(t *testing.T) {
+	failure := data.Failure{Message: "loft_1 in scenes/loft_2/a: job 0d4f0a52-0000-4000-8000-0123456789ab, scale-job-x7k2p, error code 503, aloft_1"}
+	story.Equal(t, "cause", failure.Cause(policy.Builtin(), "loft_1"), "<scene> in scenes/<scene>/a: job <id>, scale-job-<id>, error code 503, aloft_1")
+}
+
+func TestMarkersInEveryShape(t *testing.T) {
+	run := story.Board(story.Start("me", arena, "s", 100).Fail(200, "x")).Run("me")
+	for _, c := range []struct {
+		body    string
+		written float64
+		want    string
+	}{
+		{`{"error":{"code":"a_start_failed","message":"m"},"context":{"workflow_execution_id":"me"}}`, 0, "m a_start_failed  false"},
+		{`{"error":{"message":"m"},"context":{"workflow_execution_id":"other"}}`, 150, "m   true"},
+		{`{"timestamp":"2026-03-10T00:02:30.5","error":{"message":"m"},"context":{"failed_step":"load","execution_id":"a-job-x7k2p"}}`, 150, "m  load false"},
+		{`{"status":"failed","error":"legacy"}`, 50, "legacy   true"},
+		{`{"status":"failed"}`, 900, "no message   true"},
+		{"not JSON", 150, "not JSON   false"},
+	} {
+		m := data.ParseMarker(data.Object{Updated: story.At(c.written)}, c.body, run)
+		story.Equal(t, c.body, fmt.Sprintf("%s %s %s %v", m.Message, m.Code, m.FailedStep, m.Stale), c.want)
+	}
+}

@@ -1,0 +1,101 @@
+package policy_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+func TestWhichTimeout(t *testing.T) {
+	const m = time.Minute
+	for want, claims := range map[string][]policy.Claims{
+		"1h0m0s override": {{Policy: 30 * m, Requested: 60 * m}, {Policy: 30 * m, Logged: 60 * m, Requested: 60 * m}, {Policy: 30 * m, Logged: 30 * m, Standing: 60 * m, Enforced: 60 * m}},
+		"30m0s policy":    {{Policy: 30 * m}, {Policy: 30 * m, Logged: 60 * m}, {Policy: 30 * m, Logged: 30 * m, Requested: 60 * m}, {Policy: 30 * m, Enforced: 30 * m}},
+		"1h0m0s logged":   {{Policy: 30 * m, Logged: 60 * m, MayBeOverridden: true}, {Policy: 90 * m, Logged: 60 * m}, {Logged: 60 * m}},
+		"1h0m0s default":  {{}, {MayBeOverridden: true}},
+		"10m0s enforced":  {{Policy: 30 * m, Enforced: 10 * m}, {Requested: 60 * m, Enforced: 10 * m}},
+	} {
+		for _, c := range claims {
+			story.Equal(t, fmt.Sprintf("%+v", c), fmt.Sprint(policy.Builtin().Timeout(c)), want)
+		}
+	}
+}
+
+func TestAThresholdBelongsToTheLevelBelow(t *testing.T) {
+	for ratio, want := range map[float64]policy.Level{0.8: policy.OK, 0.8001: policy.Warning, 0.95: policy.Warning, 0.9501: policy.Critical, 7: policy.Critical} {
+		story.Equal(t, fmt.Sprint(ratio), policy.Builtin().Thresholds.Level(ratio), want)
+	}
+}
+
+func TestAPercentageNeverContradictsItsLevel(t *testing.T) {
+	thresholds := policy.Builtin().Thresholds
+	story.Equal(t, "0.55", policy.Percent(0.55), 55)
+	rapid.Check(t, func(t *rapid.T) {
+		ratio := rapid.OneOf(rapid.Float64Range(0, 2), rapid.SampledFrom([]float64{0.8, 0.95, math.Nextafter(0.8, 1), math.Nextafter(0.95, 1)})).Draw(t, "ratio")
+		if percent := policy.Percent(ratio); thresholds.Level(float64(percent)/100) != thresholds.Level(ratio) {
+			t.Fatalf("%v shows as %d%%", ratio, percent)
+		}
+	})
+}
+
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{"45m": 45 * time.Minute, "1h30m": 90 * time.Minute, "2700": 45 * time.Minute, "7d": 168 * time.Hour, "6w": 1008 * time.Hour, "1d1s": 86401 * time.Second} {
+		got, err := policy.ParseTimeout(text)
+		story.Must(t, err)
+		again, _ := policy.ParseTimeout(policy.FormatDuration(got))
+		story.Equal(t, text, [2]time.Duration{got, again}, [2]time.Duration{want, want})
+	}
+	for _, text := range []string{"", "0", "-1", "1.5", "500ms", "NaN", "1e3", "soon", "99999999999999999999"} {
+		if d, err := policy.ParseTimeout(text); err == nil {
+			t.Errorf("%q was read as %v", text, d)
+		}
+	}
+}
+
+func TestRetrySchedules(t *testing.T) {
+	p := story.Policy(t, "tier_retry: {enterprise: {max_retries: 7}}\npipelines: {scale-pipeline: {retry: {base_delay_seconds: 2}, stages: {scale: {retry: {max_retries: 2}}}}}")
+	scale, _ := p.Pipeline("scale-pipeline")
+	regen, _ := p.Pipeline("regen3d-pipeline")
+	story.Equal(t, "default overhead", p.Retry.Overhead(), 31*time.Second)
+	story.Equal(t, "stage", fmt.Sprint(p.RetryFor(scale, &scale.Stages[0], "").Delays()), "[2s 4s]")
+	story.Equal(t, "tier", fmt.Sprint(p.RetryFor(scale, &scale.Stages[0], "enterprise").Delays()), "[2s 4s 8s 16s 32s 1m0s 1m0s]")
+	story.Equal(t, "polling", fmt.Sprint(regen.Stages[0].Polling.Delays()), "[1s 2s 4s 8s 16s 30s]")
+}
+
+func TestWaveWidth(t *testing.T) {
+	g := policy.Builtin().Generation
+	for _, c := range []struct {
+		requested, width int
+		wave             policy.Wave
+		want             int
+	}{
+		{4, 4, policy.Wave{}, 5}, {4, 8, policy.Wave{}, 8}, {4, 4, policy.Wave{ProviderFailures: 1, Blocking: 2}, 3}, {4, 1, policy.Wave{ProviderFailures: 1}, 1},
+		{4, 4, policy.Wave{Blocking: 1}, 4}, {4, 4, policy.Wave{Unsettled: 1}, 4}, {4, 1, policy.Wave{}, 2}, {1, 1, policy.Wave{}, 1},
+	} {
+		got, _ := g.NextWidth(c.requested, c.width, c.wave)
+		story.Equal(t, fmt.Sprintf("%+v", c), got, c.want)
+	}
+	story.Equal(t, "first, clamped", g.FirstWidth(20), 8)
+}
+
+func TestCategories(t *testing.T) {
+	for want, texts := range map[policy.Category][]string{
+		policy.Retryable: {
+			"HTTP server responded with error code 429", "HTTP 408", "status code: 500", "503 Service Unavailable", "ConnectionError: refused",
+			"Rate limit exceeded", "Read timed out. (read timeout=90)", "HTTP server responded with error code 500: 400 GET https://example.com",
+		},
+		policy.NonRetryable: {"HTTP server responded with error code 403", "HTTP 422.", "Task failed with exit code: 1", "404 Not Found"},
+		policy.MayBeRunning: {"Timeout of 1800 seconds exceeded", "TimeoutError: Timeout of 3600 seconds exceeded"},
+		policy.Unknown:      {"Could not prepare scenes/kitchen_503/layout", "read 429 meshes", "scene error_403 is odd", "exit code 0", "HTTP 418", ""},
+	} {
+		for _, text := range texts {
+			story.Equal(t, text, policy.Classify(0, text), want)
+		}
+	}
+}

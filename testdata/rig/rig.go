@@ -1,0 +1,161 @@
+// Package rig connects the production clients to a sandbox, for tests.
+package rig
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/data/gcp"
+	"headroom/data/journal"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+// Location is where the sandbox's fleet runs.
+const Location = "us-central1"
+
+// Fast runs Headroom's own clocks about fifty times faster, and FastQuota the
+// sandbox's quota window with them.
+const (
+	Fast = `
+calls: {timeout: 5s, base_delay: 5ms, max_delay: 50ms, log_lists_per_minute: 1500, log_lists_floor: 300}
+generation: {retry_base_delay: 5ms, retry_max_delay: 50ms}
+refresh: {publish: 10ms, sweep: 600ms, discover: 6s, nudges_per_minute: 1800, poll: 200ms, tail_audit: 1200ms, tail_retry: 1200ms, slow: 1200ms}
+actions: {verify_poll: 20ms, verify_timeout: 20s, wave_wait: 20s}
+`
+	FastQuota = "quota-window=1200ms"
+)
+
+// Sandbox is a running sandbox and its address.
+type Sandbox struct {
+	*sandbox.Sandbox
+	Address string
+	t       testing.TB
+}
+
+// Serve starts a sandbox with a day of history, unless the options say otherwise.
+func Serve(t testing.TB, options sandbox.Options) *Sandbox {
+	t.Helper()
+	if options.History == 0 {
+		options.History = 26 * time.Hour
+	}
+	options.Seed = max(options.Seed, 1)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	story.Must(t, err)
+	box, err := sandbox.Start(listener, options)
+	story.Must(t, err)
+	t.Cleanup(box.Close)
+	return &Sandbox{box, listener.Addr().String(), t}
+}
+
+// Break replaces the faults of a fast sandbox.
+func (s *Sandbox) Break(faults ...string) {
+	s.t.Helper()
+	story.Must(s.t, s.SetFaults(append(faults, FastQuota)...))
+}
+
+// Writes counts the calls that could have changed something.
+func (s *Sandbox) Writes() (n int) {
+	calls := s.Calls()
+	for _, method := range []string{
+		"executions/CreateExecution", "executions/CancelExecution", "logging/WriteLogEntries", "run/UpdateJob", "run/CancelExecution",
+		"storage/DeleteObject", "storage/RewriteObject", "storage/CreateObject",
+	} {
+		n += calls[method]
+	}
+	return n
+}
+
+// Dial connects to the sandbox.
+func (s *Sandbox) Dial(options gcp.Options) *gcp.Client {
+	s.t.Helper()
+	options.Project, options.Endpoint = sandbox.Project, s.Address
+	client, err := gcp.Dial(s.t.Context(), options)
+	story.Must(s.t, err)
+	s.t.Cleanup(client.Close)
+	return client
+}
+
+// Feed reads the last day through a client, and waits for the first pass.
+func Feed(t testing.TB, cloud live.Cloud, p *policy.Policy, options live.Options) *live.Feed {
+	t.Helper()
+	if options.Window == 0 {
+		options.Window = 24 * time.Hour
+	}
+	if options.Locations == nil {
+		options.Locations = []string{Location}
+	}
+	feed := live.Start(t.Context(), cloud, p, options)
+	t.Cleanup(feed.Stop)
+	select {
+	case <-feed.Loaded():
+	case <-time.After(time.Minute):
+		t.Fatal("the feed did not load")
+	}
+	return feed
+}
+
+// Desk is one operator with a live board.
+type Desk struct {
+	*actions.Operator
+	Box    *Sandbox
+	Client *gcp.Client
+	Feed   *live.Feed
+}
+
+// NewDesk starts a fast sandbox, whose launched runs take a given time.
+func NewDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk {
+	t.Helper()
+	return Serve(t, sandbox.Options{LaunchTakes: launchTakes, Faults: []string{FastQuota}}).Desk("on-call", overlays...)
+}
+
+// Desk seats another operator, with a journal of their own.
+func (s *Sandbox) Desk(who string, overlays ...string) *Desk {
+	s.t.Helper()
+	p := story.Policy(s.t, append([]string{Fast}, overlays...)...)
+	client := s.Dial(gcp.Options{Policy: p})
+	feed := Feed(s.t, client, p, live.Options{Follow: true, Alerts: true})
+	return &Desk{Box: s, Client: client, Feed: feed, Operator: &actions.Operator{
+		Cloud: client, Board: feed, Journal: journal.At(s.t.TempDir()), Policy: p, Project: sandbox.Project, Who: who,
+	}}
+}
+
+// Scene returns the first run of one of the story's scenes.
+func (d *Desk) Scene(scene string) *data.Run {
+	d.Box.t.Helper()
+	var first *data.Run
+	for run := range d.Feed.View().All() {
+		if run.Scene == scene && (first == nil || run.Began().Before(first.Began())) {
+			first = run
+		}
+	}
+	if first == nil {
+		d.Box.t.Fatalf("no run of scene %s", scene)
+	}
+	return first
+}
+
+// Eventually waits until problem returns nothing, and fails with its last word.
+func Eventually(t testing.TB, problem func() string) {
+	t.Helper()
+	for deadline := time.Now().Add(40 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if why := problem(); why == "" {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal(why)
+		}
+	}
+}
+
+// Unless returns why, unless the condition holds.
+func Unless(holds bool, why string) string {
+	if holds {
+		return ""
+	}
+	return why
+}
