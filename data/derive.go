@@ -2,6 +2,7 @@ package data
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +41,9 @@ func (s *Store) derive(run *Run, events []event) {
 		}
 		s.setTimeout(run, d, pipeline, stage)
 		run.Jobs[i] = d.Job
+	}
+	if run.Detached { // with no run to keep them together, each leaves the window by itself
+		run.Jobs = slices.DeleteFunc(run.Jobs, func(job Job) bool { return job.State != JobRunning && job.End().Before(s.cutoff) })
 	}
 	run.Outcome, run.Unverified = outcome(run, pipeline)
 }

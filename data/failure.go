@@ -124,8 +124,8 @@ func (r *Run) Failure(job *Job) Failure {
 	f := r.OwnFailure()
 	switch {
 	case f.Message != "":
-	case job != nil && job.State == JobTimedOut:
-		f.Message = "hit its timeout"
+	case job != nil && job.State == JobTimedOut && (r.State != StateFailed || r.Step == ""):
+		f.Message = "hit its timeout" // the run went on, so its last step says nothing
 	case r.Step != "" && r.Over():
 		f.Message = "ended at step " + r.Step
 	default:
@@ -145,7 +145,7 @@ func (r *Run) OwnFailure() Failure {
 			return f
 		}
 	}
-	if r.Outcome == Failed && r.Result != "" {
+	if r.Outcome == Failed && r.Result != "" || strings.EqualFold(gjson.Get(r.Result, "status").Str, "PARTIAL_SUCCESS") {
 		if f := ParseFailure(r.Result); !strings.HasPrefix(f.Message, "{") {
 			return f
 		}
@@ -170,6 +170,8 @@ func (f Failure) Cause(p *policy.Policy, scene string) string {
 	cause := Mask(f.Message)
 	if _, numeric := strconv.Atoi(scene); scene != "" && numeric != nil {
 		cause = replaceWord(cause, scene, "<scene>")
+	} else if scene != "" { // a bare number may be a status code
+		cause = replaceWord(cause, "scene "+scene, "scene <scene>")
 	}
 	if prefix := p.Storage.ScenePrefix; prefix != "" {
 		parts := strings.Split(cause, prefix)

@@ -26,29 +26,32 @@ type detail struct{ err, cloudExecution string }
 
 var noDetail = &detail{}
 
-// began is the best guess at when the event's job began.
-func (e *event) began() int64 {
-	if e.start != 0 {
-		return e.start
-	}
-	return e.at - int64(e.duration)
-}
-
-// compareEvents orders events in time. At one instant, the end of an earlier
-// job comes before the start of the next. Duplicates compare as equal.
+// compareEvents orders events in time, and at one instant puts a start before
+// an exhaustion before a complete. Copies of one entry compare as equal.
 func compareEvents(a, b event) int {
 	if a.at != b.at {
 		return cmp.Compare(a.at, b.at)
 	}
-	return cmp.Or(cmp.Compare(a.began(), b.began()), cmp.Compare(a.state, b.state),
-		cmp.Compare(a.insertID, b.insertID), cmp.Compare(a.kind.name, b.kind.name), cmp.Compare(a.scene, b.scene))
+	return cmp.Or(cmp.Compare(a.state, b.state), cmp.Compare(a.insertID, b.insertID), cmp.Compare(a.kind.name, b.kind.name))
+}
+
+// union merges two copies of an entry, since a CSV may hold fewer of its fields.
+func (e event) union(other event) event {
+	e.start, e.timeout, e.duration, e.scene = max(e.start, other.start), max(e.timeout, other.timeout), max(e.duration, other.duration), max(e.scene, other.scene)
+	e.hasDuration, e.timedOut = e.hasDuration || other.hasDuration, e.timedOut || other.timedOut
+	if cmp.Or(cmp.Compare(other.kind.tier, e.kind.tier), cmp.Compare(other.kind.complexity, e.kind.complexity)) > 0 {
+		e.kind = other.kind
+	}
+	if merged := (detail{max(e.detail.err, other.detail.err), max(e.detail.cloudExecution, other.detail.cloudExecution)}); merged != *e.detail {
+		e.detail = &merged
+	}
+	return e
 }
 
 // draft is a job before the policy is applied to it.
 type draft struct {
 	Job
 	tier, complexity string
-	endedAt          int64
 	// started is set if a start event was seen, and completed if a complete was.
 	started, completed bool
 	// supersededAt is when the same job started again.
@@ -58,6 +61,12 @@ type draft struct {
 // fold turns a run's ordered events into its jobs, in order of their start.
 func fold(events []event, drafts []draft) []draft {
 	for i := range events {
+		if j := earlierEnd(events[i:], lastNamed(drafts, events[i].kind.name)); j > 0 {
+			events = slices.Clone(events) // they are the store's
+			end := events[i+j]
+			copy(events[i+1:], events[i:i+j])
+			events[i] = end
+		}
 		e := &events[i]
 		last := lastNamed(drafts, e.kind.name)
 		if last == nil || !last.continuedBy(e) {
@@ -74,6 +83,20 @@ func fold(events []event, drafts []draft) []draft {
 	return drafts
 }
 
+// earlierEnd finds, where the first event is a start, an end of the same
+// instant that belongs to the launch before it. It returns 0 if there is none.
+func earlierEnd(events []event, last *draft) int {
+	start := &events[0]
+	for i := 1; i < len(events) && start.state == JobRunning && events[i].at == start.at; i++ {
+		end := &events[i]
+		unclaimed := end.start == 0 && last != nil && last.State == JobRunning
+		if end.state != JobRunning && end.kind.name == start.kind.name && (unclaimed || end.start != 0 && end.start < cmp.Or(start.start, start.at)) {
+			return i
+		}
+	}
+	return 0
+}
+
 func lastNamed(drafts []draft, name string) *draft {
 	for i := len(drafts) - 1; i >= 0; i-- {
 		if drafts[i].Name == name {
@@ -85,16 +108,10 @@ func lastNamed(drafts []draft, name string) *draft {
 
 // continuedBy reports whether e belongs to the same launch as d.
 func (d *draft) continuedBy(e *event) bool {
-	switch {
-	case e.state == JobRunning:
-		return false
-	case d.State == JobRunning:
-		return true
-	case d.State == JobExhausted:
-		return !d.completed && (e.state == JobFailed || e.state == JobTimedOut) && e.start <= d.endedAt
+	if e.state == JobRunning || d.State == JobRunning {
+		return e.state != JobRunning
 	}
-	// A coarse clock gives an exhaustion and its complete the same timestamp.
-	return e.state == JobExhausted && d.State.Broken() && d.endedAt == e.at
+	return d.State == JobExhausted && !d.completed && (e.state == JobFailed || e.state == JobTimedOut) && e.start <= d.endedAt
 }
 
 func (d *draft) absorb(e *event) {

@@ -73,7 +73,9 @@ func (l *links) descendants(run *Run) []*Run {
 // mender returns the run that completed the repair of a broken run, or nil.
 func mender(run *Run, successors []*Run) (by *Run) {
 	if run.BrokenJob() == nil {
-		return firstWhere(successors, func(later *Run) bool { return later.Outcome == Succeeded && !later.Unverified })
+		return firstWhere(successors, func(later *Run) bool {
+			return later.Outcome == Succeeded && !later.Unverified && !later.Latest().Before(run.Latest())
+		})
 	}
 	for i := range run.Jobs {
 		if job := &run.Jobs[i]; job.State.Broken() {
@@ -88,8 +90,9 @@ func mender(run *Run, successors []*Run) (by *Run) {
 func stageMender(job *Job, successors []*Run) *Run {
 	return firstWhere(successors, func(later *Run) bool {
 		return later.Outcome != Skipped && slices.ContainsFunc(later.Jobs, func(again Job) bool {
-			return again.Stage == job.Stage && (again.State == JobSucceeded || again.State == JobSubmitted ||
-				again.State == JobUnreported && later.Outcome == Succeeded && !later.Unverified)
+			// A job that was only submitted, or logs no end, is vouched for by its run.
+			vouched := (again.State == JobSubmitted || again.State == JobUnreported) && later.Outcome == Succeeded && !later.Unverified
+			return again.Stage == job.Stage && (again.State == JobSucceeded || vouched) && !again.End().Before(job.End())
 		})
 	})
 }

@@ -85,6 +85,9 @@ type Job struct {
 	LoggedTimeout bool
 	// Launched is set once Cloud Run is known to have started the job.
 	Launched bool
+
+	// endedAt is the timestamp of its end event, or 0.
+	endedAt int64
 }
 
 // Elapsed is how long the job has run.
@@ -96,7 +99,13 @@ func (j *Job) Elapsed(now time.Time) time.Duration {
 }
 
 // End is when a job that is no longer running ended.
-func (j *Job) End() time.Time { return j.Start.Add(j.Duration) }
+func (j *Job) End() time.Time {
+	// A job whose start was never seen begins at its end event, whatever its duration.
+	if end := j.Start.Add(j.Duration); j.endedAt == 0 || end.UnixNano() <= j.endedAt {
+		return end
+	}
+	return time.Unix(0, j.endedAt).UTC()
+}
 
 // Key identifies the job within its run.
 func (j *Job) Key() string { return j.Name + "@" + strconv.FormatInt(j.Start.UnixNano(), 36) }

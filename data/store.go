@@ -139,6 +139,9 @@ func (s *Store) addEvent(held *stored, entry *Entry) {
 	if at, duplicate := slices.BinarySearchFunc(held.events, e, compareEvents); !duplicate {
 		held.events = slices.Insert(held.events, at, e)
 		s.edit(held)
+	} else if whole := held.events[at].union(e); whole != held.events[at] {
+		held.events[at] = whole
+		s.edit(held)
 	}
 }
 
@@ -168,7 +171,7 @@ func (s *Store) Forget(id string) {
 func (s *Store) KeepSince(cutoff time.Time) {
 	s.cutoff = cutoff
 	for _, held := range s.runs {
-		if !held.changed && s.outside(held.run) {
+		if !held.changed && (held.run.Detached || s.outside(held.run)) {
 			s.edit(held)
 		}
 	}

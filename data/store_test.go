@@ -36,6 +36,7 @@ func TestEventsFoldIntoJobs(t *testing.T) {
 	}
 	for want, run := range map[string]*story.Run{
 		"arena-export succeeded 10+5":                                  start().Event(20, end(data.JobSucceeded, 10, 5)),
+		"arena-export failed 5+0.2":                                    start().Launch(arenaJob, 5).Event(5, data.JobEvent{Name: arenaJob, State: data.JobFailed, Duration: story.Seconds(0.2), HasDuration: true}),
 		"arena-export failed 20+0":                                     start().Event(20, data.JobEvent{Name: arenaJob, State: data.JobFailed}),
 		"arena-export succeeded 5+15":                                  start().Launch(arenaJob, 5).Event(20, data.JobEvent{Name: arenaJob, State: data.JobSucceeded}),
 		"arena-export unreported 5+95":                                 start().Launch(arenaJob, 5).Fail(100, "x"),
@@ -57,6 +58,15 @@ func TestTheStartWinsOverTheEnd(t *testing.T) {
 		Event(9, data.JobEvent{Name: arenaJob, State: data.JobSucceeded, Timeout: time.Minute, Scene: "second"})
 	job := story.Board(run).Run("a").Jobs[0]
 	story.Equal(t, "scene and timeout", fmt.Sprint(job.Scene, " ", job.Timeout, job.Source), "first 10m0s logged")
+}
+
+func TestCopiesOfAnEntryAreOneEvenIfOneLacksFields(t *testing.T) {
+	run := story.Start("a", arena, "s", 0).Launch(arenaJob, 5)
+	poorer := run.Entries[0]
+	poorer.Job = &data.JobEvent{Name: arenaJob}
+	run.Entries = append([]data.Entry{poorer}, run.Entries...)
+	story.Equal(t, "jobs", jobsOf(story.Board(run).Run("a")), "arena-export running 5+0")
+	story.Equal(t, "scene", story.Board(run).Run("a").Jobs[0].Scene, "s")
 }
 
 func TestEntriesWithoutAnExecutionBelongToNoRun(t *testing.T) {
@@ -109,6 +119,8 @@ func TestMending(t *testing.T) {
 		"another scene":            {[]*story.Run{good("b", arena, "t", 10)}, false},
 		"another pipeline":         {[]*story.Run{good("b", "other", "s", 10)}, false},
 		"a skipped retry":          {[]*story.Run{story.Start("b", arena, "s", 10).RetryOf("a").Succeed(11, `{"status":"SKIPPED"}`)}, false},
+		"a run that ended first":   {[]*story.Run{story.Start("b", arena, "s", 0.5).Job(arenaJob, 1, 0.5, data.JobSucceeded).Succeed(1.6, success)}, false},
+		"a submission that failed": {[]*story.Run{story.Start("b", arena, "s", 10).Job(arenaJob, 11, 1, data.JobSubmitted).Fail(13, "x")}, false},
 		"a retry still running":    {[]*story.Run{story.Start("b", arena, "s", 10).RetryOf("a").Launch(arenaJob, 11)}, false},
 	} {
 		board := story.Board(append(c.others, failed())...)

@@ -18,6 +18,7 @@ type binder struct {
 	policy  *Policy
 	file    string
 	anchors map[string]ast.Node
+	aliases map[*ast.AliasNode]ast.Node
 	values  int
 }
 
@@ -27,10 +28,12 @@ type pair struct {
 	value ast.Node
 }
 
-// Visit collects anchors.
+// Visit ties each alias to the latest anchor of its name before it.
 func (b *binder) Visit(node ast.Node) ast.Visitor {
 	if anchor, ok := node.(*ast.AnchorNode); ok && anchor.Name != nil {
 		b.anchors[anchor.Name.GetToken().Value] = anchor.Value
+	} else if alias, ok := node.(*ast.AliasNode); ok && alias.Value != nil {
+		b.aliases[alias] = b.anchors[alias.Value.GetToken().Value]
 	}
 	return b
 }
@@ -54,7 +57,7 @@ func (b *binder) resolve(node ast.Node, path []string) (ast.Node, error) {
 		case *ast.TagNode:
 			next = n.Value
 		case *ast.AliasNode:
-			next = b.anchors[n.Value.GetToken().Value]
+			next = b.aliases[n]
 		default:
 			return node, nil
 		}

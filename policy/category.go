@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Category says whether trying again can help.
@@ -18,20 +20,30 @@ const (
 
 var (
 	// A number is a status only where the words around it say so.
-	statusCode = regexp.MustCompile(`(?i)(?:(?:^|[^\w/-])(?:HTTP(?:/[\d.]+)?(?: ?error| status)?|error code|status(?:[ _]code)?|response code|error)|"code")"?\s*[:=]?\s*"?([45]\d\d)(?:$|[^\w./-]|\.(?:\s|$))` +
-		`|(?:^|[\s(:"])([45]\d\d):? \(?(?:Client Error|Server Error|Bad Request|Unauthorized|Forbidden|Not Found|Request Timeout|Unprocessable|Too Many Requests|Internal Server|Bad Gateway|Service Unavailable|Gateway Time|(?:GET|POST|PUT|PATCH|DELETE) http)`)
+	labelledStatus = regexp.MustCompile(`(?i)(?:(?:^|[^\w/-])(?:HTTP(?:/[\d.]+)?(?: ?error| status)?|error code|status(?:[ _]code)?|response code)|["']code)["']?\s*[:=]?\s*["']?([45]\d\d)(?:$|[^\w./-]|\.(?:\s|$))` +
+		`|(?:^|\s)Error ([45]\d\d)(?:$|:| \()` +
+		`|(?:^|[\s(:"])([45]\d\d) (?:(?:Client|Server) Error|(?:GET|POST|PUT|PATCH|DELETE) http)`)
+	phrasedStatus = regexp.MustCompile(`(?:^|[\s(:"])([45]\d\d):? \(?([A-Za-z ]+)`)
+	paths         = regexp.MustCompile(`\S*/\S*`)
 	connectorWait = regexp.MustCompile(`(?i)\bTimeout of \d+(\.\d+)? seconds exceeded`)
-	nonZeroExit   = regexp.MustCompile(`(?i)\b(?:exit(?:ed)?(?: with)?(?: (?:code|status))?[:= (]+[1-9]\d*|non-?zero (?:exit|status|code))`)
-	transient     = regexp.MustCompile(`(?i)\b(?:Connection(?:Failed)?Error|connection (?:was )?(?:error|refused|reset|failed|aborted|closed|timed out)|broken pipe|rate[ -]?limit(?:s|ed|ing|Exceeded)?|too many requests|quota exceeded|RESOURCE_EXHAUSTED|(?:read|connect|request|call|operation|storage|GCS|API) (?:timed out|timeout)|DEADLINE_EXCEEDED|deadline exceeded|TimeoutError)\b`)
+	nonZeroExit   = regexp.MustCompile(`(?i)\b(?:exit(?:ed)?(?: with)?(?: (?:code|status))?[:= (]+[1-9]\d*|non-?zero (?:exit|status|code)|exited with an error)`)
+	transient     = regexp.MustCompile(`(?i)\b(?:Connection(?:Failed)?Error|connection (?:was )?(?:error|refused|reset|failed|aborted|closed|timed out)|broken pipe|rate[ -]?limit(?:s|ed|ing|Exceeded)?|too many requests|quota exceeded|RESOURCE_EXHAUSTED|(?:read|connect|request|call|download|upload|storage|GCS|API)(?: \w+)? (?:timed out|timeout)|DEADLINE_EXCEEDED|deadline exceeded|TimeoutError)\b`)
 )
 
 // StatusCode returns the first HTTP status that text presents as one, or 0.
 func StatusCode(text string) int {
-	m := statusCode.FindStringSubmatch(text)
-	if m == nil {
-		return 0
+	first, code := len(text), 0
+	if at := labelledStatus.FindStringIndex(text); at != nil {
+		m := labelledStatus.FindStringSubmatch(text)
+		first = at[0]
+		code, _ = strconv.Atoi(m[1] + m[2] + m[3])
 	}
-	code, _ := strconv.Atoi(m[1] + m[2])
+	for _, m := range phrasedStatus.FindAllStringSubmatch(text[:first], -1) {
+		number, _ := strconv.Atoi(m[1])
+		if phrase := http.StatusText(number); phrase != "" && strings.HasPrefix(m[2], phrase) {
+			return number
+		}
+	}
 	return code
 }
 
@@ -50,7 +62,7 @@ func Classify(code int, text string) Category {
 	default:
 		return Unknown
 	}
-	switch {
+	switch text = paths.ReplaceAllString(text, " "); {
 	case connectorWait.MatchString(text):
 		return MayBeRunning
 	case nonZeroExit.MatchString(text):

@@ -119,6 +119,7 @@ func TestPolicyFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM": "\ufeff" + plain, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"), "UTF-16": utf16, "documents": "---\n\n" + plain + "---\n",
 		"quoted number": strings.Replace(plain, "600", `"600"`, 1), "JSON": `{"pipelines": {"café": {"timeout": 600}}}`,
+		"empty documents": "%YAML 1.2\n---\n# none\n---\n---\n" + plain, "reused anchor": "pipelines:\n  a: &x {timeout: 10m}\n  café: *x\n  b: &x {timeout: 1m}",
 		"alias": "pipelines:\n  a: &same {timeout: 10m}\n  café: {<<: *same}",
 	} {
 		pipeline, _ := story.Policy(t, text).Pipeline("café")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,7 +34,7 @@ func (p *Policy) apply(overlay Overlay) error {
 		return err
 	}
 	for _, document := range documents {
-		b := &binder{policy: p, file: overlay.Name, anchors: map[string]ast.Node{}}
+		b := &binder{policy: p, file: overlay.Name, anchors: map[string]ast.Node{}, aliases: map[*ast.AliasNode]ast.Node{}}
 		ast.Walk(b, document)
 		if err := b.bind(document, reflect.ValueOf(p).Elem(), nil, ""); err != nil {
 			return err
@@ -59,9 +60,27 @@ func ParseYAML(name string, text []byte) (documents []ast.Node, err error) {
 		}
 	}()
 	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
 	if line := tooDeep(tokens); line > 0 {
 		return nil, fmt.Errorf("%s:%d: is nested deeper than the limit of %d", name, line, maxDepth)
 	}
+	// The parser stops at an empty document, so it is given one at a time.
+	for len(tokens) > 0 {
+		end := 1 + slices.IndexFunc(tokens[1:], func(t *token.Token) bool { return t.Type == token.DocumentHeaderType })
+		if end == 0 {
+			end = len(tokens)
+		}
+		if tokens[0].Type != token.DirectiveType {
+			if documents, err = appendDocuments(documents, name, tokens[:end]); err != nil {
+				return nil, err
+			}
+		}
+		tokens = tokens[end:]
+	}
+	return documents, nil
+}
+
+func appendDocuments(documents []ast.Node, name string, tokens token.Tokens) ([]ast.Node, error) {
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, fmt.Errorf("%s:%d: is not valid YAML: %s; check the indentation, colons and quotes there",
@@ -70,7 +89,7 @@ func ParseYAML(name string, text []byte) (documents []ast.Node, err error) {
 		return nil, fmt.Errorf("%s: is not valid YAML: %w", name, err)
 	}
 	for _, document := range file.Docs {
-		if document.Body != nil && document.Body.Type() != ast.DirectiveType && document.Body.Type() != ast.CommentType {
+		if document.Body != nil && document.Body.Type() != ast.CommentType {
 			documents = append(documents, document.Body)
 		}
 	}

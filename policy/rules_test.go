@@ -88,11 +88,11 @@ func TestCategories(t *testing.T) {
 	for want, texts := range map[policy.Category][]string{
 		policy.Retryable: {
 			"HTTP server responded with error code 429", "HTTP 408", "status code: 500", "503 Service Unavailable", "ConnectionError: refused",
-			"Rate limit exceeded", "Read timed out. (read timeout=90)", "HTTP server responded with error code 500: 400 GET https://example.com",
+			"Rate limit exceeded", "Storage download timed out", `{"status":503}`, "Error 502 (Server Error)", "Read timed out. (read timeout=90)", "HTTP server responded with error code 500: 400 GET https://example.com",
 		},
-		policy.NonRetryable: {"HTTP server responded with error code 403", "HTTP 422.", "Task failed with exit code: 1", "404 Not Found"},
+		policy.NonRetryable: {"HTTP server responded with error code 403", "HTTP 422.", "Task failed with exit code: 1", "404 Not Found", "{'code': 403}", "The container exited with an error."},
 		policy.MayBeRunning: {"Timeout of 1800 seconds exceeded", "TimeoutError: Timeout of 3600 seconds exceeded"},
-		policy.Unknown:      {"Could not prepare scenes/kitchen_503/layout", "read 429 meshes", "scene error_403 is odd", "exit code 0", "HTTP 418", ""},
+		policy.Unknown:      {"Could not prepare scenes/kitchen_503/layout", "read 429 meshes", "scene error_403 is odd", "exit code 0", "scene 503 not found", "Error: 500 meshes have no UV", "gs://b/rate-limit/a is missing", "HTTP 418", ""},
 	} {
 		for _, text := range texts {
 			story.Equal(t, text, policy.Classify(0, text), want)

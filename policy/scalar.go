@@ -27,7 +27,9 @@ func setScalar(target reflect.Value, text, check string) (string, error) {
 		return FormatDuration(d), err
 	case **regexp.Regexp:
 		pattern, err := regexp.Compile(text)
-		*field = pattern
+		if *field = pattern; text == "" { // it switches a pattern off, and must not match everything
+			*field = nil
+		}
 		return strconv.Quote(text), err
 	case **int:
 		*field = new(int)

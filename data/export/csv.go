@@ -74,7 +74,9 @@ func columnPath(name string) []string {
 
 // appendValue writes the column's part of a row as JSON, or nothing if it is empty.
 func (c *column) appendValue(out []byte, row []string) []byte {
-	if c.index >= 0 && strings.TrimSpace(row[c.index]) != "" {
+	if c.index >= 0 && strings.HasPrefix(row[c.index], "[") && gjson.Valid(row[c.index]) {
+		return append(out, row[c.index]...)
+	} else if c.index >= 0 && strings.TrimSpace(row[c.index]) != "" {
 		return gjson.AppendJSONString(out, row[c.index])
 	}
 	start := len(out)
@@ -93,29 +95,57 @@ func (c *column) appendValue(out []byte, row []string) []byte {
 	return append(out, '}')
 }
 
-// rowLimit stops a quote that is never closed from taking the whole file.
-type rowLimit struct {
-	io.Reader
-	read int
+// csvRows reads rows, and keeps the text of the current one: a quote that is
+// never closed would otherwise take every later row with it.
+type csvRows struct {
+	source io.Reader
+	comma  rune
+	reader *csv.Reader
+	// held is what was read from the source, from the current row's start on.
+	held   []byte
+	offset int64
+	// line is where the current row begins.
+	line int
 }
 
-func (l *rowLimit) Read(p []byte) (int, error) {
-	if l.read > maxRecord {
+func (r *csvRows) Read(p []byte) (int, error) {
+	if len(r.held) > maxRecord {
 		return 0, errTooLarge
 	}
-	n, err := l.Reader.Read(p)
-	l.read += n
+	n, err := r.source.Read(p)
+	r.held = append(r.held, p[:n]...)
 	return n, err
+}
+
+func (r *csvRows) restart(unread []byte) {
+	r.source, r.held, r.offset = io.MultiReader(bytes.NewReader(unread), r.source), nil, 0
+	r.reader = csv.NewReader(r)
+	r.reader.Comma, r.reader.FieldsPerRecord, r.reader.TrimLeadingSpace = r.comma, -1, r.comma != '\t'
+}
+
+// next returns a row and its line. After a bad one it goes on at the next line.
+func (r *csvRows) next() (row []string, line int, err error) {
+	row, err = r.reader.Read()
+	length := int(r.reader.InputOffset() - r.offset)
+	blank := len(r.held) - len(bytes.TrimLeft(r.held, "\r\n"))
+	line = r.line + bytes.Count(r.held[:blank], []byte{'\n'})
+	if _, bad := errors.AsType[*csv.ParseError](err); bad {
+		_, unread, _ := bytes.Cut(r.held[blank:], []byte{'\n'})
+		r.line = line + 1
+		r.restart(unread)
+	} else if err == nil {
+		r.line, r.held, r.offset = r.line+bytes.Count(r.held[:length], []byte{'\n'}), r.held[length:], r.reader.InputOffset()
+	}
+	return row, line, err
 }
 
 func frameCSV(source *bufio.Reader, header csvHeader, s *sink) {
 	_, _ = source.Discard(header.offset)
-	limit := &rowLimit{Reader: source}
-	rows := csv.NewReader(limit)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord, rows.LazyQuotes = header.comma, -1, true, true
-	rows.TrimLeadingSpace = header.comma != '\t'
-	names, err := rows.Read()
-	names = slices.Clone(names)
+	rows := &csvRows{source: source, comma: header.comma, line: header.line + 1}
+	rows.restart(nil)
+	rows.reader.LazyQuotes = true // only a header has quotes inside a name
+	names, line, err := rows.next()
+	rows.reader.LazyQuotes = false
 	root := &column{index: -1}
 	for i, name := range names {
 		if name = strings.TrimSpace(name); err == nil && name != "" {
@@ -123,29 +153,24 @@ func frameCSV(source *bufio.Reader, header csvHeader, s *sink) {
 		}
 	}
 	if err != nil {
-		s.skip(header.line+1, fmt.Errorf("a CSV header with %w", err))
+		s.skip(line, fmt.Errorf("a CSV header with %w", err))
 		return
 	}
-	rows.LazyQuotes = false // only a header has quotes inside a name
 	var text []byte
-	for line, empty := header.line+1, true; ; empty = false {
-		limit.read = 0
-		row, err := rows.Read()
-		if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-			s.skip(header.line+parse.StartLine, fmt.Errorf("a CSV row with %w, as far as line %d", parse.Err, header.line+parse.Line))
-			continue
-		} else if errors.Is(err, io.EOF) {
+	for empty := true; ; empty = false {
+		row, line, err := rows.next()
+		parse, bad := errors.AsType[*csv.ParseError](err)
+		switch joined := strings.Join(row, ""); {
+		case bad:
+			s.skip(line, fmt.Errorf("a CSV row with %w", parse.Err))
+		case errors.Is(err, io.EOF):
 			if empty {
 				s.chunk.batch.Lists++
 			}
 			return
-		} else if err != nil {
-			s.skip(line+1, cutShort(err))
+		case err != nil:
+			s.skip(line, cutShort(err))
 			return
-		}
-		line, _ = rows.FieldPos(0)
-		line += header.line
-		switch joined := strings.Join(row, ""); {
 		case strings.TrimSpace(joined) == "" || slices.Equal(row, names):
 		case !utf8.ValidString(joined):
 			s.skip(line, errors.New("not UTF-8 text: save the file as UTF-8"))

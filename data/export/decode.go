@@ -34,6 +34,9 @@ type chunk struct {
 	records  []record
 	problems []problem
 	batch    wire.Batch
+	// replies tells of each REST reply whether another page follows it.
+	replies   []bool
+	emptyPage bool
 }
 
 type record struct {

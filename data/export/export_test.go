@@ -146,7 +146,7 @@ func entry(id string) string {
 func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
 	good := entry("x")
 	damaged := []string{
-		"not JSON", `{"foo": 1}`, strings.Replace(good, "60", `"1,5"`, 1), strings.Replace(good, "00Z", "00", 1), strings.Replace(good, `"start"`, `"begun"`, 1),
+		"not JSON", `{"foo": 1}`, strings.Replace(good, "60", `"1.800"`, 1), `{"name":"projects/p/locations/l/workflows/w/executions/x","state":"SUCCE"}`, strings.Replace(good, "60", `"1,5"`, 1), strings.Replace(good, "00Z", "00", 1), strings.Replace(good, `"start"`, `"begun"`, 1),
 		strings.Replace(good, `"j"`, "\"caf\xe9\"", 1), `{"insertId":` + strings.Repeat("[", 500), `{"insertId":"` + strings.Repeat("a", 17<<20) + `"}`,
 	}
 	for cut := 1; cut < len(good); cut++ {
@@ -164,6 +164,14 @@ func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAStrayQuoteInACSVCostsOneRow(t *testing.T) {
+	row := func(id string) string { return "2026-03-10T00:00:00Z," + id + "," + id + "\r\n" }
+	got, err := read(t, "timestamp,insertId,labels.execution_id\r\n"+row("a")+"\r\n"+row(`"b`)+row("c")+row("d,e")+row("f"), export.Options{})
+	story.Must(t, err)
+	story.Equal(t, "runs", got.View().Len(), 3)
+	story.Equal(t, "lines", regexp.MustCompile(`: a CSV[^|]*`).ReplaceAllString(strings.Join(got.Warnings, "|"), ""), "standard input:4|standard input:6")
 }
 
 func TestAFileThatIsCutShortSaysSo(t *testing.T) {

@@ -14,7 +14,7 @@ var (
 	firstKey   = regexp.MustCompile(`^\{ ?"\w+"`)
 
 	errDamaged  = errors.New("a record that is cut off or not valid JSON")
-	errNotJSON  = errors.New("text that is not a JSON record")
+	errNotJSON  = errors.New("text that is not JSON, gcloud's YAML, or a CSV with a timestamp column")
 	errUnclosed = errors.New("the file ends before its list does, so records may be missing")
 	errNeedMore = errors.New("the record goes on")
 )
@@ -29,9 +29,9 @@ type jsonFramer struct {
 	err          error
 	line, indent int
 	// lists counts open arrays; inReply is set if the outermost is a reply's.
-	lists   int
-	inReply bool
-	nesting []byte
+	lists             int
+	inReply, hasToken bool
+	nesting           []byte
 }
 
 func frameJSON(source io.Reader, s *sink) {
@@ -108,7 +108,9 @@ func (f *jsonFramer) closeList() {
 	length := 1
 	if f.lists = max(f.lists-1, 0); f.lists == 0 && f.inReply {
 		f.want(sniffSize)
-		length, f.inReply = max(len(replyEnd.Find(f.rest)), 1), false
+		end := replyEnd.Find(f.rest)
+		length, f.inReply = max(len(end), 1), false
+		f.sink.chunk.replies = append(f.sink.chunk.replies, f.hasToken || bytes.Contains(end, []byte("nextPageToken")))
 	}
 	f.advance(length)
 }
@@ -116,8 +118,8 @@ func (f *jsonFramer) closeList() {
 func (f *jsonFramer) object() {
 	if f.want(sniffSize); f.lists == 0 && f.mayBeReply() {
 		if start := replyStart.Find(f.rest); start != nil {
+			f.inReply, f.hasToken = true, bytes.Contains(start, []byte("nextPageToken"))
 			f.advance(len(start) - 1)
-			f.inReply = true
 			return
 		}
 	}
@@ -142,6 +144,8 @@ func (f *jsonFramer) object() {
 	// An empty object is the REST reply for a page with nothing on it.
 	if len(bytes.TrimSpace(f.rest[1:length-1])) > 0 {
 		f.sink.add(f.rest[:length], f.line, false)
+	} else {
+		f.sink.chunk.emptyPage = true
 	}
 	f.advance(length)
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	bufferSize = 256 << 10
-	sniffSize  = 16 << 10
+	sniffSize  = 64 << 10
 	bom        = "\xef\xbb\xbf"
 )
 

@@ -28,6 +28,8 @@ type Options struct {
 	At time.Time
 	// Since is how far back from At to look; zero is without limit.
 	Since time.Duration
+	// Locations, if any, are the only ones kept.
+	Locations []string
 	// KeepLines keeps every entry's text, for Archive.Logs.
 	KeepLines bool
 	Stdin     io.Reader
@@ -37,9 +39,9 @@ type Options struct {
 type input struct {
 	name string
 	// named is set if the user named the file, and not just its folder.
-	named          bool
-	usable, broken int
-	problems       []problem
+	named, emptyPage bool
+	usable, broken   int
+	problems         []problem
 }
 
 type problem struct {
@@ -49,10 +51,11 @@ type problem struct {
 
 type reader struct {
 	Options
-	store               *data.Store
-	archive             *Archive
-	newest              time.Time
-	entries, executions int
+	store     *data.Store
+	archive   *Archive
+	newest    time.Time
+	jobEvents int
+	replies   []bool
 }
 
 // Read reads files, folders of files, and "-" for standard input.
@@ -80,10 +83,13 @@ func Read(ctx context.Context, p *policy.Policy, paths []string, options Options
 	a.view.Runs.At, a.view.Logs.At = a.at, a.at
 	a.view.CloudRun.Err, a.view.Monitoring.Err = notExported("Cloud Run"), notExported("Cloud Monitoring")
 	if skipped > 0 {
-		a.view.Runs.Err = fmt.Errorf("%d damaged parts of the files were skipped, first at %s", skipped, a.Warnings[0])
+		a.view.Runs.Err = fmt.Errorf("damaged records were skipped: %d, the first at %s", skipped, a.Warnings[0])
 	}
-	if r.entries == 0 && r.executions > 0 {
-		a.view.Logs.Note = "The files hold no log entries, so no job is shown and runs are judged by their own time alone"
+	if r.jobEvents == 0 {
+		a.view.Logs.Note = "The files hold no job entry (jsonPayload.bp_metric), so runs are judged by their own time alone"
+	}
+	if len(r.replies) > 0 && !slices.Contains(r.replies, false) {
+		a.view.Runs.Note = "Every REST reply in the files has a nextPageToken, so later pages are missing"
 	}
 	return a, nil
 }
@@ -130,10 +136,13 @@ func (r *reader) take(c *chunk) {
 	if len(c.input.problems) < mostWarnings {
 		c.input.problems = append(c.input.problems, c.problems...)
 	}
-	r.entries, r.executions = r.entries+len(c.batch.Entries), r.executions+len(c.batch.Executions)
+	r.replies, c.input.emptyPage = append(r.replies, c.replies...), c.input.emptyPage || c.emptyPage
 	for i := range c.batch.Entries {
 		entry := &c.batch.Entries[i]
-		if r.note(entry.Time); !r.At.IsZero() && entry.Time.After(r.At) {
+		if entry.Job != nil {
+			r.jobEvents++
+		}
+		if r.note(entry.Time); !r.At.IsZero() && entry.Time.After(r.At) || r.elsewhere(entry.Location) {
 			continue
 		}
 		r.store.AddEntry(entry)
@@ -150,10 +159,14 @@ func (r *reader) take(c *chunk) {
 		if !r.At.IsZero() {
 			execution, existed = execution.AsOf(r.At)
 		}
-		if existed {
+		if existed && !r.elsewhere(execution.Location) {
 			r.store.AddExecution(&execution, time.Time{})
 		}
 	}
+}
+
+func (r *reader) elsewhere(location string) bool {
+	return len(r.Locations) > 0 && location != "" && !slices.Contains(r.Locations, location)
 }
 
 func (r *reader) note(at time.Time) {
@@ -171,7 +184,7 @@ func (r *reader) account(inputs []*input) (skipped int, err error) {
 			name = "standard input"
 		}
 		slices.SortStableFunc(in.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
-		if in.usable == 0 && (in.named || !anyUsable) {
+		if in.usable == 0 && (in.named && (!in.emptyPage || in.broken > 0) || !anyUsable) {
 			if len(in.problems) == 0 {
 				return 0, fmt.Errorf("%s is empty: %s", name, expected)
 			}

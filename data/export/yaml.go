@@ -57,9 +57,12 @@ func frameYAML(source io.Reader, s *sink) {
 // yamlToJSON keeps each scalar's text, where a decoder would turn times and
 // ids into other types.
 func yamlToJSON(text []byte) ([]byte, error) {
-	documents, err := policy.ParseYAML("a document", text)
-	if err != nil || len(documents) == 0 {
-		return nil, err
+	documents, err := policy.ParseYAML("", text)
+	if err != nil {
+		_, why, _ := strings.Cut(err.Error(), ": ") // its line counts from the document, not the file
+		return nil, errors.New("the document that begins here " + why)
+	} else if len(documents) == 0 {
+		return nil, nil
 	}
 	if len(documents) > 1 {
 		return nil, errors.New("a document separator with text after it")

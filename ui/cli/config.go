@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
 	"gopkg.in/ini.v1"
 
 	"headroom/policy"
@@ -49,19 +50,39 @@ func (a *app) readConfig() (file configFile, err error) {
 		return file, fmt.Errorf("cannot read the config file: %w", err)
 	}
 	documents, err := policy.ParseYAML(path, content)
-	for _, document := range documents {
-		err = yaml.NodeToValue(document, &file, yaml.Strict())
-		if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-			return file, fmt.Errorf("%s:%d: %s; a context has project, locations: [...], policy: [...], read_only and impersonate_service_account",
-				path, located.GetToken().Position.Line, located.GetMessage())
-		} else if err != nil {
-			return file, fmt.Errorf("%s: %w", path, err)
+	for i := 0; i < len(documents) && err == nil; i++ {
+		err = decodeConfig(path, documents[i], &file)
+	}
+	for name, c := range file.Contexts {
+		if err == nil && c.Project != "" && !projectID.MatchString(c.Project) {
+			err = fmt.Errorf("%s: context %s: %q is not a project id", path, name, c.Project)
 		}
 	}
-	if file.Version > configVersion {
-		return file, fmt.Errorf("%s has version %d, and this Headroom reads version %d: upgrade it", path, file.Version, configVersion)
-	}
 	return file, err
+}
+
+func decodeConfig(path string, document ast.Node, file *configFile) (err error) {
+	const shape = "a context has project, locations: [a, b], policy: [a, b], read_only: true or false, and impersonate_service_account"
+	defer func() {
+		if recover() != nil { // the decoder does so on some tags
+			err = fmt.Errorf("%s: cannot be read; %s", path, shape)
+		}
+	}()
+	var header struct{ Version int }
+	if yaml.NodeToValue(document, &header) == nil && header.Version > configVersion {
+		return fmt.Errorf("%s has version %d, and this Headroom reads version %d: upgrade it", path, header.Version, configVersion)
+	}
+	err = yaml.NodeToValue(document, file, yaml.Strict(), yaml.AllowDuplicateMapKey())
+	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
+		problem := located.GetMessage()
+		if _, wrongType := errors.AsType[*yaml.TypeError](err); wrongType {
+			problem = fmt.Sprintf("%q is the wrong kind of value", located.GetToken().Value)
+		}
+		return fmt.Errorf("%s:%d: %s; %s", path, located.GetToken().Position.Line, problem, shape)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }
 
 // chosenContext returns the context in force. The demo takes none by itself,

@@ -124,7 +124,7 @@ func (a *app) connect(ctx context.Context, n needs) (*connection, error) {
 func (a *app) readFiles(ctx context.Context, s settings, n needs) (*connection, error) {
 	const gcPercent = 300 // reading makes much garbage, and it is soon over
 	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
-	archive, err := export.Read(ctx, s.policy, a.from, export.Options{At: a.at, Since: a.since, KeepLines: n.lines, Stdin: a.stdin})
+	archive, err := export.Read(ctx, s.policy, a.from, export.Options{At: a.at, Since: a.since, Locations: s.locations, KeepLines: n.lines, Stdin: a.stdin})
 	if err != nil {
 		return nil, err
 	}

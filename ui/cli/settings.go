@@ -45,12 +45,12 @@ func (a *app) settle() (s settings, err error) {
 		a.warn(fmt.Sprintf("the environment's project %s beats %s of context %s", fromEnvironment, chosen.Project, a.context))
 	}
 	s.project, s.impersonate = cmp.Or(a.project, fromEnvironment, chosen.Project), cmp.Or(a.impersonate, chosen.Impersonate)
-	s.locations = firstOf(a.locations, strings.FieldsFunc(a.getenv("WORKFLOW_REGION"), func(r rune) bool { return r == ',' }), chosen.Locations, []string{defaultLocation})
+	s.locations = firstOf(a.locations, strings.FieldsFunc(a.getenv("WORKFLOW_REGION"), func(r rune) bool { return r == ',' || r == ' ' }), chosen.Locations, []string{defaultLocation})
 	switch {
 	case a.demo:
 		s.project, s.locations = sandbox.Project, firstOf(a.locations, []string{defaultLocation})
 	case len(a.from) > 0:
-		s.project, s.locations = a.project, nil // a file may be of any project
+		s.project, s.locations = a.project, a.locations // a file may be of any project
 	case s.project == "":
 		if s.project = a.gcloudSetting("project"); s.project == "" && a.endpoint != "" {
 			s.project = sandbox.Project

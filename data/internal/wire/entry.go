@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/valyala/fastjson"
 
 	"headroom/data"
 )
+
+var groupedDigits = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
 
 func (d *Decoder) entry(object *fastjson.Object) (e data.Entry, isEntry bool) {
 	var payloadValue, plain, severity *fastjson.Value
@@ -38,8 +41,9 @@ func (d *Decoder) entry(object *fastjson.Object) (e data.Entry, isEntry bool) {
 			plain = value
 		case "resource":
 			if resource := d.object("resource", value); resource != nil {
-				labels := resource.Get("labels")
-				e.Workflow, e.Location = d.name(word(labels.Get("workflow_id"))), d.name(word(labels.Get("location")))
+				if labels := d.object("resource.labels", resource.Get("labels")); labels != nil {
+					e.Workflow, e.Location = d.name(word(labels.Get("workflow_id"))), d.name(word(labels.Get("location")))
+				}
 			}
 		default:
 			return
@@ -74,7 +78,7 @@ func (d *Decoder) entry(object *fastjson.Object) (e data.Entry, isEntry bool) {
 func (d *Decoder) labels(labels *fastjson.Object, e *data.Entry) {
 	labels.Visit(func(key []byte, value *fastjson.Value) {
 		switch string(key) {
-		case "execution_id", "workflows.googleapis.com/execution_id":
+		case "execution_id", "workflows.googleapis.com/execution_id", "workflows_googleapis_com_execution_id": // the last is BigQuery's
 			e.ExecutionID = cmp.Or(e.ExecutionID, string(word(value)))
 		case "run.googleapis.com/execution_name":
 			e.CloudExecution = string(word(value))
@@ -106,7 +110,9 @@ func (d *Decoder) job(payload *fastjson.Object) *data.JobEvent {
 		case "scene_complexity":
 			job.Complexity = d.name(word(value))
 		case "timeout_seconds":
-			job.Timeout, _ = d.seconds("timeout_seconds", value)
+			if job.Timeout, _ = d.seconds("timeout_seconds", value); groupedDigits.Match(value.GetStringBytes()) {
+				d.fail("timeout_seconds", value, "plain seconds: its point may group thousands")
+			}
 		case "duration_seconds":
 			job.Duration, job.HasDuration = d.seconds("duration_seconds", value)
 		case "timed_out":

@@ -40,8 +40,20 @@ func (d *Decoder) execution(object *fastjson.Object, ref data.WorkflowRef, id st
 	return e
 }
 
+// states are the API's, at their numbers in its enum.
+var states = []string{"STATE_UNSPECIFIED", "ACTIVE", "SUCCEEDED", "FAILED", "CANCELLED", "UNAVAILABLE", "QUEUED"}
+
+// state lets a new word through, but not a known one that was cut off.
 func (d *Decoder) state(value *fastjson.Value) data.State {
-	return data.State(d.name(bytes.ToUpper(word(value))))
+	name := d.name(bytes.ToUpper(word(value)))
+	for number, state := range states {
+		if len(name) == 1 && int(name[0]-'0') == number {
+			return data.State(state)
+		} else if name != "" && name != state && strings.HasPrefix(state, name) {
+			d.fail("state", value, "a whole state")
+		}
+	}
+	return data.State(name)
 }
 
 // system reads an executions_system payload.
