@@ -60,6 +60,7 @@ actions:
   wave_wait: 60s
   failed_waves: 3
   parallel: 4
+  cool_off: 15m
   launch_margin: 15s
 
 alerts:

@@ -104,6 +104,8 @@ type Actions struct {
 	WaveWait      time.Duration `key:"wave_wait" check:"fraction"`
 	FailedWaves   int           `key:"failed_waves"`
 	Parallel      int           `key:"parallel"`
+	// CoolOff is how long a batch leaves out a retry that has failed.
+	CoolOff time.Duration `key:"cool_off"`
 	// LaunchMargin is how long a launch may take beyond its retry schedule.
 	LaunchMargin time.Duration `key:"launch_margin" check:"fraction"`
 }

@@ -32,15 +32,23 @@ func (c *console) askBatch(rows []alerts.Row) tea.Cmd {
 	}
 	d := c.waiting("Retry "+text.Count(len(requests), "run"), "Checking each against "+c.Project+"…")
 	return background(func() *actions.Batch { return c.Operator.PlanBatch(c.ctx, requests) }, func(batch *actions.Batch) tea.Cmd {
-		d.compose = func(width int) []text.Line { return c.look.Batch(batch, false, width) }
-		if ready := batch.Ready(false); ready > 0 {
-			d.buttons = append(d.buttons, button{fmt.Sprintf("Retry %d", ready), func() tea.Cmd { return c.runBatch(batch, false) }})
-		}
-		if forced := batch.Ready(true); forced > batch.Ready(false) {
-			d.buttons = append(d.buttons, button{fmt.Sprintf("Force all %d", forced), func() tea.Cmd { return c.runBatch(batch, true) }})
-		}
+		c.offerBatch(d, batch, false)
 		return nil
 	})
+}
+
+// offerBatch shows a batch as it would run. Forcing shows it again first.
+func (c *console) offerBatch(d *dialog, batch *actions.Batch, force bool) {
+	d.compose = func(width int) []text.Line { return c.look.Batch(batch, force, width) }
+	if ready := batch.Ready(force); ready > 0 {
+		d.buttons = append(d.buttons, button{fmt.Sprintf("Retry %d", ready), func() tea.Cmd { return c.runBatch(batch, force) }})
+	}
+	if blocked := batch.Ready(true) - batch.Ready(force); blocked > 0 {
+		d.buttons = append(d.buttons, button{fmt.Sprintf("Force the %d blocked…", blocked), func() tea.Cmd {
+			c.offerBatch(c.waiting(d.title+", forced", ""), batch, true)
+			return nil
+		}})
+	}
 }
 
 func (c *console) runBatch(batch *actions.Batch, force bool) tea.Cmd {

@@ -85,7 +85,10 @@ func (b *board) reselect() tea.Cmd {
 
 func (b *board) tick() {
 	if b.selected != nil {
-		b.set(b.selected.At(b.console.look.Now, b.console.look.History), b.console.settling())
+		marked := len(b.marks)
+		if b.set(b.selected.At(b.console.look.Now, b.console.look.History), b.console.settling()); len(b.marks) < marked {
+			b.console.report(text.Warn, "Unmarked "+text.Count(marked-len(b.marks), "row")+" that left the list")
+		}
 		if at := b.rows.Index(b.seeking); at >= 0 {
 			b.cursor, b.seeking = at, ""
 		}

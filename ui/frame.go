@@ -111,22 +111,26 @@ func (c *console) countLine() text.Line {
 	} else if c.loading() {
 		parts = append(parts, text.Warn.Of("so far:"))
 	}
-	for i, count := range []struct {
+	count := func(n int, tone text.Tone, word string) text.Line {
+		if n == 0 {
+			tone = text.Dim
+		}
+		return tone.Of(fmt.Sprintf("%d %s", n, word))
+	}
+	// The levels are of the running ones only; Alerts counts the finished too.
+	levels := text.JoinWith(", ", count(n.Critical, text.Bad, "critical"), count(n.Warning, text.Warn, "warning"))
+	if c.look.Logs.Err != nil && n.Critical+n.Warning == 0 {
+		levels = text.Warn.Of("levels unknown")
+	}
+	parts = append(parts, text.JoinWith(": ", count(n.Running, text.Plain, "running"), levels), count(n.Failed, text.Bad, "failed"), count(n.Exhausted, text.Bad, "exhausted"))
+	for _, more := range []struct {
 		n    int
 		tone text.Tone
 		word string
-	}{
-		{n.Critical, text.Bad, "critical"}, {n.Warning, text.Warn, "warning"}, {n.Failed, text.Bad, "failed"}, {n.Exhausted, text.Bad, "exhausted"},
-		{n.Running, text.Plain, "running"}, {n.Unverified, text.Warn, "unverified"}, {n.Unknown, text.Warn, "unknown"},
-		{n.Skipped, text.Dim, "skipped"}, {n.Queued, text.Dim, "queued"},
-	} {
-		const alwaysShown = 5
-		if part := count.tone.Of(fmt.Sprintf("%d %s", count.n, count.word)); count.n > 0 {
-			if count.tone != text.Dim || text.JoinWith("  ", append(parts, part)...).Width() < c.width-1 {
-				parts = append(parts, part)
-			}
-		} else if i < alwaysShown && (i >= 2 || c.look.Logs.Err == nil) {
-			parts = append(parts, text.Dim.Of("0 "+count.word))
+	}{{n.Unverified, text.Warn, "unverified"}, {n.Unknown, text.Warn, "unknown"}, {n.Skipped, text.Dim, "skipped"}, {n.Queued, text.Dim, "queued"}} {
+		with := append(parts, count(more.n, more.tone, more.word))
+		if more.n > 0 && (more.tone != text.Dim || text.JoinWith("  ", with...).Width() < c.width-1) {
+			parts = with
 		}
 	}
 	return text.JoinWith("  ", parts...)

@@ -131,7 +131,7 @@ func (o *Operator) RunBatch(ctx context.Context, b *Batch, options BatchOptions)
 			group.Go(func() {
 				outcome := &outcomes[i]
 				if outcome.Result = o.Apply(ctx, b.Plans[i], options.Consent); outcome.OK() && (len(queue) > 0 || options.Wait) {
-					outcome.Verification = o.follow(ctx, b.Plans[i], outcome.Launched, o.Policy.Actions.WaveWait)
+					outcome.Verification = o.verifyWithin(ctx, b.Plans[i], outcome.Result, o.Policy.Actions.WaveWait)
 				}
 			})
 		}

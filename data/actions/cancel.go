@@ -18,7 +18,7 @@ func (o *Operator) PlanCancel(ctx context.Context, target *data.Run, jobs bool) 
 		return plan.refuse("run", data.Explain(err))
 	}
 	var live []data.CloudExecution
-	plan.Checks = o.runProbes(ctx, probe{"Cloud Run job", func(ctx context.Context) (checks []Check, err error) {
+	plan.Checks = o.runProbes(ctx, probe{cloudJobCheck, func(ctx context.Context) (checks []Check, err error) {
 		var ambiguous []data.CloudExecution
 		live, ambiguous, err = o.liveJobs(ctx, run)
 		for _, e := range ambiguous {
@@ -59,14 +59,27 @@ func (o *Operator) PlanCancel(ctx context.Context, target *data.Run, jobs bool) 
 	plan.fact("Change", plan.record.Change)
 	plan.apply = func(ctx context.Context, _ string) Result {
 		result := o.stop(ctx, run, live)
-		for _, check := range plan.Checks {
-			if result.OK() && check.Verdict == Warned {
-				result.Detail += "; " + check.Detail
+		if result.OK() {
+			result.Detail += plan.leftOver(Warned, "")
+			if unseen := plan.leftOver(Unchecked, cloudJobCheck); unseen != "" {
+				if result.Detail += "; its job may still be running" + unseen; jobs {
+					result.Status = data.StatusUncertain
+				}
 			}
 		}
 		return result
 	}
 	return plan
+}
+
+// leftOver words the checks of a verdict, and of a name if one is given, for a result.
+func (p *Plan) leftOver(verdict Verdict, name string) (details string) {
+	for _, check := range p.Checks {
+		if check.Verdict == verdict && (name == "" || check.Name == name) {
+			details += "; " + check.Detail
+		}
+	}
+	return details
 }
 
 func jobNames(executions []data.CloudExecution) string {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"headroom/data"
 	"headroom/policy"
@@ -42,7 +41,17 @@ func (l *launching) ownChecks() (checks []Check) {
 	case l.Run.Broken() && failure.Category == policy.MayBeRunning:
 		warn("error", "the workflow gave up waiting, so its job may have gone on working")
 	}
+	if since := l.Cloud.Now().Sub(l.Run.Began()); l.Run.RetryOf != "" && l.Run.Broken() && since < l.Policy.Actions.CoolOff {
+		warn("outcome", fmt.Sprintf("the run is itself a retry that failed within the last %s", policy.FormatDuration(l.Policy.Actions.CoolOff)))
+	}
 	for _, job := range l.Run.Jobs {
+		if l.stage != nil && job.Stage == l.stage.Name && !l.stage.FieldSetsWait && l.Timeout <= job.Timeout {
+			check := Check{Name: "timeout", Verdict: Warned, Detail: "this is no more than the " + policy.FormatDuration(job.Timeout) + " that the job had"}
+			if l.CancelFirst && l.Timeout <= job.Elapsed(l.Cloud.Now()) {
+				check.Verdict, check.Detail = Blocked, "the job has already run for longer than "+policy.FormatDuration(l.Timeout)+", so the new one would time out"
+			}
+			checks = append(checks, check)
+		}
 		if stage := l.pipeline.Stage(job.Stage); stage != nil && stage.DeletesInputs && job.State.Broken() {
 			warn("inputs", fmt.Sprintf("when %s fails, the workflow deletes its own inputs: check that they are still there", job.Name))
 		}
@@ -107,6 +116,9 @@ func (l *launching) checkUnderWay(ctx context.Context) (checks []Check, err erro
 			block(why+": cancel it and relaunch", CancelFirst)
 		}
 		mender = view.MendedBy(view.Run(l.Run.ID), nil)
+		if mender == nil && (l.Run.Outcome == data.Cancelled || l.Run.Broken() && view.Run(l.Run.ID) == nil) {
+			mender = laterSuccess(view.SameScene(l.Run), l.Run)
+		}
 	}
 	others, err := l.recentRuns(ctx, l.Workflow)
 	for _, other := range others {
@@ -129,140 +141,12 @@ func (l *launching) checkUnderWay(ctx context.Context) (checks []Check, err erro
 	return orPassed(checks, "no other run is doing this work, and none has done it"), err
 }
 
-// sameLaunch reports whether a journal record is a launch of the same work.
-func sameLaunch(a, b data.Record) bool {
-	return a.ArgumentHash != "" && a.Workflow == b.Workflow && a.Location == b.Location && a.Run == b.Run &&
-		(a.Run != "" || a.ArgumentHash == b.ArgumentHash)
-}
-
-// superseded reports whether an operator has launched again over a doubt.
-func superseded(open data.Record, records []data.Record) bool {
-	return slices.ContainsFunc(records, func(r data.Record) bool {
-		return sameLaunch(r, open) && r.Status == data.StatusLaunched && r.Time.After(open.Time)
-	})
-}
-
-// checkEarlierLaunches finds earlier retries, by label and in the journal, and
-// sets the guard that keeps two processes from both launching.
-func (l *launching) checkEarlierLaunches(ctx context.Context) (checks []Check, err error) {
-	contents, err := l.Journal.Read()
-	if err != nil {
-		return []Check{{Verdict: Refused, Detail: err.Error()}}, nil
-	}
-	mine := l.plan.record
-	l.plan.guard = func(records []data.Record) error {
-		for _, r := range records {
-			known := slices.ContainsFunc(contents.Records, func(old data.Record) bool { return old.ID == r.ID })
-			if !known && sameLaunch(r, mine) && r.Status != data.StatusFailed {
-				return errors.New("another Headroom on this machine has just launched the same work")
-			}
-		}
-		return nil
-	}
-	earlier := map[string]data.Execution{}
-	if l.Run != nil {
-		err = l.Cloud.Executions(ctx, l.Workflow, data.ExecutionQuery{Label: data.LabelRetryOf, Value: l.Run.ID}, func(page []data.Execution) {
-			for _, e := range page {
-				if e.RetryOf == l.Run.ID {
-					earlier[e.LaunchID+e.ID] = e
-				}
-			}
-		})
-	}
-	for _, r := range contents.Records {
-		if !sameLaunch(r, mine) || r.Status == data.StatusFailed {
-			continue
-		}
-		var e data.Execution
-		if r.Status.Open() {
-			var found bool
-			if e, found = l.lookUp(ctx, l.Workflow, r.ID); !found {
-				if !superseded(r, contents.Records) {
-					checks = append(checks, Check{Verdict: Blocked, repeat: true, Detail: fmt.Sprintf(
-						"launch %s of %s is uncertain and may still start: sending again could run the work twice", data.Short(r.ID), r.Time.Format(time.RFC3339))})
-				}
-				continue
-			}
-		} else if e = earlier[r.ID+r.Launched]; e.ID == "" { // a listing may lag behind a launch
-			var failed error
-			if e, failed = l.Cloud.Execution(ctx, l.Workflow, r.Launched); data.IsFault(failed, data.NotFound) {
-				continue
-			} else if failed != nil {
-				e = data.Execution{ID: r.Launched, LaunchID: r.ID, State: data.StateUnknown}
-			}
-		}
-		earlier[e.LaunchID+e.ID] = e
-	}
-	for _, e := range earlier {
-		check := Check{Verdict: Warned, repeat: true, Detail: fmt.Sprintf("this was launched before, as %s (%s)", e.ShortID(), l.judge(e).Outcome)}
-		if e.State.UnderWay() {
-			check.Verdict = Blocked
-		}
-		checks = append(checks, check)
-	}
-	slices.SortFunc(checks, func(a, b Check) int { return cmp.Compare(a.Detail, b.Detail) })
-	return orPassed(checks, "it has not been launched before"), err
-}
-
-// liveJobs finds the Cloud Run executions of a run that are still at work.
-// Those that it cannot tell from another run's are ambiguous.
-func (o *Operator) liveJobs(ctx context.Context, run *data.Run) (certain, ambiguous []data.CloudExecution, err error) {
-	pipeline, _ := o.Policy.Pipeline(run.Workflow)
-	view := o.Board.View()
-	for i := range run.Jobs {
-		job := &run.Jobs[i]
-		if job.State == data.JobSucceeded {
-			continue
-		}
-		if stage := pipeline.Stage(job.Stage); stage != nil && stage.CloudBuild {
-			if job.State != data.JobFailed {
-				err = cmp.Or(err, fmt.Errorf("%s runs on Cloud Build, which Headroom cannot see or stop: look at `gcloud builds list --ongoing`", job.Name))
-			}
-			continue
-		}
-		candidates, failed := o.Cloud.CloudExecutions(ctx, run.Location, job.Name, job.Start.Add(-o.Policy.Refresh.Overlap))
-		if !data.IsFault(failed, data.NotFound) {
-			err = cmp.Or(err, failed)
-		}
-		matches := data.MatchCloudExecutions(o.Policy, run, job, candidates)
-		sure := len(matches) == 1 && (job.CloudExecution != "" || !o.claimedElsewhere(view, run, matches))
-		if matches = slices.DeleteFunc(matches, func(e data.CloudExecution) bool { return !e.Running }); sure {
-			certain = append(certain, matches...)
-		} else {
-			ambiguous = append(ambiguous, matches...)
+// laterSuccess finds a run that has since done the work of one that did not.
+func laterSuccess(sameScene []*data.Run, run *data.Run) *data.Run {
+	for _, other := range sameScene {
+		if other.Workflow == run.Workflow && other.Outcome == data.Succeeded && other.Began().After(run.Began()) {
+			return other
 		}
 	}
-	if err == nil && len(run.Jobs) == 0 && view.Logs.Err != nil {
-		err = fmt.Errorf("the run's jobs are not known: %w", view.Logs.Err)
-	}
-	return certain, ambiguous, err
-}
-
-// claimedElsewhere reports whether an execution also matches another run's job.
-func (o *Operator) claimedElsewhere(view data.View, run *data.Run, match []data.CloudExecution) bool {
-	for other := range view.All() {
-		for i := range other.Jobs {
-			if other.ID != run.ID && other.Jobs[i].Name == match[0].Job && len(data.MatchCloudExecutions(o.Policy, other, &other.Jobs[i], match)) > 0 {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (l *launching) checkCloudJobs(ctx context.Context) (checks []Check, err error) {
-	if l.Run == nil || l.Run.State.UnderWay() && !l.CancelFirst {
-		return nil, nil
-	}
-	certain, ambiguous, err := l.liveJobs(ctx, l.Run)
-	if l.CancelFirst {
-		l.stopping, certain = certain, nil
-	}
-	for _, e := range certain {
-		checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf("Cloud Run execution %s outlived the run and is still at work: wait for it, or cancel it", e.Name)})
-	}
-	for _, e := range ambiguous {
-		checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf("Cloud Run execution %s is at work and may be this run's; the match is ambiguous, so it is left alone", e.Name)})
-	}
-	return orPassed(checks, "none would run beside the new one"), err
+	return nil
 }

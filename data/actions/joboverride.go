@@ -20,6 +20,9 @@ type JobOverride struct {
 	Timeout time.Duration
 }
 
+// slipFactor is how much lower a timeout must be to look like a slip.
+const slipFactor = 10
+
 // user is a stage that launches a Cloud Run job.
 type user struct {
 	pipeline string
@@ -83,6 +86,8 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 		}
 	case timeout == job.Timeout:
 		return plan.refuse("timeout", fmt.Sprintf("%s already has a timeout of %s", job.Name, policy.FormatDuration(timeout)))
+	case timeout < job.Timeout/slipFactor:
+		plan.Checks = append(plan.Checks, Check{Name: "timeout", Verdict: Blocked, Detail: "this is under a tenth of the present timeout, so later launches would fail: is a unit missing?"})
 	case timeout < job.Timeout:
 		plan.Checks = append(plan.Checks, Check{Name: "timeout", Verdict: Warned, Detail: "this lowers the timeout"})
 	}

@@ -67,8 +67,9 @@ func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
 	}
 	l.plan.record.ArgumentHash = l.Argument.Hash()
 	l.plan.Checks = append(l.ownChecks(), o.runProbes(ctx,
-		probe{"under way", l.checkUnderWay}, probe{"earlier launch", l.checkEarlierLaunches}, probe{"Cloud Run job", l.checkCloudJobs},
+		probe{"under way", l.checkUnderWay}, probe{"earlier launch", l.checkEarlierLaunches}, probe{cloudJobCheck, l.checkCloudJobs},
 		probe{"would skip", l.checkBlockers}, probe{"deployment", l.checkDeployment}, probe{"timeout", l.checkEnforced},
+		probe{"permission", l.checkMayLaunch},
 	)...)
 	if l.CancelFirst {
 		l.plan.Verb = "Stop and relaunch"
@@ -155,6 +156,19 @@ func (l *launching) editArgument() (refusal string) {
 	return refusal
 }
 
+// checkMayLaunch keeps a run from being stopped for a launch that is then denied.
+func (l *launching) checkMayLaunch(ctx context.Context) ([]Check, error) {
+	const permission = "workflows.executions.create"
+	if !l.CancelFirst {
+		return nil, nil
+	}
+	held, err := l.Cloud.HeldPermissions(ctx, []string{permission})
+	if err == nil && len(held) == 0 {
+		return []Check{{Verdict: Blocked, Detail: "you lack " + permission + ", so the run would be stopped and nothing launched"}}, nil
+	}
+	return orPassed(nil, "you may launch"), err
+}
+
 // send launches once. After a lost reply it looks for the launch's label, and
 // never sends again.
 func (l *launching) send(ctx context.Context, id string) Result {
@@ -164,7 +178,9 @@ func (l *launching) send(ctx context.Context, id string) Result {
 		if !stopped.OK() {
 			return Result{Status: data.StatusFailed, Detail: "nothing was launched: " + stopped.Detail, err: stopped.err}
 		}
-		before = stopped.Detail + "; "
+		if before = stopped.Detail + "; "; l.plan.leftOver(Unchecked, cloudJobCheck) != "" {
+			before += "its job could not be looked for, and may still be running; "
+		}
 	}
 	labels := map[string]string{data.LabelLaunch: id}
 	if l.Run != nil {

@@ -32,6 +32,7 @@ type Cloud interface {
 	Objects(ctx context.Context, bucket, prefix string) ([]data.Object, error)
 	MoveObject(ctx context.Context, from data.Object, to string) error
 	CreateObject(ctx context.Context, bucket, name, body string) error
+	HeldPermissions(ctx context.Context, permissions []string) ([]string, error)
 	Mirror(ctx context.Context, record data.Record) error
 }
 
@@ -74,6 +75,8 @@ type Result struct {
 	Warning string
 
 	err error
+	// record is the journal's latest word on the action.
+	record data.Record
 }
 
 // OK reports whether the action took effect.
@@ -121,12 +124,12 @@ func (o *Operator) Apply(ctx context.Context, shown *Plan, consent Consent) Resu
 	}
 	result := plan.apply(ctx, record.ID)
 	result.ID = record.ID
-	result.Warning = o.conclude(ctx, record, result)
+	result.record, result.Warning = o.conclude(ctx, record, result)
 	return result
 }
 
-// conclude journals and mirrors a result, and returns what went wrong in that.
-func (o *Operator) conclude(ctx context.Context, record data.Record, result Result) (warning string) {
+// conclude journals and mirrors a result, and says what went wrong in that.
+func (o *Operator) conclude(ctx context.Context, record data.Record, result Result) (_ data.Record, warning string) {
 	record.Step, record.Status, record.Launched, record.Result = record.Step+1, result.Status, result.Launched, data.Mask(result.Detail)
 	if record.Status == data.StatusRefused {
 		record.Status = data.StatusFailed
@@ -139,9 +142,9 @@ func (o *Operator) conclude(ctx context.Context, record data.Record, result Resu
 		journalErr = errors.Join(journalErr, fmt.Errorf("colleagues will not see this action: %s", data.Explain(err)))
 	}
 	if journalErr != nil {
-		return journalErr.Error()
+		warning = journalErr.Error()
 	}
-	return ""
+	return record, warning
 }
 
 // Reconcile puts the local journal on the board, looks up the launches whose

@@ -84,6 +84,9 @@ type Plan struct {
 // Target is the id of the run that the plan acts on, if any.
 func (p *Plan) Target() string { return p.record.Run }
 
+// Change says what the plan changes, beyond starting a run.
+func (p *Plan) Change() string { return p.record.Change }
+
 // Launches reports whether the plan is to start a run.
 func (p *Plan) Launches() bool {
 	return p.record.Action == data.ActionRetry || p.record.Action == data.ActionOverride || p.record.Action == data.ActionSubmit

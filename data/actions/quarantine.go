@@ -78,11 +78,11 @@ func (o *Operator) move(ctx context.Context, objects []data.Object, rename func(
 	return moved.Load(), err
 }
 
-// PlanUndo plans to put back what an unblock or a rollback moved. The
-// reference is the action's id or its run's, or a prefix of either.
-func (o *Operator) PlanUndo(ctx context.Context, reference string) *Plan {
-	plan := o.newPlan("Put back", "Undo a move to quarantine", data.ActionUndo, func(ctx context.Context) *Plan { return o.PlanUndo(ctx, reference) })
-	done, err := o.findMove(reference)
+// PlanUndo plans to put back what an unblock or a rollback moved. The reference
+// is a prefix of the action's id, or of its run's for the latest on that run.
+func (o *Operator) PlanUndo(ctx context.Context, action data.Action, reference string) *Plan {
+	plan := o.newPlan("Put back", "Undo a move to quarantine", data.ActionUndo, func(ctx context.Context) *Plan { return o.PlanUndo(ctx, action, reference) })
+	done, err := o.findMove(action, reference)
 	if err != nil {
 		return plan.refuse("journal", err.Error())
 	}
@@ -137,17 +137,17 @@ func (o *Operator) occupants(ctx context.Context, objects []data.Object, restore
 	return slices.DeleteFunc(present, func(object data.Object) bool { return !wanted[object.Name] }), err
 }
 
-func (o *Operator) findMove(reference string) (data.Record, error) {
+func (o *Operator) findMove(action data.Action, reference string) (data.Record, error) {
 	records, err := o.Records()
 	records = slices.DeleteFunc(records, func(r data.Record) bool {
-		return r.Bucket == "" || reference == "" || !strings.HasPrefix(r.ID, reference) && !strings.HasPrefix(r.Run, reference)
+		return r.Action != action || reference == "" || !strings.HasPrefix(r.ID, reference) && !strings.HasPrefix(r.Run, reference)
 	})
 	switch {
 	case err != nil:
 		return data.Record{}, err
 	case len(records) == 0:
-		return data.Record{}, fmt.Errorf("no unblock or rollback matches %q: `headroom journal` lists them", reference)
-	case len(records) > 1:
+		return data.Record{}, fmt.Errorf("no %s matches %q: `headroom journal` lists them", action, reference)
+	case slices.ContainsFunc(records, func(r data.Record) bool { return r.Run != records[0].Run }):
 		return data.Record{}, fmt.Errorf("%q matches %d actions, such as %s and %s: give an action's id", reference, len(records), data.Short(records[0].ID), data.Short(records[1].ID))
 	}
 	return records[0], nil

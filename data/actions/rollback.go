@@ -46,7 +46,7 @@ func (o *Operator) PlanRollback(ctx context.Context, target *data.Run, stageName
 	}
 	plan.Checks = append(o.checkOutputsAreItsOwn(run, job, plan.Objects), o.runProbes(ctx,
 		o.sceneIsIdle(run.Ref(), run.Scene, func(other *data.Run) bool { return other.Workflow == run.Workflow || o.touches(other, prefix) }),
-		probe{"Cloud Run job", func(ctx context.Context) (checks []Check, err error) {
+		probe{cloudJobCheck, func(ctx context.Context) (checks []Check, err error) {
 			certain, ambiguous, err := o.liveJobs(ctx, run)
 			for _, e := range append(certain, ambiguous...) {
 				checks = append(checks, Check{Verdict: Refused, Detail: e.Name + " is still running, and may be writing there"})
@@ -114,6 +114,12 @@ func (o *Operator) checkOutputsAreItsOwn(run *data.Run, job *data.Job, objects [
 		add(Blocked, "the stage succeeded, so its outputs are not partial")
 	} else if mender := view.MendedBy(view.Run(run.ID), job); mender != nil {
 		add(Blocked, fmt.Sprintf("run %s has since completed this stage, so these are its outputs", mender.ShortID()))
+	}
+	later := slices.IndexFunc(objects, func(object data.Object) bool {
+		return object.Updated.After(run.Latest().Add(o.Policy.Actions.LaunchMargin))
+	})
+	if later >= 0 && len(checks) == 0 {
+		add(Blocked, objects[later].Name+" was written after the run ended, so it may be another run's good output")
 	}
 	older := slices.DeleteFunc(slices.Clone(objects), func(object data.Object) bool { return !object.Updated.Before(job.Start) })
 	if len(older) > 0 {

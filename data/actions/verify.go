@@ -61,12 +61,14 @@ func (o *Operator) nextPoll(ctx context.Context) bool {
 
 // Verify follows a launched run until it shows what happened, and journals that.
 func (o *Operator) Verify(ctx context.Context, plan *Plan, launched Result) Verification {
-	v := o.follow(ctx, plan, launched.Launched, o.Policy.Actions.VerifyTimeout)
-	records, _ := o.Journal.Read() // the launch itself is already recorded
-	at := slices.IndexFunc(records.Records, func(r data.Record) bool { return r.ID == launched.ID })
-	if v.Finding != Pending && at >= 0 {
+	return o.verifyWithin(ctx, plan, launched, o.Policy.Actions.VerifyTimeout)
+}
+
+func (o *Operator) verifyWithin(ctx context.Context, plan *Plan, launched Result, patience time.Duration) Verification {
+	v := o.follow(ctx, plan, launched.Launched, patience)
+	if v.Finding != Pending {
 		launched.Detail = v.Detail
-		o.conclude(ctx, records.Records[at], launched)
+		o.conclude(ctx, launched.record, launched) // the launch itself is already recorded
 	}
 	return v
 }

@@ -67,6 +67,12 @@ func (s *Sandbox) listSteps(r *http.Request) ([]byte, error) {
 	return json.Marshal(workflowexecutions.ListStepEntriesResponse{StepEntries: page, NextPageToken: next})
 }
 
+// guarded names the method behind a permission, so that a fault can name either.
+var guarded = map[string]string{
+	"workflows.executions.create": "CreateExecution", "workflows.executions.cancel": "CancelExecution",
+	"logging.logEntries.create": "WriteLogEntries", "run.jobs.update": "UpdateJob",
+}
+
 // testPermissions grants every permission that no fault names.
 func (s *Sandbox) testPermissions(r *http.Request) ([]byte, error) {
 	var request cloudresourcemanager.TestIamPermissionsRequest
@@ -75,7 +81,7 @@ func (s *Sandbox) testPermissions(r *http.Request) ([]byte, error) {
 	}
 	return json.Marshal(cloudresourcemanager.TestIamPermissionsResponse{
 		Permissions: slices.DeleteFunc(request.Permissions, func(permission string) bool {
-			one, fails := s.faults.failureOf(permission)
+			one, fails := s.faults.failureOf(permission + " " + guarded[permission])
 			return fails && one.code == codes.PermissionDenied
 		}),
 	})

@@ -25,7 +25,7 @@ func (a *app) runAction(command *cobra.Command, undoable bool, plan func(context
 		ctx := command.Context()
 		return a.acting(ctx, &f, false, func(c *connection) error {
 			if undo {
-				return c.carryOut(ctx, &f, c.operator.PlanUndo(ctx, args[0]))
+				return c.carryOut(ctx, &f, c.operator.PlanUndo(ctx, data.Action(command.Name()), args[0]))
 			}
 			run, err := c.find(ctx, args[0])
 			if err != nil {

@@ -163,7 +163,8 @@ func (c *connection) printResults(f *consentFlags, attempts []attempt) error {
 			a.warn(t.Warning)
 		}
 		warned[t.Warning] = true
-		if good := t.OK() && (!f.wait || t.Status != data.StatusLaunched || t.Verification.Good()); !good && t.Status != data.StatusPlanned {
+		unsettled := t.Verification.Finding == "" || t.Verification.Finding == actions.Pending && !f.wait
+		if good := t.OK() && (unsettled || t.Verification.Good()); !good && t.Status != data.StatusPlanned {
 			failure = exit{exitFailed, fmt.Errorf("%s: %s", t.Status, look.Mask(t.reason()))}
 		}
 	}

@@ -49,6 +49,8 @@ func (a *app) retryCommand() *cobra.Command {
 			return err
 		case (len(args) == 0) == filter.Empty():
 			return usage(errors.New("name the runs to retry, or give --filter, but not both"))
+		case f.request.CancelFirst && len(args) != 1:
+			return usage(errors.New("--cancel takes one run at a time, since it stops work in progress"))
 		case a.changed("parallel") && parallel < 1:
 			return usage(errors.New("--parallel must be at least 1"))
 		}

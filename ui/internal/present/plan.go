@@ -54,21 +54,20 @@ func (l *Look) Plan(plan *actions.Plan, width int) []text.Line {
 func (l *Look) Batch(batch *actions.Batch, force bool, width int) []text.Line {
 	p := &Page{Width: width}
 	p.Field("Project", text.Plain.Of(l.Project))
-	p.Field("Launches", text.Plain.Of(fmt.Sprintf("%d of %d, each with its argument replayed, in waves", batch.Ready(force), len(batch.Plans))))
+	p.Field("Launches", text.Plain.Of(fmt.Sprintf("%d of %d, in waves", batch.Ready(force), len(batch.Plans))))
 	p.Add()
 	for _, plan := range batch.Plans {
 		label, name := text.Good.Of("launch"), data.Short(plan.Target())
 		if run := l.View.Run(plan.Target()); run != nil {
 			name = strings.TrimSpace(fmt.Sprintf("%s %s %s", name, run.Workflow, run.Scene))
 		}
-		notes := []text.Line{text.Plain.Of(name)}
-		if why := plan.Obstacle(force); why != "" {
-			label, notes = text.Bad.Of("left out"), append(notes, text.Plain.Of(l.Mask(why)))
-		} else {
-			for _, check := range plan.Checks {
-				if check.Verdict != actions.Passed {
-					notes = append(notes, text.Warn.Of(check.Verdict.String()+": "+l.Mask(check.Detail)))
-				}
+		notes, least := []text.Line{text.Plain.Of(name), text.Accent.Of(plan.Change())}, actions.Unchecked
+		if plan.Obstacle(force) != "" {
+			label, least = text.Bad.Of("left out"), actions.Blocked
+		}
+		for _, check := range plan.Checks {
+			if check.Verdict >= least {
+				notes = append(notes, text.Join(verdictTone(check.Verdict).Of(check.Verdict.String()+": "), text.Plain.Of(l.Mask(check.Detail))))
 			}
 		}
 		p.Lines = append(p.Lines, text.Hang(label.Fit(10), text.JoinWith(" · ", notes...), width)...)

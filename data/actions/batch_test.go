@@ -1,0 +1,93 @@
+package actions_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+// outage makes some runs that exhausted their retries, and leaves Cloud Run throttling.
+func outage(t *testing.T, d *rig.Desk, n int) (requests []actions.Launch) {
+	d.Box.Break("run-429")
+	var ids []string
+	for i := range n {
+		e, err := d.Client.Launch(t.Context(), ref("arena-export-pipeline"), data.Argument(fmt.Sprintf(`{"data":{"bucket":"b","name":"scenes/batch_%d/x"}}`, i)), nil)
+		story.Must(t, err)
+		ids = append(ids, e.ID)
+	}
+	for _, id := range ids {
+		requests = append(requests, actions.Launch{Run: awaitEnd(t, d, id)})
+	}
+	return requests
+}
+
+func runBatch(ctx context.Context, d *rig.Desk, requests []actions.Launch, parallel int, atWave func(actions.Progress)) (widths []int, launched int, stopped string) {
+	outcomes, stopped := d.RunBatch(ctx, d.PlanBatch(ctx, requests), actions.BatchOptions{Parallel: parallel, Wait: true, Report: func(p actions.Progress) {
+		widths = append(widths, p.Width)
+		atWave(p)
+	}})
+	return widths, len(slices.DeleteFunc(outcomes, func(o actions.Outcome) bool { return !o.OK() })), stopped
+}
+
+func TestABatchOfFiftyNarrowsRecoversAndFinishes(t *testing.T) {
+	d := rig.NewDesk(t, quick)
+	requests := outage(t, d, 50)
+	widths, launched, stopped := runBatch(t.Context(), d, requests, 4, func(p actions.Progress) {
+		if p.Wave == 4 {
+			d.Box.Break()
+		}
+	})
+	story.Equal(t, "widths", fmt.Sprint(widths), "[4 3 2 1 2 3 4 5 6 7 8 8]")
+	story.Equal(t, "launched", fmt.Sprint(launched, stopped), "50")
+	story.Equal(t, "a second time, even forced", d.PlanBatch(t.Context(), requests).Ready(true), 0)
+
+	failedAgain := d.Feed.View().Retries(d.Feed.View().Run(requests[0].Run.ID))
+	stops(t, d, d.PlanBatch(t.Context(), []actions.Launch{{Run: failedAgain[0]}}).Plans[0], yes, "itself a retry that failed")
+	records, err := d.Records()
+	story.Must(t, err)
+	story.Equal(t, "failures in the journal", len(slices.DeleteFunc(records, func(r data.Record) bool { return !strings.Contains(r.Result, "error code 429") })), 9)
+}
+
+func TestSerialModeNeverAdaptsAndKeepsItsOrder(t *testing.T) {
+	d := rig.NewDesk(t, quick)
+	requests := outage(t, d, 5)
+	widths, _, _ := runBatch(t.Context(), d, requests, 1, func(p actions.Progress) {
+		if p.Wave == 2 {
+			d.Box.Break()
+		}
+	})
+	story.Equal(t, "widths", fmt.Sprint(widths), "[1 1 1 1 1]")
+	records, err := d.Records()
+	story.Must(t, err)
+	slices.Reverse(records)
+	story.Equal(t, "in order", slices.EqualFunc(records, requests, func(r data.Record, l actions.Launch) bool { return r.Run == l.Run.ID }), true)
+}
+
+func TestABatchStopsWhenWholeWavesKeepFailing(t *testing.T) {
+	d := rig.NewDesk(t, quick)
+	widths, launched, stopped := runBatch(t.Context(), d, outage(t, d, 12), 2, func(actions.Progress) {})
+	story.Equal(t, "widths and launches", fmt.Sprint(widths, launched), "[2 1 1 1] 5")
+	story.Equal(t, "why", strings.Contains(stopped, "3 waves in a row failed"), true)
+}
+
+func TestAnInterruptedBatchGoesOnWithoutLaunchingTwice(t *testing.T) {
+	d := rig.NewDesk(t, quick)
+	requests := outage(t, d, 10)
+	d.Box.Break()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	_, first, stopped := runBatch(ctx, d, requests, 3, func(p actions.Progress) {
+		if p.Wave == 2 {
+			interrupt()
+		}
+	})
+	_, second, _ := runBatch(t.Context(), d, requests, 3, func(actions.Progress) {})
+	story.Equal(t, "launches", fmt.Sprint(first, second, d.Box.Calls()["executions/CreateExecution"]-len(requests), " ", stopped), "3 7 10 the batch was interrupted")
+}

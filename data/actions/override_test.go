@@ -1,0 +1,110 @@
+package actions_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/policy"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+func override(t *testing.T, d *rig.Desk, scene string, timeout time.Duration) *actions.Plan {
+	return d.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene(scene), Timeout: timeout})
+}
+
+func TestAnOverrideReplaysTheRestAndIsConfirmedByCloudRun(t *testing.T) {
+	d := rig.NewDesk(t, 2*time.Second)
+	old, plan := d.Scene(trainingFailed), override(t, d, trainingFailed, 8*time.Hour)
+	result := does(t, d, plan, yes)
+	story.Equal(t, "finding", d.Verify(t.Context(), plan, result).Finding, actions.Confirmed)
+	run := awaitEnd(t, d, result.Launched)
+	story.Equal(t, "argument", run.Argument, strings.TrimSuffix(old.Argument, "}")+`,"timeout_override_seconds":28800}`)
+	story.Equal(t, "link and budget", fmt.Sprint(run.RetryOf == old.ID, run.Jobs[0].Timeout, run.Jobs[0].Source), "true 8h0m0s override")
+}
+
+func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
+	for fault, want := range map[string]actions.Finding{"duplicates": actions.Ignored, "deny=run/": actions.Unconfirmed} {
+		d := rig.NewDesk(t, quick)
+		d.Box.Break(fault)
+		plan := override(t, d, upsellFailed, time.Hour)
+		hasCheck(t, plan, actions.Warned, "outside overrides.timeout")
+		story.Equal(t, fault, d.Verify(t.Context(), plan, does(t, d, plan, yes)).Finding, want)
+	}
+}
+
+func TestEveryStageHasATrueAnswer(t *testing.T) {
+	d := rig.NewDesk(t, slow, "pipelines: {scale-pipeline: {override: {field: timeout_override_seconds}, stages: {scale: {lever: override}}}}")
+	stops(t, d, override(t, d, exhausted429, time.Hour), forced, "--job arena-export-job")
+	stops(t, d, override(t, d, trainingFailed, 25*time.Hour), forced, "above the limit of 24h")
+	stops(t, d, override(t, d, deletesInputs, time.Hour), yes, "the deployed source does not read timeout_override_seconds")
+	redeploy := override(t, d, written, time.Hour)
+	stops(t, d, redeploy, forced, "only a redeploy")
+	story.Equal(t, "snippet", strings.Contains(redeploy.Snippet, "overrides:\n      timeout: \"3600s\""), true)
+	story.Equal(t, "another field", override(t, d, buildCutOff, 2*time.Hour).Change(), "build_poll_timeout_seconds: unset → 7200")
+}
+
+func TestStopAndRelaunch(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	old := d.Scene(trainingActive)
+	plan := func(timeout time.Duration) *actions.Plan {
+		return d.PlanLaunch(t.Context(), actions.Launch{Run: old, Timeout: timeout, CancelFirst: true})
+	}
+	stops(t, d, override(t, d, trainingActive, 8*time.Hour), yes, "a running job's timeout cannot be changed")
+	stops(t, d, plan(8*time.Second), yes, "already run for longer")
+	d.Box.Break("deny=CreateExecution")
+	stops(t, d, plan(8*time.Hour), yes, "nothing launched")
+	d.Box.Break()
+	does(t, d, plan(8*time.Hour), yes)
+	story.Equal(t, "the old run", awaitEnd(t, d, old.ID).Outcome, data.Cancelled)
+	story.Equal(t, "its job", d.Box.Calls()["run/CancelExecution"], 1)
+}
+
+func TestReprocessPassesUpsellsMarker(t *testing.T) {
+	d := rig.NewDesk(t, quick)
+	request := actions.Launch{Workflow: ref("upsell-features-pipeline"), Argument: submission(`,"bundle_tier":"pro"`)}
+	awaitEnd(t, d, does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched)
+	again := d.PlanLaunch(t.Context(), request)
+	stops(t, d, again, yes, "force_reprocess passes it")
+	request.Reprocess = again.Offers(actions.Reprocess)
+	story.Equal(t, "outcome", awaitEnd(t, d, does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched).Outcome, data.Succeeded)
+}
+
+func TestAJobOverrideStandsUntilAnyoneRevertsIt(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	const job = "arena-export-job"
+	change := func(d *rig.Desk, timeout time.Duration) *actions.Plan {
+		return d.PlanJobOverride(t.Context(), actions.JobOverride{Workflow: ref("arena-export-pipeline"), Job: job, Timeout: timeout})
+	}
+	began := d.Client.Now()
+	stops(t, d, change(d, 0), forced, "no standing override")
+	stops(t, d, change(d, 45*time.Second), yes, "is a unit missing?")
+	above := change(d, time.Hour)
+	stops(t, d, above, yes, "duplicate job and wipe the outputs")
+	story.Equal(t, "snippet", strings.Contains(above.Snippet, "connector_params"), true)
+	stale := change(d, 25*time.Minute)
+	does(t, d, above, forced)
+	stops(t, d, stale, forced, "changed from 30m to 1h")
+	does(t, d, change(d, 45*time.Minute), forced)
+	started, err := d.Client.CloudExecutions(t.Context(), rig.Location, job, began)
+	story.Must(t, err)
+	story.Equal(t, "executions that the update started", len(started), 0)
+
+	launched := does(t, d, retry(t, d, exhausted429), yes).Launched
+	rig.Eventually(t, func() string {
+		run := d.Feed.View().Run(launched)
+		return rig.Unless(run != nil && len(run.Jobs) > 0 && run.Jobs[0].Timeout == 45*time.Minute && run.Jobs[0].Source == policy.FromOverride, "the board does not use the override")
+	})
+	colleague := d.Box.Desk("colleague")
+	does(t, colleague, change(colleague, 0), yes)
+	reverted, err := d.Client.CloudJob(t.Context(), rig.Location, job)
+	story.Must(t, err)
+	story.Equal(t, "the first original", fmt.Sprint(reverted.Timeout, reverted.Overridden()), "30m0s false")
+
+	shared := d.PlanJobOverride(t.Context(), actions.JobOverride{Workflow: ref("usd-assembly-pipeline"), Job: "simready", Timeout: 20 * time.Minute})
+	hasCheck(t, shared, actions.Warned, "usd-assembly-pipeline, variation-assets-pipeline")
+}
