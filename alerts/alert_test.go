@@ -1,0 +1,155 @@
+package alerts_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+const hour = 3600
+
+func openAt(board *data.Snapshot, at float64, records ...data.Record) []*alerts.Alert {
+	return alerts.NewDigest(board, story.At(at)).Open(data.View{Snapshot: board}, records, story.At(at))
+}
+
+func kinds(open []*alerts.Alert) string {
+	var words []string
+	for _, alert := range open {
+		words = append(words, fmt.Sprint(alert.Kind, ":", alert.Level))
+	}
+	return strings.Join(words, " ")
+}
+
+func mender(at float64) *story.Run {
+	return story.Start("mender", arena, "s", at).Job(arenaJob, at, 10, data.JobSucceeded).Succeed(at+11, success)
+}
+
+func exhaustions(times ...float64) (runs []*story.Run) {
+	for i, at := range times {
+		runs = append(runs, story.Start(fmt.Sprint("e", i), arena, fmt.Sprint("scene", i), at-2).Exhaust(arenaJob, at, http429).Fail(at, "x"))
+	}
+	return runs
+}
+
+func retries(n int, last *story.Run) []*story.Run {
+	runs := []*story.Run{story.Start("r0", arena, "s", -9*hour).Fail(-9*hour, "x")}
+	for i := 1; i < n; i++ {
+		runs = append(runs, story.Start(fmt.Sprint("r", i), arena, "s", float64(i-8*hour)).RetryOf(fmt.Sprint("r", i-1)).Fail(-7*hour, "x"))
+	}
+	return append(runs, last.RetryOf(fmt.Sprint("r", n-1)))
+}
+
+func TestEachKindOpensAndCloses(t *testing.T) {
+	start := func() *story.Run { return story.Start("a", arena, "s", 0) }
+	timedOut := func() *story.Run { return start().Job(arenaJob, 0, 1800, data.JobTimedOut).Fail(1800, "x") }
+	type moments map[float64]string
+	for name, c := range map[string]struct {
+		runs []*story.Run
+		want moments
+	}{
+		"a running job":     {[]*story.Run{start().Launch(arenaJob, 0)}, moments{1440: "", 1441: "timeout_usage:warning", 1710: "timeout_usage:warning", 1711: "timeout_usage:critical"}},
+		"a finished job":    {[]*story.Run{start().Job(arenaJob, 0, 1500, data.JobSucceeded).Succeed(1500, success)}, moments{1500 + 1799: "timeout_usage:warning", 1500 + 1800: ""}},
+		"a long run":        {[]*story.Run{start()}, moments{6 * hour: "", 6*hour + 1: "soft_timeout:warning", 20 * hour: "timeout_usage:warning", 23 * hour: "timeout_usage:critical"}},
+		"a long run, ended": {[]*story.Run{start().Succeed(7*hour, success)}, moments{7*hour + 1: "soft_timeout:warning", 8 * hour: ""}},
+		"a long job":        {[]*story.Run{story.Start("a", "training-pipeline", "s", 0).Launch("training-job", 0)}, moments{6*hour + 1: "timeout_usage:critical"}},
+		"a timeout":         {[]*story.Run{timedOut()}, moments{1800: "timed_out:critical", 1799 + 4*hour: "timed_out:critical", 1800 + 4*hour: ""}},
+		"a mended timeout":  {[]*story.Run{timedOut(), mender(1900)}, moments{2000: ""}},
+		"a hidden failure":  {[]*story.Run{start().Succeed(9, `{"status":"FAILED"}`)}, moments{9: "run_failed:warning", 9 + 4*hour: ""}},
+		"a partial run":     {[]*story.Run{start().Job(arenaJob, 0, 5, data.JobFailed).Succeed(9, success)}, moments{9: "run_failed:warning"}},
+		"a mended failure":  {[]*story.Run{start().Fail(9, "x"), mender(20)}, moments{40: ""}},
+		"an exhaustion":     {[]*story.Run{start().Exhaust(arenaJob, 30, http429).Fail(31, "x")}, moments{31: "retry_exhausted:critical", 30 + 4*hour: ""}},
+		"a mended one":      {[]*story.Run{start().Exhaust(arenaJob, 30, http429).Fail(31, "x"), mender(40)}, moments{60: ""}},
+		"two retries":       {retries(2, start()), moments{5: ""}},
+		"three retries":     {retries(3, start()), moments{5: "retry_streak:warning"}},
+		"the third is good": {retries(3, mender(0)), moments{20: ""}},
+	} {
+		for at, want := range c.want {
+			story.Equal(t, fmt.Sprint(name, " at ", at), kinds(openAt(story.Board(c.runs...), at)), want)
+		}
+	}
+}
+
+func TestAStreakOfOneLaunch(t *testing.T) {
+	for _, c := range []struct {
+		retries    int
+		inProgress bool
+		want       string
+	}{{2, true, ""}, {3, true, "retry_streak:warning"}, {3, false, ""}} {
+		store := story.Store(policy.Builtin(), story.Start("a", arena, "s", 0).Launch(arenaJob, 1))
+		store.SetLaunch("a", data.Launch{Began: story.At(1), InProgress: c.inProgress, Attempts: make([]data.Attempt, c.retries+1)})
+		story.Equal(t, fmt.Sprint(c), kinds(openAt(store.Snapshot(), 10)), c.want)
+	}
+}
+
+func TestASpikeIsMoreThanThreeInTenMinutes(t *testing.T) {
+	spike := func(at float64, times ...float64) string {
+		open := openAt(story.Board(exhaustions(times...)...), at)
+		if i := slices.IndexFunc(open, func(a *alerts.Alert) bool { return a.Kind == alerts.RetrySpike }); i >= 0 {
+			return open[i].ID
+		}
+		return ""
+	}
+	id := spike(40, 10, 20, 30, 40)
+	story.Equal(t, "four", id != "", true)
+	story.Equal(t, "three", spike(40, 10, 20, 30), "")
+	story.Equal(t, "four, spread out", spike(610, 10, 20, 30, 610), "")
+	story.Equal(t, "it closes", spike(610, 10, 20, 30, 40), "")
+	story.Equal(t, "it keeps its id", spike(900, 10, 20, 30, 40, 500, 550, 600, 625, 900), id)
+	story.Equal(t, "a later one has another", !slices.Contains([]string{"", id}, spike(2040, 10, 20, 30, 40, 2010, 2020, 2030, 2040)), true)
+}
+
+func TestThresholdsArePolicy(t *testing.T) {
+	p := story.Policy(t, "thresholds: {warning: 0.1}\nalerts: {spike_count: 1}")
+	board := story.Store(p, append(exhaustions(10, 20), story.Start("a", arena, "s", 0).Launch(arenaJob, 0))...).Snapshot()
+	story.Equal(t, "alerts", kinds(openAt(board, 200)), "retry_spike:critical timeout_usage:warning retry_exhausted:critical retry_exhausted:critical")
+}
+
+func TestAnAcknowledgementLapsesAndAnEscalationReopens(t *testing.T) {
+	board := story.Board(story.Start("a", arena, "s", 0).Launch(arenaJob, 0))
+	id := openAt(board, 1500)[0].ID
+	ack := func(level string, until float64) data.Record {
+		return data.Record{Action: data.ActionAck, Status: data.StatusDone, Alert: id, Level: level, Until: story.At(until)}
+	}
+	story.Equal(t, "held", openAt(board, 1600, ack("warning", 9000))[0].Ack != nil, true)
+	story.Equal(t, "lapsed", openAt(board, 1600, ack("warning", 1600))[0].Ack != nil, false)
+	story.Equal(t, "escalated", openAt(board, 1750, ack("warning", 9000))[0].Ack != nil, false)
+	story.Equal(t, "held at critical, by the same id", openAt(board, 1750, ack("critical", 9000))[0].Ack != nil, true)
+}
+
+func TestTheBellRingsOnceAndOnlyForNews(t *testing.T) {
+	bell := alerts.Bell{From: story.At(1700)}
+	ring := func(board *data.Snapshot, at float64) string {
+		return kinds(bell.Ring(openAt(board, at), story.At(at)))
+	}
+	board := story.Board(append(exhaustions(100), story.Start("a", arena, "s", 0).Launch(arenaJob, 0), story.Start("b", arena, "t", -100).Launch(arenaJob, -100))...)
+	story.Equal(t, "history", ring(board, 1701), "")
+	stale := data.View{Snapshot: board, Logs: data.Health{At: story.At(0), Lasts: story.Seconds(30)}}
+	story.Equal(t, "unconfirmed", kinds(bell.Ring(alerts.NewDigest(board, story.At(1711)).Open(stale, nil, story.At(1711)), story.At(1711))), "")
+	story.Equal(t, "a crossing", ring(board, 1712), "timeout_usage:critical")
+	story.Equal(t, "again", ring(board, 1713), "")
+	story.Equal(t, "a spike", ring(story.Board(exhaustions(1801, 1802, 1803, 1804)...), 1805), "retry_spike:critical")
+}
+
+func TestOneOutageIsOneRowWithExactAdvice(t *testing.T) {
+	failed := func(id, scene, message string) *story.Run {
+		return story.Start(id, arena, scene, 0).Exhaust(arenaJob, 5, message).Fail(6, "x")
+	}
+	board := story.Board(failed("a", "s", "no mesh in s"), failed("b", "t", "no mesh in t"), mender(10), failed("c", "u", "HTTP 403"), failed("d", "v", "HTTP 500"),
+		failed("e", "w", "Timeout of 1800 seconds exceeded"), story.Start("f", arena, "x", 0).Succeed(1, `{"status":"FAILED","message":"hidden"}`))
+	groups := map[string]*alerts.Group{}
+	for _, g := range alerts.Triage(board, alerts.Filter{}, story.At(30)) {
+		groups[g.Cause] = g
+	}
+	outage := groups["no mesh in <scene>"]
+	story.Equal(t, "groups", len(groups), 5)
+	story.Equal(t, "the outage", fmt.Sprint(len(outage.Members), outage.Mended, outage.Scenes(), outage.Runs(true)[0].ID), "2 1 [s t]b")
+	for cause, advice := range map[string]string{"HTTP 403": "never retried", "HTTP 500": "does not retry a 500", "Timeout of 1800 seconds exceeded": "may still be running", "hidden": "does not say"} {
+		story.Equal(t, cause, strings.Contains(groups[cause].Advice, advice), true)
+	}
+}

@@ -1,0 +1,26 @@
+package gcp
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+func TestTheLimiterHalvesOnA429AndRecovers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, began := newLimiter(policy.Builtin().Calls), time.Now()
+		var perMinute [4]int
+		for minute := 0; minute < len(perMinute); minute = int(time.Since(began) / time.Minute) {
+			if perMinute[minute]++; minute == 0 && perMinute[0] == 5 {
+				l.halve()
+				l.halve()
+			}
+			story.Must(t, l.wait(t.Context()))
+		}
+		// The count of a minute includes the call that had to wait for the next.
+		story.Equal(t, "lists", perMinute, [4]int{7 + 1, 14, 28, 30})
+	})
+}

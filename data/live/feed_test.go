@@ -1,0 +1,200 @@
+package live_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"headroom/data"
+	"headroom/data/gcp"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// noAudit leaves only the mechanism under test to bring missed entries.
+const noAudit = "refresh: {tail_audit: 1h}"
+
+func describe(view data.View) []string {
+	var runs []string
+	for run := range view.All() {
+		runs = append(runs, fmt.Sprintf("%+v %s %s %+v", run.Execution, run.Scene, run.Outcome, run.Jobs))
+	}
+	return runs
+}
+
+// world is a sandbox, a console on it, and a clock that a test can push on.
+type world struct {
+	*rig.Sandbox
+	t      *testing.T
+	ahead  atomic.Int64
+	client *gcp.Client
+	feed   *live.Feed
+	scenes int
+}
+
+func (w *world) clock() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
+
+func newWorld(t *testing.T, faults []string, overlays ...string) *world {
+	w := &world{t: t}
+	w.Sandbox = rig.Serve(t, sandbox.Options{Clock: w.clock, LaunchTakes: 300 * time.Millisecond, Faults: append(faults, rig.FastQuota)})
+	p := story.Policy(t, append([]string{rig.Fast, "calls: {timeout: 2s, max_retries: 1}"}, overlays...)...)
+	w.client = w.Dial(gcp.Options{Policy: p, Clock: w.clock})
+	w.feed = rig.Feed(t, w.client, p, live.Options{Follow: true})
+	return w
+}
+
+// work makes something happen, and waits until it is over.
+func (w *world) work() string {
+	ref := data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"}
+	w.scenes++
+	e, err := w.client.Launch(w.t.Context(), ref, data.Argument(fmt.Sprintf(`{"scene_id":"new_%d"}`, w.scenes)), map[string]string{data.LabelRetryOf: "x"})
+	story.Must(w.t, err)
+	rig.Eventually(w.t, func() string {
+		e, err = w.client.Execution(w.t.Context(), ref, e.ID)
+		return rig.Unless(e.State.Ended(), fmt.Sprint("the run did not end: ", err))
+	})
+	return e.ID
+}
+
+func (w *world) gaps() string { return fmt.Sprint(w.feed.View().Gaps(w.feed.Now())) }
+
+func (w *world) says(text string) {
+	w.t.Helper()
+	rig.Eventually(w.t, func() string { return rig.Unless(strings.Contains(w.gaps(), text), "the gaps are "+w.gaps()) })
+}
+
+// converges waits until the console shows exactly what a fresh start does.
+func (w *world) converges() {
+	w.t.Helper()
+	p := story.Policy(w.t, rig.Fast)
+	client := w.Dial(gcp.Options{Policy: p, Clock: w.clock})
+	rig.Eventually(w.t, func() string {
+		fresh := live.Start(w.t.Context(), client, p, live.Options{Locations: []string{rig.Location}, Window: 24 * time.Hour})
+		defer fresh.Stop()
+		<-fresh.Loaded()
+		want, got := describe(fresh.View()), describe(w.feed.View())
+		for _, run := range want {
+			if !slices.Contains(got, run) {
+				return "the console lacks " + run
+			}
+		}
+		return rig.Unless(len(got) == len(want) && len(got) > 100 && w.gaps() == "[]", fmt.Sprint(len(got), " runs against ", len(want), w.gaps()))
+	})
+}
+
+func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
+	for faults, gap := range map[string]string{
+		"429=List 429=Tail": "over quota", "503=List 503=Tail": "unavailable", "hang=ListExecutions": "Runs are", "deny=logging": "roles/logging.viewer",
+		"deny=workflows/arena-export": "arena-export-pipeline: Workflow Executions: permission denied", "hang=ListLogEntries tail-mute": "Jobs and their timeouts are",
+	} {
+		t.Run(faults, func(t *testing.T) {
+			w := newWorld(t, nil)
+			rows := w.feed.View().Len()
+			w.Break(strings.Fields(faults)...)
+			w.work()
+			w.says(gap)
+			story.Equal(t, "the old rows stay", w.feed.View().Len() >= rows-2, true)
+			w.Break()
+			w.converges()
+		})
+	}
+}
+
+func TestFaultsThatLoseNothing(t *testing.T) {
+	for _, faults := range []string{"tail-lifetime=250ms", "tail-full", "tail-suppress", "duplicates late=400ms", "shift-rows", "no-or", "skew=3m"} {
+		t.Run(faults, func(t *testing.T) {
+			w := newWorld(t, strings.Fields(faults), noAudit)
+			w.work()
+			w.work()
+			w.converges()
+		})
+	}
+}
+
+func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
+	w := newWorld(t, []string{"tail-full", "late=900ms"}, "refresh: {overlap: 100ms}")
+	id := w.work()
+	rig.Eventually(t, func() string {
+		run := w.feed.View().Run(id)
+		return rig.Unless(run != nil && len(run.Jobs) == 2 && run.Jobs[1].State == data.JobSucceeded, "late entries were missed")
+	})
+}
+
+func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
+	w := newWorld(t, []string{"deny=logging"})
+	story.Equal(t, "runs, and unconfirmed", w.feed.View().Len() > 100 && strings.Contains(w.gaps(), "Jobs and their timeouts are missing"), true)
+	w.Break()
+	w.converges()
+}
+
+func TestOneDeniedLocationHidesNoOther(t *testing.T) {
+	box, p := rig.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), story.Policy(t, rig.Fast)
+	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Locations: []string{"europe-west1", rig.Location}})
+	gaps := fmt.Sprint(feed.View().Gaps(feed.Now()))
+	story.Equal(t, gaps, feed.View().Len() > 100 && strings.Contains(gaps, "europe-west1: Workflows: permission denied"), true)
+}
+
+func TestALaptopsSleep(t *testing.T) {
+	for _, asleep := range []time.Duration{3 * time.Hour, 30 * time.Hour} {
+		w := newWorld(t, nil, noAudit)
+		w.Break("tail-mute")
+		w.Break()
+		w.ahead.Add(int64(asleep))
+		w.converges()
+		w.work() // only a new tail can bring this
+		w.converges()
+	}
+}
+
+func TestNowIsGooglesTime(t *testing.T) {
+	for _, skew := range []time.Duration{3 * time.Minute, -7 * time.Minute, 0} {
+		w := newWorld(t, []string{fmt.Sprint("skew=", skew)})
+		if off := time.Until(w.feed.Now()) - skew; off.Abs() > 2*time.Second {
+			t.Errorf("with a skew of %v, now is %v off", skew, off)
+		}
+	}
+}
+
+func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
+	box, p := rig.Serve(t, sandbox.Options{}), story.Policy(t, rig.Fast)
+	for _, follow := range []bool{false, true} {
+		feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Window: time.Minute, Follow: follow})
+		view := feed.View()
+		at := slices.IndexFunc(view.Ticking, func(run *data.Run) bool { return run.Scene == "kitchen_014" })
+		story.Equal(t, "jobs", len(view.Ticking[at].Jobs), 5)
+
+		old := box.Desk("other").Scene("warehouse_010")
+		found, err := feed.Find(t.Context(), old.ID)
+		story.Must(t, err)
+		story.Equal(t, "outside the window", fmt.Sprint(view.Run(old.ID) == nil, len(found.Jobs)), "true 6")
+	}
+}
+
+func TestFollowingALogSharesTheOneTail(t *testing.T) {
+	d := rig.NewDesk(t, 4*time.Second, noAudit)
+	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"}, `{"scene_id":"followed"}`, nil)
+	story.Must(t, err)
+	run := &data.Run{Execution: e}
+	lines, err := d.Feed.Logs(t.Context(), run)
+	story.Must(t, err)
+	ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)
+	defer stop()
+	for entries := range d.Feed.FollowLogs(ctx, run, lines) {
+		lines.Add(entries)
+		finished := slices.DeleteFunc(slices.Clone(lines.Entries), func(e data.Entry) bool { return e.Text != "The task finished" })
+		if len(finished) == 2 && strings.HasPrefix(lines.Entries[len(lines.Entries)-1].Text, "execution SUCCEEDED") {
+			return
+		}
+	}
+	t.Errorf("the lines of both jobs and the run's end did not come: %+v", lines.Entries)
+}

@@ -1,0 +1,132 @@
+package sandbox_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/logging/apiv2/loggingpb"
+	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/data/gcp"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+const flooded = "projects/any/locations/us-central1/workflows/genie-sim-export-pipeline"
+
+func connect(t *testing.T) *grpc.ClientConn {
+	connection, err := grpc.NewClient("passthrough:///"+rig.Serve(t, sandbox.Options{}).Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	story.Must(t, err)
+	t.Cleanup(func() { _ = connection.Close() })
+	return connection
+}
+
+func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
+	client := executionspb.NewExecutionsClient(connect(t))
+	basic, err := client.ListExecutions(t.Context(), &executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000})
+	story.Must(t, err)
+	full, err := client.ListExecutions(t.Context(), &executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000, View: executionspb.ExecutionView_FULL})
+	story.Must(t, err)
+	story.Equal(t, "BASIC", fmt.Sprint(len(basic.GetExecutions()) > 100, basic.GetExecutions()[0].GetArgument() == ""), "true true")
+	story.Equal(t, "FULL", fmt.Sprint(len(full.GetExecutions()), full.GetExecutions()[0].GetArgument() == ""), "100 false")
+	story.Equal(t, "project number", strings.HasPrefix(full.GetExecutions()[0].GetName(), "projects/123456789012/"), true)
+	for _, request := range []*executionspb.ListExecutionsRequest{
+		{Parent: flooded, Filter: `colour="red"`}, {Parent: flooded, Filter: `state=`}, {Parent: flooded, Filter: `(state="ACTIVE"`}, {Parent: flooded, Filter: `endTime>"soon"`},
+		{Parent: flooded, PageToken: full.GetNextPageToken()}, {Parent: "workflows/x"},
+	} {
+		_, err := client.ListExecutions(t.Context(), request)
+		story.Equal(t, request.String(), status.Code(err), codes.InvalidArgument)
+	}
+	_, err = client.CreateExecution(t.Context(), &executionspb.CreateExecutionRequest{Parent: flooded, Execution: &executionspb.Execution{Labels: map[string]string{"Upper": "x"}}})
+	story.Equal(t, "a bad label", status.Code(err), codes.InvalidArgument)
+}
+
+func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
+	client := loggingpb.NewLoggingServiceV2Client(connect(t))
+	lists := 0
+	list := func(filter, token string) (*loggingpb.ListLogEntriesResponse, error) {
+		lists++
+		return client.ListLogEntries(t.Context(), &loggingpb.ListLogEntriesRequest{ResourceNames: []string{"projects/p"}, Filter: filter, PageToken: token})
+	}
+	first, err := list("", "")
+	story.Must(t, err)
+	second, err := list("", first.GetNextPageToken())
+	story.Must(t, err)
+	story.Equal(t, "pages", fmt.Sprint(len(first.GetEntries()), len(second.GetEntries()), second.GetNextPageToken() != ""), "50 0 true")
+	for filter, matches := range map[string]bool{
+		`logName:"Workflows" OR logName:"zz" AND logName:"qq"`: false, `(logName:"x" AND logName:"y") OR logName:"workflows"`: true, `labels.absent!="x"`: false,
+	} {
+		reply, err := list(filter, "")
+		story.Must(t, err)
+		story.Equal(t, filter, len(reply.GetEntries()) > 0, matches)
+	}
+	for err == nil && lists < 100 {
+		_, err = list(`logName:"x"`, "")
+	}
+	story.Equal(t, "the quota", fmt.Sprint(lists, status.Code(err)), "61 ResourceExhausted")
+}
+
+func board(t *testing.T, seed uint64, after time.Duration) (data.View, time.Time) {
+	now := story.Zero
+	clock := func() time.Time { return now }
+	box := rig.Serve(t, sandbox.Options{Seed: seed, Clock: clock})
+	now = now.Add(after)
+	return rig.Feed(t, box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock}), policy.Builtin(), live.Options{}).View(), now
+}
+
+func TestTheFirstMinuteHasBothCrossings(t *testing.T) {
+	for after, want := range map[time.Duration]string{0: "kitchen_014 ok, loft_002 warning", time.Minute: "kitchen_014 warning, loft_002 critical"} {
+		view, now := board(t, 1, after)
+		var levels []string
+		for _, run := range view.Ticking {
+			if run.Scene == "kitchen_014" || run.Scene == "loft_002" {
+				levels = append(levels, fmt.Sprint(run.Scene, " ", alerts.Judge(view.Policy, alerts.Row{Run: run}, now).Level))
+			}
+		}
+		story.Equal(t, "levels", strings.Join(slices.Sorted(slices.Values(levels)), ", "), want)
+	}
+}
+
+func TestTheSeedDecidesTheFleet(t *testing.T) {
+	ids := func(seed uint64) (all string) {
+		view, _ := board(t, seed, 0)
+		for run := range view.All() {
+			all += run.ID + run.Outcome.String()
+		}
+		return all
+	}
+	first := ids(1)
+	story.Equal(t, "same, other", fmt.Sprint(first == ids(1), first == ids(2)), "true false")
+}
+
+func TestOnlyThePipelinesThatReadAnOverrideHonourIt(t *testing.T) {
+	d := rig.NewDesk(t, 300*time.Millisecond)
+	for _, c := range []struct {
+		workflow, argument string
+		want               time.Duration
+	}{
+		{"training-pipeline", `{"job_id":"j","timeout_override_seconds":99}`, 99 * time.Second},
+		{"training-pipeline", `{"data":{"job_id":"j"},"timeout_override_seconds":99}`, 6 * time.Hour},
+		{"upsell-features-pipeline", `{"bundle_tier":"pro","timeout_override_seconds":99}`, 99 * time.Second},
+		{"arena-export-pipeline", `{"timeout_override_seconds":99}`, 30 * time.Minute},
+	} {
+		e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: c.workflow}, data.Argument(c.argument), nil)
+		story.Must(t, err)
+		rig.Eventually(t, func() string {
+			run := d.Feed.View().Run(e.ID)
+			return rig.Unless(run != nil && run.Outcome == data.Succeeded && len(run.Jobs) == 1 && run.Jobs[0].Logged == c.want, c.argument)
+		})
+	}
+}
