@@ -107,7 +107,9 @@ func (b *board) setFilter(query string) (tea.Cmd, error) {
 }
 
 func (b *board) do(c command) (tea.Cmd, bool) {
-	b.seeking = "" // the user has moved on
+	if c != back { // the user has moved on, unless to clear a filter that hides it
+		b.seeking = ""
+	}
 	switch c {
 	case enter:
 		if row, ok := b.list.selected(); ok {

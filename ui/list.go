@@ -142,8 +142,9 @@ func (l *list[T]) draw(width, height int, caption text.Line, empty text.Line) []
 }
 
 func filterCaption(filter string) text.Line {
+	const longest = 26
 	if filter == "" {
 		return nil
 	}
-	return text.Warn.Of("/" + filter)
+	return text.Warn.Of("/" + filter).Cut(longest)
 }

@@ -49,9 +49,9 @@ func (c *console) press(key tea.KeyPressMsg) tea.Cmd {
 func (c *console) disabled(b binding) string {
 	switch {
 	case b.changes && !c.live():
-		return "An export is read-only: open the project itself to " + b.hint + "."
+		return "An export is read-only: " + b.label() + " needs the project itself."
 	case b.changes && c.Operator.ReadOnly:
-		return "Headroom is read-only (--read-only), so it will not " + b.hint + "."
+		return "Headroom is read-only (--read-only), so " + b.label() + " is refused."
 	case b.command == refresh && !c.live():
 		return "Files are read once: start Headroom again to reread them."
 	}

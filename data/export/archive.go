@@ -50,7 +50,7 @@ func (a *Archive) Logs(_ context.Context, run *data.Run) (data.Lines, error) {
 	}
 	lines.Add(own)
 	if unnamed := len(run.Jobs) - len(lines.CloudExecutions); unnamed > 0 {
-		lines.Notes = append(lines.Notes, fmt.Sprintf("%d of its jobs name no Cloud Run execution, so their own lines are not shown", unnamed))
+		lines.Notes = append(lines.Notes, fmt.Sprintf("Jobs that name no Cloud Run execution have no lines of their own here: %d", unnamed))
 	}
 	return lines, nil
 }

@@ -143,7 +143,7 @@ func (d *Desk) Scene(scene string) *data.Run {
 // Eventually waits until problem returns nothing, and fails with its last word.
 func Eventually(t testing.TB, problem func() string) {
 	t.Helper()
-	for deadline := time.Now().Add(40 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		if why := problem(); why == "" {
 			return
 		} else if time.Now().After(deadline) {

@@ -58,7 +58,7 @@ func (c *connection) close() {
 // dial prepares Google's clients, for the real cloud or for a sandbox.
 func (a *app) dial(ctx context.Context, s settings, writes bool) (*connection, error) {
 	c := &connection{settings: s, app: a}
-	options := gcp.Options{Project: s.project, Policy: s.policy, Endpoint: a.endpoint, ReadOnly: s.readOnly || !writes}
+	options := gcp.Options{Project: s.project, Policy: s.policy, Endpoint: a.endpoint, ReadOnly: s.readOnly || !writes, Clock: a.clock}
 	switch {
 	case s.project == "":
 		return nil, errNoProject
@@ -73,7 +73,7 @@ func (a *app) dial(ctx context.Context, s settings, writes bool) (*connection, e
 		}
 		options.Endpoint, c.closers = listener.Addr().String(), append(c.closers, box.Close)
 	case a.endpoint == "":
-		options.Find, options.Impersonate = a.findCredentials, s.impersonate
+		options.Impersonate = s.impersonate
 	}
 	var err error
 	if c.client, err = gcp.Dial(ctx, options); err != nil {

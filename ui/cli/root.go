@@ -13,8 +13,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
-	"cloud.google.com/go/auth"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -38,8 +38,8 @@ type app struct {
 	// interactive is set where a question can be asked, and onScreen where the
 	// console can be shown.
 	interactive, onScreen bool
-	// findCredentials replaces the search for Application Default Credentials.
-	findCredentials func() (*auth.Credentials, error)
+	// clock replaces this machine's.
+	clock func() time.Time
 	// began is set once the arguments have been accepted.
 	began bool
 }

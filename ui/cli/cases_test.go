@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+const caseTime = "2026-03-10T03:12:00Z"
+
+var caseFiles = []string{"--from", nightShift + "executions.json", "--from", nightShift + "logs.json", "--at", caseTime, "-o", "json"}
+
+func caseFile(t *testing.T, name string) []byte {
+	text, err := os.ReadFile(nightShift + name)
+	story.Must(t, err)
+	return text
+}
+
+func sameValue(want, got gjson.Result) bool {
+	if !want.Time().IsZero() {
+		return want.Time().Equal(got.Time())
+	}
+	return got.Exists() && want.Type == got.Type && want.Str == got.Str && math.Abs(want.Num-got.Num) <= 0.001
+}
+
+func hasExpectedRows(t *testing.T, listing string, r result) {
+	t.Helper()
+	want, got := gjson.ParseBytes(caseFile(t, "expected-"+listing+".json")).Array(), gjson.Parse(r.stdout).Array()
+	story.Equal(t, listing+" status and rows "+r.stderr, fmt.Sprint(r.status, len(got)), fmt.Sprint(0, len(want)))
+	for _, row := range want {
+		if !slices.ContainsFunc(got, func(other gjson.Result) bool {
+			for key, value := range row.Map() {
+				if !sameValue(value, other.Get(key)) {
+					return false
+				}
+			}
+			return true
+		}) {
+			t.Errorf("%s lacks %s", listing, row.Get("@ugly"))
+		}
+	}
+}
+
+func TestNightShiftFromFiles(t *testing.T) {
+	for _, listing := range []string{"runs", "jobs"} {
+		hasExpectedRows(t, listing, headroom(t, append(caseFiles, listing)...))
+	}
+}
+
+func TestNightShiftThroughTheRealClients(t *testing.T) {
+	clock := func() time.Time { return gjson.Parse(`"` + caseTime + `"`).Time() }
+	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: &sandbox.Recording{Executions: caseFile(t, "executions.json"), Entries: caseFile(t, "logs.json")}})
+	for _, listing := range []string{"runs", "jobs"} {
+		hasExpectedRows(t, listing, invoke(t, &app{clock: clock}, t.TempDir(), listing, "--endpoint", box.Address, "-o", "json"))
+	}
+}
+
+func TestNightShiftsExhaustionsFallIntoFourCategories(t *testing.T) {
+	var categories []string
+	for _, category := range gjson.Get(headroom(t, append(caseFiles, "triage")...).stdout, `#(kind=="retry_exhausted")#.category`).Array() {
+		categories = append(categories, category.Str)
+	}
+	story.Equal(t, "categories", fmt.Sprint(slices.Sorted(slices.Values(categories))), "[may_be_running non_retryable retryable unknown]")
+}
+
+// The expected figures come from the case's own answers, not from Headroom's jobs.
+func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
+	durations := map[string][]float64{}
+	for _, job := range gjson.ParseBytes(caseFile(t, "expected-jobs.json")).Array() {
+		if key := job.Get("workflow").Str + job.Get("job").Str; slices.Contains([]string{"succeeded", "failed", "timed_out"}, job.Get("state").Str) {
+			if job.Get("job").Str == "usd-assembly-job" { // only convert logs less than its policy
+				key += map[string]string{"logged": "convert", "policy": "assembly"}[job.Get("timeout_source").Str]
+			}
+			durations[key] = append(durations[key], job.Get("elapsed_seconds").Num)
+		}
+	}
+	for _, trend := range gjson.Get(headroom(t, append(caseFiles, "trends")...).stdout, "#(count>0)#").Array() {
+		key := trend.Get("workflow").Str + trend.Get("job").Str
+		if trend.Get("job").Str == "usd-assembly-job" {
+			key += trend.Get("stage").Str
+		}
+		all := slices.Sorted(slices.Values(durations[key]))
+		n := len(all)
+		story.Equal(t, key, trend.Get("[count,p50_seconds,p95_seconds,max_seconds]").Raw, fmt.Sprintf("[%d,%v,%v,%v]", n, all[(n+1)/2-1], all[(95*n+99)/100-1], all[n-1]))
+		delete(durations, key)
+	}
+	story.Equal(t, "stages left out", len(durations), 0)
+}
+
+func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
+	d := rig.NewDesk(t, time.Minute)
+	id := func(scene string) string { return d.Scene(scene).ID }
+	for _, action := range []string{
+		"retry " + id("garage_007"), "retry --filter scene:garage_008", "override 8h --cancel", "cancel --jobs " + id("kitchen_014"), "unblock " + id("office_022"),
+		"rollback " + id("warehouse_010"), "ack retry_spike", "override arena-export 20m --job arena-export-job",
+	} {
+		args := strings.Fields(strings.Replace(action, "override 8h", "override "+id("loft_002")+" 8h", 1) + " --yes -o json --endpoint " + d.Box.Address)
+		for flag, want := range map[string]string{"--read-only": "1 refused", "--dry-run": "0 planned"} {
+			home := t.TempDir()
+			r := invoke(t, &app{}, home, append(args, flag)...)
+			story.Equal(t, action+" "+flag, fmt.Sprint(r.status, " ", gjson.Get(r.stdout, "0.status").Str), want)
+			written, err := os.ReadDir(home)
+			story.Equal(t, "files written", fmt.Sprint(len(written), err), "0 <nil>")
+		}
+	}
+	story.Equal(t, "writes", d.Box.Writes(), 0)
+}
+
+func TestAQuestionNamesTheProjectAndDefaultsToNo(t *testing.T) {
+	d := rig.NewDesk(t, time.Minute)
+	for _, c := range []struct{ answer, want string }{{"\n", "1 0"}, {"", "1 0"}, {"Y\n", "0 1"}} {
+		r := invoke(t, &app{interactive: true, stdin: strings.NewReader(c.answer)}, t.TempDir(), "retry", d.Scene("garage_007").ShortID(), "--endpoint", d.Box.Address)
+		story.Equal(t, "status and launches", fmt.Sprint(r.status, d.Box.Calls()["executions/CreateExecution"]), c.want)
+		story.Equal(t, "the question", strings.Contains(r.stderr, "Retry, in demo-project? [y/N]"), true)
+	}
+}
+
+func TestTextFromLogsStaysText(t *testing.T) {
+	story.Equal(t, "Markdown", markdown("[a](http://x) <b> *c* _d_ kitchen_014 | `e`\n# f"), `\[a\](http\://x) &lt;b&gt; \*c\* \_d\_ kitchen_014 \| \`+"`e\\`"+` \# f`)
+	for cell, want := range map[string]string{`"=1+1"`: "'=1+1", `" @x"`: "' @x", `"a\u001bb"`: "a\ufffdb", `-5`: "-5", `null`: ""} {
+		story.Equal(t, "CSV", csvCell(gjson.Parse(cell)), want)
+	}
+}

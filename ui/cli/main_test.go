@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+const nightShift = "../../testdata/night-shift/"
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"headroom": func() { os.Exit(Main()) }, "headroom-panics": panicUnderTheConsole})
+}
+
+// missingCredentials stops the search for credentials at its first step, so
+// that no test can reach for a metadata server.
+func missingCredentials(folder string) string { return filepath.Join(folder, "no-credentials.json") }
+
+func TestScripts(t *testing.T) {
+	cases, err := filepath.Abs(nightShift)
+	story.Must(t, err)
+	testscript.Run(t, testscript.Params{
+		Dir: "../../testdata/scripts", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("GOOGLE_APPLICATION_CREDENTIALS", missingCredentials(env.WorkDir))
+			env.Setenv("CASE", cases)
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// sandbox FAULT... serves one at $ENDPOINT.
+			"sandbox": func(script *testscript.TestScript, _ bool, faults []string) {
+				script.Setenv("ENDPOINT", rig.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: append(faults, rig.FastQuota)}).Address)
+			},
+			// status N COMMAND... checks an exit status.
+			"status": func(script *testscript.TestScript, _ bool, args []string) {
+				got := "exit status 0"
+				if err := script.Exec(args[1], args[2:]...); err != nil {
+					got = err.Error()
+				}
+				if got != "exit status "+args[0] {
+					script.Fatalf("%s, want %s", got, args[0])
+				}
+			},
+		},
+	})
+}
+
+// result is what an invocation printed.
+type result struct {
+	status         int
+	stdout, stderr string
+}
+
+// invoke runs Headroom in this process, with a home of its own.
+func invoke(t *testing.T, a *app, home string, args ...string) result {
+	t.Helper()
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", missingCredentials(home))
+	var stdout, stderr bytes.Buffer
+	a.stdout, a.stderr = &stdout, &stderr
+	a.getenv = func(name string) string { return map[string]string{"HOME": home}[name] }
+	if a.stdin == nil {
+		a.stdin = strings.NewReader("")
+	}
+	return result{a.run(t.Context(), args), stdout.String(), stderr.String()}
+}
+
+func headroom(t *testing.T, args ...string) result {
+	t.Helper()
+	return invoke(t, &app{}, t.TempDir(), args...)
+}

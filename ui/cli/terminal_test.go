@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"net"
+	"os"
+	"os/exec"
+	"regexp"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/term"
+
+	"headroom/data"
+	"headroom/data/gcp"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+	"headroom/ui"
+)
+
+// faultyCloud panics on one of the feed's goroutines, when it is refreshed.
+type faultyCloud struct {
+	*gcp.Client
+	asked bool
+}
+
+func (c *faultyCloud) CloudJobs(context.Context, string) ([]data.CloudJob, error) {
+	if c.asked = !c.asked; !c.asked {
+		panic("a bug in the background")
+	}
+	return nil, nil
+}
+
+func panicUnderTheConsole() {
+	ctx, p := context.Background(), policy.Builtin()
+	listener, _ := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	_, _ = sandbox.Start(listener, sandbox.Options{History: time.Hour})
+	client, _ := gcp.Dial(ctx, gcp.Options{Project: sandbox.Project, Endpoint: listener.Addr().String(), Policy: p})
+	feed := live.Start(ctx, &faultyCloud{Client: client}, p, live.Options{Locations: []string{rig.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()})
+	time.AfterFunc(2*time.Second, feed.Refresh)
+	_ = ui.Run(ctx, ui.Options{Source: feed, Badge: "DEMO"})
+}
+
+// onTerminal starts a program from an empty folder with an empty home.
+func onTerminal(t *testing.T, screen *rig.Terminal, environment string, program ...string) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), program[0], program[1:]...)
+	command.Dir, command.Env = t.TempDir(), []string{"HOME=" + t.TempDir(), "TERM=xterm-256color", environment}
+	command.Stdin, command.Stdout, command.Stderr = screen.TTY, screen.TTY, screen.TTY
+	story.Must(t, command.Start())
+	return command
+}
+
+func TestTheTerminalIsRestored(t *testing.T) {
+	for _, ending := range []string{"q", "\x03", "SIGTERM", "SIGHUP", "SIGINT", "panic"} {
+		screen := rig.NewTerminal(t, 100, 30)
+		before, err := term.GetState(int(screen.TTY.Fd()))
+		story.Must(t, err)
+		program := []string{"headroom", "--demo"}
+		if ending == "panic" {
+			program = []string{"headroom-panics"}
+		}
+		command := onTerminal(t, screen, "TZ=UTC", program...)
+		screen.See("DEMO")
+		if signal, isSignal := map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGHUP": syscall.SIGHUP, "SIGINT": syscall.SIGINT}[ending]; isSignal {
+			story.Must(t, command.Process.Signal(signal))
+		} else if ending != "panic" {
+			screen.Press(ending)
+		}
+		story.Equal(t, ending+" failed", command.Wait() != nil, ending == "panic")
+		rig.Eventually(t, func() string { return rig.Unless(!screen.FullScreen(), ending+" left the alternate screen on") })
+		after, err := term.GetState(int(screen.TTY.Fd()))
+		story.Must(t, err)
+		story.Equal(t, ending+" modes", *after, *before)
+	}
+}
+
+func TestWithoutColourTheLevelIsStillAWord(t *testing.T) {
+	screen := rig.NewTerminal(t, 80, 24)
+	command := onTerminal(t, screen, "NO_COLOR=1", "headroom", "--demo")
+	screen.See("▸", "CRIT", "café_017").See("[1 Runs]").Press("q")
+	story.Must(t, command.Wait())
+	story.Equal(t, "colour codes", regexp.MustCompile(`\x1b\[[0-9;]*\b(3[0-8]|4[0-8]|9[0-7])\b[0-9;]*m`).FindString(screen.Raw()), "")
+}
+
+func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
+	if _, err := time.LoadLocation("Asia/Tokyo"); err != nil {
+		t.Skip("this machine has no time zones")
+	}
+	screen := rig.NewTerminal(t, 80, 24)
+	command := onTerminal(t, screen, "TZ=Asia/Tokyo", "headroom", "--demo")
+	screen.See("DEMO", "JST").Press("z").See("DEMO", "UTC").Press("q")
+	story.Must(t, command.Wait())
+}
+
+func TestAlertsFollowStreamsChanges(t *testing.T) {
+	d := rig.NewDesk(t, time.Second)
+	screen := rig.NewTerminal(t, 400, 100)
+	command := onTerminal(t, screen, "TZ=UTC", "headroom", "alerts", "--follow", "--endpoint", d.Box.Address)
+	screen.See(`{"event":"opened"`, `"kind":"retry_spike"`)
+	story.Equal(t, "ack", headroom(t, "ack", "retry_spike", "--yes", "--endpoint", d.Box.Address).status, 0)
+	screen.See(`{"event":"acknowledged"`, `"kind":"retry_spike"`)
+	story.Equal(t, "retry", headroom(t, "retry", d.Scene("garage_007").ID, "--yes", "--endpoint", d.Box.Address).status, 0)
+	screen.See(`{"event":"closed"`, `"kind":"retry_exhausted"`, "garage_007")
+	story.Must(t, command.Process.Signal(os.Interrupt))
+	story.Must(t, command.Wait())
+}
