@@ -3,9 +3,11 @@ package alerts
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 	"time"
 
 	"headroom/data"
@@ -93,10 +95,12 @@ func (l Layout) compare(a, b placed) int {
 		a, b = b, a
 	}
 	var order int
-	if l.Key == ByPipeline {
+	switch l.Key {
+	case ByPipeline:
 		order = strings.Compare(a.Run.Workflow, b.Run.Workflow)
-	} else if l.Key == ByScene {
+	case ByScene:
 		order = strings.Compare(a.Scene(), b.Scene())
+	default:
 	}
 	if order = cmp.Or(order, cmp.Compare(a.place, b.place)); order != 0 {
 		return order
@@ -152,19 +156,50 @@ func (b *Board) Select(filter Filter, hideSkipped bool, now time.Time) *Board {
 	selected := *b
 	selected.filter, selected.hideSkipped = filter, hideSkipped && !filter.WantsSkipped
 	if !filter.Empty() || selected.hideSkipped && !b.Jobs {
-		selected.settled = selected.keep(make([]placed, 0, len(b.settled)), b.settled, now)
+		// Each half is filtered in place in one copy, on a core of its own.
+		rows, half := slices.Clone(b.settled), len(b.settled)/2
+		var front []placed
+		var group sync.WaitGroup
+		group.Go(func() { front = selected.keep(rows[:half], now) })
+		back := selected.keep(rows[half:], now)
+		group.Wait()
+		selected.settled = rows[:len(front)+copy(rows[len(front):], back)]
 	}
 	return &selected
 }
 
-func (b *Board) keep(kept, rows []placed, now time.Time) []placed {
-	s := &subject{snapshot: b.Snapshot, now: now}
-	for _, row := range rows {
-		if s.Row = row.Row; (!b.hideSkipped || row.Job != nil || row.Run.Outcome != data.Skipped) && b.filter.match(s) {
-			kept = append(kept, row)
+// keep filters rows in place.
+func (b *Board) keep(rows []placed, now time.Time) []placed {
+	const block = 64
+	s, kept := &subject{snapshot: b.Snapshot, now: now}, rows[:0]
+	for some := range slices.Chunk(rows, block) {
+		warm(some)
+		for _, row := range some {
+			if s.Row = row.Row; (!b.hideSkipped || row.Job != nil || row.Run.Outcome != data.Skipped) && b.filter.match(s) {
+				kept = append(kept, row)
+			}
 		}
 	}
 	return kept
+}
+
+// warm touches what a filter reads. Rows lie all over memory, and in a loop
+// this tight the processor fetches many of them at once.
+func warm(rows []placed) {
+	var sum byte
+	for _, row := range rows {
+		for _, text := range [...]string{row.Run.ID, row.Scene()} {
+			if text != "" {
+				sum += text[0]
+			}
+		}
+		if row.Job != nil {
+			sum += byte(row.Job.State)
+		} else if len(row.Run.Jobs) > 0 {
+			sum += byte(len(row.Run.Jobs[0].Name) + len(row.Run.Jobs[len(row.Run.Jobs)-1].Name))
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // Rows is a board at one moment. Active rows are woven in by index, not copied.
@@ -183,7 +218,7 @@ func (b *Board) At(now time.Time, history *History) Rows {
 	for _, run := range b.Snapshot.Ticking {
 		r.ticking = b.appendRows(r.ticking, r.moment, run)
 	}
-	r.ticking = b.keep(r.ticking[:0], r.ticking, now)
+	r.ticking = b.keep(r.ticking, now)
 	slices.SortFunc(r.ticking, b.compare)
 	for i, row := range r.ticking {
 		before, _ := slices.BinarySearchFunc(b.settled, row, b.compare)

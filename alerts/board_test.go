@@ -34,21 +34,21 @@ func mixed() *data.Snapshot {
 	)
 }
 
-func listed(t *testing.T, layout alerts.Layout, query string, hideSkipped bool) string {
+func listed(t *testing.T, layout alerts.Layout, query string) string {
 	t.Helper()
 	filter, err := alerts.ParseFilter(query)
 	story.Must(t, err)
 	var ids []string
-	for _, row := range alerts.NewBoard(mixed(), layout).Select(filter, hideSkipped, story.At(1e4)).At(story.At(1e4), nil).All() {
+	for _, row := range alerts.NewBoard(mixed(), layout).Select(filter, true, story.At(1e4)).At(story.At(1e4), nil).All() {
 		ids = append(ids, row.Run.ID)
 	}
 	return strings.Join(ids, " ")
 }
 
 func TestWhatCanStillBeSavedComesFirst(t *testing.T) {
-	story.Equal(t, "runs", listed(t, alerts.Layout{Key: alerts.ByUrgency}, "", true), "crit warn failed calm retry was-crit retried")
-	story.Equal(t, "jobs", listed(t, alerts.Layout{Key: alerts.ByUrgency, Jobs: true}, "", true), "crit warn failed calm was-crit")
-	story.Equal(t, "by usage", listed(t, alerts.Layout{Key: alerts.ByUsage, Jobs: true, Reversed: true}, "", true), "failed calm warn crit was-crit")
+	story.Equal(t, "runs", listed(t, alerts.Layout{Key: alerts.ByUrgency}, ""), "crit warn failed calm retry was-crit retried")
+	story.Equal(t, "jobs", listed(t, alerts.Layout{Key: alerts.ByUrgency, Jobs: true}, ""), "crit warn failed calm was-crit")
+	story.Equal(t, "by usage", listed(t, alerts.Layout{Key: alerts.ByUsage, Jobs: true, Reversed: true}, ""), "failed calm warn crit was-crit")
 	story.Equal(t, "counts", alerts.NewDigest(mixed(), story.At(1e4)).Counts(story.At(1e4)), alerts.Counts{Critical: 1, Warning: 1, Exhausted: 1, Running: 4, Skipped: 1})
 }
 
@@ -59,7 +59,7 @@ func TestFilters(t *testing.T) {
 		"state:exhausted": "failed", "is:broken": "failed", "is:retry": "retry", "category:retryable": "failed", "left<1m": "crit", "age>2h outcome!=failed": "",
 		"outcome:skipped": "skip", "replicator": "warn", "error:429": "failed",
 	} {
-		story.Equal(t, query, listed(t, alerts.Layout{Key: alerts.ByUrgency}, query, true), want)
+		story.Equal(t, query, listed(t, alerts.Layout{Key: alerts.ByUrgency}, query), want)
 	}
 	for query, want := range map[string]string{"levl:ok": `did you mean "level"`, "level:bad": "choose from ok", "ratio>high": "not a ratio", "scene:": "needs a value", "scene>a": "cannot be compared", "!": "needs a term"} {
 		if _, err := alerts.ParseFilter(query); err == nil || !strings.Contains(err.Error(), want) {

@@ -230,23 +230,33 @@ func fieldTest(name, operator, value string) (test, error) {
 }
 
 func freeText(text string) test {
+	var outcomes, states [math.MaxUint8 + 1]bool
+	for outcome := range data.Succeeded + 1 {
+		outcomes[outcome] = strings.Contains(outcome.String(), text)
+	}
+	for state := range data.JobUnreported + 1 {
+		states[state] = strings.Contains(state.String(), text)
+	}
 	return func(s *subject) bool {
 		return containsFold(s.Run.Workflow, text) || containsFold(s.Scene(), text) || strings.HasPrefix(s.Run.ID, text) ||
-			s.Job == nil && strings.Contains(s.Run.Outcome.String(), text) || s.Job != nil && strings.Contains(s.Job.State.String(), text) ||
-			s.anyJob(func(j *data.Job) bool {
-				return containsFold(j.Name, text) || strings.Contains(j.Stage, text) || j.State.Broken() && strings.Contains(j.State.String(), text)
-			})
+			s.Job == nil && outcomes[s.Run.Outcome] || s.anyJob(func(j *data.Job) bool {
+			return states[j.State] && (s.Job != nil || j.State.Broken()) || containsFold(j.Name, text) ||
+				!strings.HasPrefix(j.Name, j.Stage) && containsFold(j.Stage, text)
+		})
 	}
 }
 
-// containsFold looks for lower-case text, and allocates only where it must.
+// containsFold looks for lower-case text. It runs for every field of every
+// row at each keystroke, so for ASCII it takes one pass and allocates nothing.
 func containsFold(s, lower string) bool {
-	if strings.Contains(s, lower) {
-		return true
+	const caseBit = 0x20
+	if lower == "" || lower[0] >= utf8.RuneSelf {
+		return strings.Contains(strings.ToLower(s), lower)
 	}
-	for i := range len(s) {
-		if s[i]-'A' < 26 || s[i] >= utf8.RuneSelf {
-			return strings.Contains(strings.ToLower(s), lower)
+	first := lower[0] | caseBit
+	for i := 0; i+len(lower) <= len(s); i++ {
+		if s[i]|caseBit == first && strings.EqualFold(s[i:i+len(lower)], lower) {
+			return true
 		}
 	}
 	return false

@@ -142,10 +142,12 @@ func TestForecastRatesOnHistoryThatItDidNotLearnFrom(t *testing.T) {
 				flagged = flagged || learned.Likely(alerts.Row{Run: run, Job: &job}, job.Start.Add(elapsed))
 			}
 			count := map[bool]int{true: 1}[flagged]
-			if state == data.JobTimedOut {
+			switch state {
+			case data.JobTimedOut:
 				timedOut, hits = timedOut+1, hits+count
-			} else if state == data.JobSucceeded {
+			case data.JobSucceeded:
 				inTime, falseAlarms = inTime+1, falseAlarms+count
+			default:
 			}
 		}
 	}

@@ -3,7 +3,6 @@
 package alerts
 
 import (
-	"cmp"
 	"time"
 
 	"headroom/data"
@@ -42,10 +41,10 @@ func (r Row) Ended() time.Time {
 
 // Scene is the job's scene, else the run's.
 func (r Row) Scene() string {
-	if r.Job == nil {
+	if r.Job == nil || r.Job.Scene == "" {
 		return r.Run.Scene
 	}
-	return cmp.Or(r.Job.Scene, r.Run.Scene)
+	return r.Job.Scene
 }
 
 // RunningJob is the row's job or its run's, if that is running.

@@ -143,7 +143,8 @@ func (c *cloudRun) list() []CloudJob {
 	})
 }
 
-// prune drops the executions from before both the cutoff and the oldest run.
+// prune drops the executions from before both the cutoff and the oldest run,
+// and the oldest of any beyond the policy's limit.
 func (c *cloudRun) prune(cutoff time.Time, board *Snapshot) {
 	if len(c.executions) == 0 || board.Len() == 0 {
 		return
@@ -152,6 +153,16 @@ func (c *cloudRun) prune(cutoff time.Time, board *Snapshot) {
 		if !run.Ticking() && run.Began().Before(cutoff) {
 			cutoff = run.Began()
 		}
+	}
+	var created []time.Time
+	for _, list := range c.executions {
+		for _, e := range list {
+			created = append(created, e.Created)
+		}
+	}
+	slices.SortFunc(created, time.Time.Compare)
+	if extra := len(created) - c.policy.Refresh.CloudRunLimit; extra > 0 && created[extra].After(cutoff) {
+		cutoff = created[extra]
 	}
 	ticking := map[string]bool{}
 	for _, run := range board.Ticking {

@@ -9,11 +9,11 @@ import (
 // event is a JobEvent as the store keeps it: small, since every job has two.
 type event struct {
 	at, start         int64 // start is 0 where the payload has none
-	insertID          uint64
 	timeout, duration time.Duration
 	kind              *jobKind
 	detail            *detail
-	scene             string
+	scene             *string
+	insertID          uint32 // a hash
 	state             JobState
 	hasDuration       bool
 	timedOut          bool
@@ -37,7 +37,10 @@ func compareEvents(a, b event) int {
 
 // union merges two copies of an entry, since a CSV may hold fewer of its fields.
 func (e event) union(other event) event {
-	e.start, e.timeout, e.duration, e.scene = max(e.start, other.start), max(e.timeout, other.timeout), max(e.duration, other.duration), max(e.scene, other.scene)
+	e.start, e.timeout, e.duration = max(e.start, other.start), max(e.timeout, other.timeout), max(e.duration, other.duration)
+	if *other.scene > *e.scene {
+		e.scene = other.scene
+	}
 	e.hasDuration, e.timedOut = e.hasDuration || other.hasDuration, e.timedOut || other.timedOut
 	if cmp.Or(cmp.Compare(other.kind.tier, e.kind.tier), cmp.Compare(other.kind.complexity, e.kind.complexity)) > 0 {
 		e.kind = other.kind
@@ -116,7 +119,7 @@ func (d *draft) continuedBy(e *event) bool {
 
 func (d *draft) absorb(e *event) {
 	// The earlier event wins, so a start beats its end.
-	d.Scene = cmp.Or(d.Scene, e.scene)
+	d.Scene = cmp.Or(d.Scene, *e.scene)
 	d.Logged = cmp.Or(d.Logged, max(e.timeout, 0))
 	d.tier, d.complexity = cmp.Or(d.tier, e.kind.tier), cmp.Or(d.complexity, e.kind.complexity)
 	d.Error, d.CloudExecution = cmp.Or(d.Error, e.detail.err), cmp.Or(d.CloudExecution, e.detail.cloudExecution)

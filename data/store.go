@@ -121,11 +121,11 @@ func (s *Store) addEvent(held *stored, entry *Entry) {
 	if s.kinds[kind] == nil {
 		s.kinds[kind] = new(kind)
 	}
-	insertID := fnv.New64a()
+	insertID := fnv.New32a()
 	_, _ = insertID.Write([]byte(entry.InsertID))
 	e := event{
-		at: entry.Time.UnixNano(), insertID: insertID.Sum64(), timeout: job.Timeout, duration: job.Duration,
-		kind: s.kinds[kind], detail: noDetail, scene: job.Scene, state: job.State, hasDuration: job.HasDuration, timedOut: job.TimedOut,
+		at: entry.Time.UnixNano(), insertID: insertID.Sum32(), timeout: job.Timeout, duration: job.Duration,
+		kind: s.kinds[kind], detail: noDetail, state: job.State, hasDuration: job.HasDuration, timedOut: job.TimedOut,
 	}
 	if !job.Start.IsZero() {
 		e.start = job.Start.UnixNano()
@@ -133,8 +133,10 @@ func (s *Store) addEvent(held *stored, entry *Entry) {
 	if job.Error != "" || job.CloudExecution != "" {
 		e.detail = &detail{job.Error, job.CloudExecution}
 	}
-	if len(held.events) > 0 && held.events[0].scene == e.scene {
+	if len(held.events) > 0 && *held.events[0].scene == job.Scene {
 		e.scene = held.events[0].scene // one copy serves the run
+	} else {
+		e.scene = new(job.Scene)
 	}
 	if at, duplicate := slices.BinarySearchFunc(held.events, e, compareEvents); !duplicate {
 		held.events = slices.Insert(held.events, at, e)

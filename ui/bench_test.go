@@ -42,7 +42,7 @@ func atBothSizes(b *testing.B, step func(c *console, source *still, i int)) {
 		for screen, name := range []string{"runs", "jobs"} {
 			b.Run(fmt.Sprint(name, "/", runs), func(b *testing.B) {
 				c := standing(b.Context(), source, 160, 45)
-				settle(c, c.show(screen))
+				settle(c.show(screen))
 				for i := 0; b.Loop(); i++ {
 					step(c, source, i)
 					c.View()
@@ -59,7 +59,7 @@ func BenchmarkKeyToFrame(b *testing.B) {
 func BenchmarkTick(b *testing.B) {
 	atBothSizes(b, func(c *console, source *still, i int) {
 		source.now = story.At(day + float64(i%60))
-		settle(c, c.tick())
+		settle(c.tick())
 	})
 }
 
@@ -86,10 +86,11 @@ func residentMB(b *testing.B) float64 {
 
 // Run it by itself, since it reads the whole process's memory.
 func BenchmarkMemoryOverAWeek(b *testing.B) {
-	const runs, stepsPerDay = 100_000, 48
-	defer debug.SetGCPercent(debug.SetGCPercent(GCPercent))
+	const runs, stepsPerDay = 100_000, 12
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	store, source := fleet(b, runs)
 	c := standing(b.Context(), source, 160, 45)
+	debug.FreeOSMemory() // what making the fleet left behind
 	next := runs
 	for b.Loop() {
 		for days := 1; days <= 7; days++ {
@@ -102,8 +103,8 @@ func BenchmarkMemoryOverAWeek(b *testing.B) {
 				source.now = story.At(float64(next) * day / runs)
 				store.KeepSince(source.now.Add(-24 * time.Hour))
 				source.view.Snapshot = store.Snapshot()
-				settle(c, c.watch(reading{}))
-				settle(c, c.show(step%2))
+				settle(c.watch(reading{}))
+				settle(c.show(step % 2))
 				c.View()
 				peak = max(peak, residentMB(b))
 			}

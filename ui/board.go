@@ -95,6 +95,11 @@ func (b *board) tick() {
 	}
 }
 
+func (b *board) park() {
+	b.list.park()
+	b.sorted, b.selected = nil, nil
+}
+
 func (b *board) filter() string { return b.query }
 
 func (b *board) setFilter(query string) (tea.Cmd, error) {
@@ -144,7 +149,7 @@ func (b *board) pointsAt(id string) bool {
 }
 
 func (b *board) target() target {
-	if len(b.marks) > 0 {
+	if len(b.marks) > 0 && b.rows != nil {
 		return target{rows: b.marked(), many: true}
 	}
 	if row, ok := b.list.selected(); ok {

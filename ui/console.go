@@ -47,10 +47,6 @@ type Options struct {
 	Getenv       func(string) string
 }
 
-// GCPercent suits the console, which holds a large board for days and makes
-// little garbage.
-const GCPercent = 30
-
 // Run shows the console until the user quits or ctx ends.
 func Run(ctx context.Context, options Options, program ...tea.ProgramOption) error {
 	const framesPerSecond = 20
@@ -108,9 +104,12 @@ func newConsole(ctx context.Context, options Options) *console {
 	if options.UTC {
 		c.look.Zone = time.UTC
 	}
+	if c.Getenv == nil {
+		c.Getenv = func(string) string { return "" }
+	}
 	c.screens = []screen{
-		{"Runs", newBoard(c, false)}, {"Jobs", newBoard(c, true)}, {"Triage", newTriage(c)}, {"Trends", newTrends(c)},
-		{"Policy", newPolicy(c)}, {"Journal", newJournal(c)}, {"Alerts", newAlerts(c)},
+		{name: "Runs", pane: newBoard(c, false)}, {name: "Jobs", pane: newBoard(c, true)}, {name: "Triage", pane: newTriage(c)},
+		{name: "Trends", pane: newTrends(c)}, {name: "Policy", pane: newPolicy(c)}, {name: "Journal", pane: newJournal(c)}, {name: "Alerts", pane: newAlerts(c)},
 	}
 	return c
 }

@@ -20,12 +20,12 @@ import (
 )
 
 // open shows the console on a real screen of 80 by 24.
-func open(t *testing.T, d *rig.Desk) *rig.Terminal {
+func open(t testing.TB, d *rig.Desk) *rig.Terminal {
 	term := rig.NewTerminal(t, 80, 24)
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() {
-		done <- ui.Run(ctx, ui.Options{Source: d.Feed, Operator: d.Operator, Project: sandbox.Project, Badge: "DEMO", UTC: true, Getenv: func(string) string { return "" }},
+		done <- ui.Run(ctx, ui.Options{Source: d.Feed, Operator: d.Operator, Project: sandbox.Project, Badge: "DEMO", UTC: true},
 			tea.WithInput(term.TTY), tea.WithOutput(term.TTY), tea.WithoutSignalHandler(), tea.WithEnvironment([]string{"TERM=xterm-256color"}))
 	}()
 	t.Cleanup(func() {
@@ -145,7 +145,7 @@ func TestARunsEvidence(t *testing.T) {
 	})
 
 	d.Box.Break("deny=storage")
-	term.Press("\x12").See("Not read: Cloud Storage: permission denied").See("5 of the policy's 5 retries")
+	term.Press("\x12").See("roles/storage.objectViewer").See("5 of the policy's 5 retries")
 	choose(term.Press("esc", "esc"), "lab_030").Press("enter").See("Failure marker")
 	term.Press("\x06").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
 	term.Press("l").See("training", "processed batch 3 of 8").See("workflow", "training-job timed_out")

@@ -128,9 +128,9 @@ func (c *console) countLine() text.Line {
 		tone text.Tone
 		word string
 	}{{n.Unverified, text.Warn, "unverified"}, {n.Unknown, text.Warn, "unknown"}, {n.Skipped, text.Dim, "skipped"}, {n.Queued, text.Dim, "queued"}} {
-		with := append(parts, count(more.n, more.tone, more.word))
-		if more.n > 0 && (more.tone != text.Dim || text.JoinWith("  ", with...).Width() < c.width-1) {
-			parts = with
+		part := count(more.n, more.tone, more.word)
+		if fits := text.JoinWith("  ", parts...).Width()+part.Width()+4 <= c.width; more.n > 0 && (fits || more.tone != text.Dim) {
+			parts = append(parts, part)
 		}
 	}
 	return text.JoinWith("  ", parts...)

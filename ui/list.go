@@ -41,6 +41,8 @@ type list[T any] struct {
 	marks             []string
 	// moved is set once the user has chosen a row.
 	moved bool
+	// parked is the cursor's id while the rows are let go.
+	parked string
 }
 
 func (l *list[T]) length() int {
@@ -59,9 +61,13 @@ func (l *list[T]) selected() (item T, ok bool) {
 
 // set replaces the rows. With pinned, a cursor that was never moved stays on top.
 func (l *list[T]) set(fresh rows[T], pinned bool) {
-	if item, ok := l.selected(); ok && (l.moved || !pinned) {
+	id := l.parked
+	if item, ok := l.selected(); ok {
+		id = l.id(item)
+	}
+	if l.parked = ""; id != "" && (l.moved || !pinned) {
 		// A screen that nobody is touching must not scroll away from its top.
-		if at := fresh.Index(l.id(item)); at >= 0 && (l.moved || at < l.page) {
+		if at := fresh.Index(id); at >= 0 && (l.moved || at < l.page) {
 			if l.top > 0 {
 				l.top += at - l.cursor
 			}
@@ -72,7 +78,12 @@ func (l *list[T]) set(fresh rows[T], pinned bool) {
 	l.marks = slices.DeleteFunc(l.marks, func(id string) bool { return fresh.Index(id) < 0 })
 }
 
-func (l *list[T]) setItems(items []T) { l.set(sliceRows[T]{items, l.id}, false) }
+// park lets go of the rows, and keeps the place.
+func (l *list[T]) park() {
+	if item, ok := l.selected(); ok {
+		l.parked, l.rows = l.id(item), nil
+	}
+}
 
 func (l *list[T]) move(c command) (ok bool) {
 	if l.cursor, ok = moved(c, l.cursor, l.page, l.length()-1); ok {

@@ -49,7 +49,7 @@ func (l *listing[T]) refresh() tea.Cmd {
 func (l *listing[T]) take(items []T) {
 	if words := strings.Fields(strings.ToLower(l.query)); len(words) > 0 && !l.fields {
 		items = slices.DeleteFunc(slices.Clone(items), func(item T) bool {
-			return !hasWords(text.Whole(l.columns, []T{item})[1], words)
+			return !hasWords(text.Words(l.columns, item), words)
 		})
 	}
 	l.set(sliceRows[T]{items, l.id}, l.console.settling())

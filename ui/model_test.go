@@ -38,17 +38,17 @@ func (s *still) Logs(context.Context, *data.Run) (data.Lines, error) {
 }
 
 // settle runs a command and all that follows from it.
-func settle(c *console, cmd tea.Cmd) {
+func settle(cmd tea.Cmd) {
 	if cmd == nil {
 		return
 	}
 	switch msg := cmd().(type) {
 	case tea.BatchMsg:
 		for _, each := range msg {
-			settle(c, each)
+			settle(each)
 		}
 	case step:
-		settle(c, msg())
+		settle(msg())
 	}
 }
 
@@ -58,7 +58,7 @@ func standing(ctx context.Context, source Source, width, height int) *console {
 	stop() // so that it does not wait for a second view
 	c := newConsole(ctx, Options{Source: source, Project: "project"})
 	c.width, c.height = width, height
-	settle(c, c.watch(reading{}))
+	settle(c.watch(reading{}))
 	return c
 }
 
@@ -68,7 +68,7 @@ func strike(c *console, key string) {
 		msg = tea.KeyPressMsg{Code: code}
 	}
 	_, cmd := c.Update(msg)
-	settle(c, cmd)
+	settle(cmd)
 }
 
 func TestNoTextBreaksTheLayoutAtAnySize(t *testing.T) {

@@ -47,7 +47,8 @@ func (c *console) say(tone text.Tone, message string) tea.Cmd {
 func (c *console) report(tone text.Tone, message string) tea.Cmd {
 	const mostKept = 2
 	line := text.Join(text.Dim.Of(c.look.Clock(c.look.Now)+" "), tone.Of(c.look.Mask(message)))
-	reports := append(c.notice.reports, report{line, time.Now()})
-	c.notice.reports, c.notice.remark = reports[max(len(reports)-mostKept, 0):], nil
+	n := &c.notice
+	n.reports = append(n.reports, report{line, time.Now()})
+	n.reports, n.remark = n.reports[max(len(n.reports)-mostKept, 0):], nil
 	return nil
 }

@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"time"
+
 	tea "charm.land/bubbletea/v2"
 
 	"headroom/alerts"
@@ -21,6 +23,8 @@ type pane interface {
 type screen struct {
 	name string
 	pane pane
+	// seen is when it was last in view.
+	seen time.Time
 }
 
 // The abilities that a pane may have beyond those.
@@ -36,6 +40,12 @@ type (
 		// setFilter keeps the old filter if it returns an error.
 		setFilter(string) (tea.Cmd, error)
 	}
+)
+
+var (
+	_ filterable = (*board)(nil)
+	_ filterable = (*logPage)(nil)
+	_ filterable = (*alertScreen)(nil)
 )
 
 // target is what an action would be applied to.

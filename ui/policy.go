@@ -24,6 +24,7 @@ type policyView struct {
 	pane interface {
 		pane
 		filterable
+		park()
 	}
 }
 
@@ -92,6 +93,12 @@ func (p *policyScreen) hints() []command { return []command{next, enter, filter}
 
 func (p *policyScreen) setFilter(query string) (tea.Cmd, error) {
 	return p.views[p.current].pane.setFilter(query)
+}
+
+func (p *policyScreen) park() {
+	for _, view := range p.views {
+		view.pane.park()
+	}
 }
 
 func (p *policyScreen) do(c command) (tea.Cmd, bool) {

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -39,7 +40,8 @@ func (c *console) watch(last reading) tea.Cmd {
 		next, began := last, time.Now()
 		if next.view = c.Source.View(); next.view.Snapshot != last.view.Snapshot {
 			next.digest = alerts.NewDigest(next.view.Snapshot, c.Source.Now())
-			if last.view.Logs.Loading || time.Since(last.learned) > relearn {
+			if last.view.Logs.Loading || last.view.Runs.Loading || time.Since(last.learned) > relearn {
+				c.tuneCollector(next.view.Len())
 				next.history, next.learned = alerts.NewHistory(next.view.Snapshot), began
 			}
 		}
@@ -57,6 +59,27 @@ func (c *console) watch(last reading) tea.Cmd {
 	})
 }
 
+// tuneCollector keeps the heap's slack to some tens of megabytes. Go's default
+// would double a large board.
+func (c *console) tuneCollector(runs int) {
+	const percentRuns, least, usual = 1_500_000, 15, 100
+	if c.Getenv("GOGC") == "" {
+		debug.SetGCPercent(min(max(percentRuns/max(runs, 1), least), usual))
+	}
+}
+
+// letGo keeps the screens that are out of sight from holding an old snapshot,
+// and with it every run that has since left the window.
+func (c *console) letGo() {
+	for i := range c.screens {
+		if s := &c.screens[i]; i == c.current {
+			s.seen = c.look.Now
+		} else if pane, ok := s.pane.(interface{ park() }); ok && c.look.Now.Sub(s.seen) > time.Minute {
+			pane.park()
+		}
+	}
+}
+
 func (c *console) nextTick() tea.Cmd {
 	if !c.live() {
 		return nil
@@ -72,6 +95,7 @@ func (c *console) tick() tea.Cmd {
 	if c.digest == nil {
 		return nil
 	}
+	c.letGo()
 	c.counts, c.open = c.digest.Counts(c.look.Now), c.digest.Open(c.look.View, c.look.Records, c.look.Now)
 	if pane, ok := c.top().(ticker); ok {
 		pane.tick()

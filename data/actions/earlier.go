@@ -35,7 +35,7 @@ func superseded(open data.Record, records []data.Record) bool {
 func (l *launching) checkEarlierLaunches(ctx context.Context) (checks []Check, err error) {
 	contents, err := l.Journal.Read()
 	if err != nil {
-		return []Check{{Verdict: Refused, Detail: err.Error()}}, nil
+		return []Check{{Verdict: Refused, Detail: err.Error()}}, nil //nolint:nilerr // an error would be only unchecked
 	}
 	mine := l.plan.record
 	l.plan.guard = func(records []data.Record) error {

@@ -146,11 +146,12 @@ func (l *launching) editArgument() (refusal string) {
 		set(l.pipeline.ForceField, "true")
 	}
 	l.plan.record.Change = strings.Join(changes, "; ")
-	if l.Run == nil {
+	switch {
+	case l.Run == nil:
 		l.plan.fact("Argument", string(l.Argument))
-	} else if len(changes) == 0 {
+	case len(changes) == 0:
 		l.plan.fact("Argument", "replayed exactly")
-	} else {
+	default:
 		l.plan.fact("Argument", l.plan.record.Change+"; the rest is replayed exactly")
 	}
 	return refusal

@@ -78,9 +78,9 @@ func operator(cloud actions.Cloud, folder string) *actions.Operator {
 	return &actions.Operator{Cloud: cloud, Board: noBoard{p}, Journal: journal.At(folder), Policy: p, Project: sandbox.Project}
 }
 
-func submit(ctx context.Context, o *actions.Operator, scene string, consent actions.Consent) actions.Result {
+func submit(ctx context.Context, o *actions.Operator, scene string) {
 	argument := data.Argument(fmt.Sprintf(`{"data":{"bucket":"b","name":"scenes/%s/usd/.usd_complete"}}`, scene))
-	return o.Apply(ctx, o.PlanLaunch(ctx, actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}), consent)
+	o.Apply(ctx, o.PlanLaunch(ctx, actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}), yes)
 }
 
 // TestMain lets the test binary be the process that is killed.
@@ -91,7 +91,7 @@ func TestMain(m *testing.M) {
 	}
 	client, err := gcp.Dial(context.Background(), gcp.Options{Project: sandbox.Project, Endpoint: os.Args[1], Policy: policy.Builtin()})
 	if err == nil {
-		submit(context.Background(), operator(&mortalCloud{Client: client, step: step}, os.Args[2]), filepath.Base(os.Args[2]), yes)
+		submit(context.Background(), operator(&mortalCloud{Client: client, step: step}, os.Args[2]), filepath.Base(os.Args[2]))
 	}
 }
 
@@ -121,7 +121,7 @@ func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 				t.Fatalf("trial %d: the process outlived %s", trial, step)
 			}
 		} else {
-			submit(t.Context(), o, scene, yes)
+			submit(t.Context(), o, scene)
 		}
 		seen[fault+" "+step]++
 
@@ -129,7 +129,7 @@ func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 		box.Break()
 		_, err := o.Reconcile(t.Context())
 		story.Must(t, err)
-		submit(t.Context(), o, scene, yes)
+		submit(t.Context(), o, scene)
 		mu.Lock()
 		now = now.Add(2 * time.Second)
 		mu.Unlock()

@@ -166,9 +166,10 @@ func (f *jsonFramer) measure() (int, error) {
 		switch c {
 		case '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
+				switch text[i] {
+				case '\\':
 					i++
-				} else if text[i] == '\n' {
+				case '\n':
 					return 0, errDamaged
 				}
 			}

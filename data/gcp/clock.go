@@ -28,7 +28,7 @@ func (s *serverClock) now() time.Time {
 	return s.local().Round(0).Add(time.Duration(s.offset.Load())).UTC()
 }
 
-//nolint:forbidigo // gRPC fixes this signature
+// The untyped values are gRPC's own signature.
 func (s *serverClock) intercept(ctx context.Context, method string, request, reply any,
 	connection *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {

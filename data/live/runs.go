@@ -150,7 +150,12 @@ func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (
 		return nil, ctx.Err()
 	}
 	states = map[string]bool{}
+	pages := 0
 	err = f.cloud.Executions(ctx, w.ref, query, func(page []data.Execution) {
+		// In a flood a sweep has several pages, and they count as extra calls.
+		if pages++; pages > 1 && !w.through.IsZero() && f.extras.Tokens() > -float64(f.extras.Burst()) {
+			f.extras.Reserve()
+		}
 		for i := range page {
 			if underWay := page[i].State.UnderWay(); underWay || w.underWay[page[i].ID] {
 				states[page[i].ID] = underWay

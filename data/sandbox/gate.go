@@ -36,7 +36,7 @@ func shortMethod(full string) string {
 	return parts[len(parts)-3] + "/" + method
 }
 
-//nolint:forbidigo // gRPC fixes this signature
+// The untyped values are gRPC's own signature.
 func (s *Sandbox) intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	var resource string
 	switch r := request.(type) {

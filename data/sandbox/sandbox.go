@@ -182,10 +182,10 @@ func (a *agenda) Less(i, j int) bool {
 	return x.at.Before(y.at) || x.at.Equal(y.at) && x.order < y.order
 }
 
-//nolint:forbidigo // container/heap fixes this signature
+// The untyped value is container/heap's own signature.
 func (a *agenda) Push(x any) { *a = append(*a, x.(appointment)) }
 
-//nolint:forbidigo // container/heap fixes this signature
+// The untyped value is container/heap's own signature.
 func (a *agenda) Pop() any {
 	*a = (*a)[:len(*a)-1]
 	return nil

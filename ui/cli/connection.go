@@ -122,8 +122,10 @@ func (a *app) connect(ctx context.Context, n needs) (*connection, error) {
 }
 
 func (a *app) readFiles(ctx context.Context, s settings, n needs) (*connection, error) {
-	const gcPercent = 300 // reading makes much garbage, and it is soon over
-	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+	const gcPercent = 300 // a command is soon over, and the console sets its own
+	if a.getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	archive, err := export.Read(ctx, s.policy, a.from, export.Options{At: a.at, Since: a.since, Locations: s.locations, KeepLines: n.lines, Stdin: a.stdin})
 	if err != nil {
 		return nil, err
@@ -144,7 +146,7 @@ func (c *connection) awaitLoaded(ctx context.Context) error {
 			view := c.feed.View()
 			c.app.note("Still reading: " + strings.Trim(view.Runs.Progress+", "+view.Logs.Progress, ", "))
 			// A feed that follows would wait for quota without end.
-			if c.feed.Follow && !view.Runs.Loading && view.Logs.Err != nil {
+			if c.feed.Follow && !view.Runs.Loading && data.IsFault(view.Logs.Err, data.Throttled) {
 				return nil
 			}
 		case <-ctx.Done():

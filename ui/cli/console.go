@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/atotto/clipboard"
 	"github.com/charmbracelet/x/ansi"
@@ -26,9 +25,6 @@ func (a *app) console(ctx context.Context, filter string) error {
 		return err
 	}
 	defer c.close()
-	if a.getenv("GOGC") == "" {
-		debug.SetGCPercent(ui.GCPercent)
-	}
 	options := ui.Options{
 		Source: c.source, Operator: c.operator, Project: c.project, Locations: c.locations,
 		Filter: filter, UTC: a.utc, Reveal: a.reveal, Getenv: a.getenv,

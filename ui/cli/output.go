@@ -27,9 +27,7 @@ func emit[T, R any](a *app, items []T, columns []text.Column[T], record func(T) 
 	case "csv":
 		err = writeCSV(out, items, record)
 	default:
-		for _, line := range text.Whole(columns, items) {
-			_, _ = out.WriteString(line + "\n") // Flush reports a failed write
-		}
+		text.WriteWhole(out, columns, items)
 	}
 	if err != nil {
 		return err
@@ -48,9 +46,9 @@ func appendJSON[R any](buffer *bytes.Buffer, value R) error {
 	}
 	buffer.Truncate(buffer.Len() - 1)
 	if written := buffer.Bytes()[start:]; bytes.IndexByte(written, 0xc2) >= 0 || bytes.IndexByte(written, 0x7f) >= 0 {
-		runes := []rune(string(written))
+		unescaped := string(written)
 		buffer.Truncate(start)
-		for _, r := range runes {
+		for _, r := range unescaped {
 			if r >= 0x7f && r <= 0x9f {
 				fmt.Fprintf(buffer, `\u%04x`, r)
 			} else {

@@ -46,7 +46,7 @@ func panicUnderTheConsole() {
 }
 
 // onTerminal starts a program from an empty folder with an empty home.
-func onTerminal(t *testing.T, screen *rig.Terminal, environment string, program ...string) *exec.Cmd {
+func onTerminal(t testing.TB, screen *rig.Terminal, environment string, program ...string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), program[0], program[1:]...)
 	command.Dir, command.Env = t.TempDir(), []string{"HOME=" + t.TempDir(), "TERM=xterm-256color", environment}
 	command.Stdin, command.Stdout, command.Stderr = screen.TTY, screen.TTY, screen.TTY

@@ -69,13 +69,15 @@ func JoinWith(separator string, parts ...Line) (line Line) {
 // Space is blank columns.
 func Space(n int) Line { return Plain.Of(strings.Repeat(" ", max(n, 0))) }
 
-func printableASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
-			return false
+// narrow counts the characters of s if each is known to be printable and one
+// column wide, as nearly all are: ASCII, Latin letters, and what bars are drawn with.
+func narrow(s string) (n int, all bool) {
+	for _, r := range s {
+		if n++; (r < ' ' || r > '~') && (r < '®' || r > 'ɏ') && (r < '─' || r > '▸') && r != '–' && r != '…' {
+			return 0, false
 		}
 	}
-	return true
+	return n, true
 }
 
 // Jobs colour their logs, and that is not worth showing as noise.
@@ -84,7 +86,7 @@ var colourCodes = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
 // Clean makes text safe to show on one line: escape sequences and invisible
 // formatting go, and other control characters become visible.
 func Clean(s string) string {
-	if printableASCII(s) {
+	if _, all := narrow(s); all {
 		return s
 	}
 	if strings.Contains(s, "\x1b[") {
@@ -104,8 +106,8 @@ func Clean(s string) string {
 }
 
 func width(s string) int {
-	if printableASCII(s) {
-		return len(s)
+	if n, all := narrow(s); all {
+		return n
 	}
 	return max(ansi.StringWidth(s), ansi.StringWidthWc(s))
 }
@@ -142,7 +144,7 @@ func (l Line) Selected() Line {
 
 // prefix returns the longest start of s that fits.
 func prefix(s string, room int) string {
-	if room < len(s) && printableASCII(s[:room+1]) {
+	if n, all := narrow(s[:min(room+1, len(s))]); all && n == room+1 { // so it is ASCII
 		return s[:room]
 	}
 	return ansi.TruncateWc(ansi.Truncate(s, room, ""), room, "")

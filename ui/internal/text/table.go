@@ -1,8 +1,10 @@
 package text
 
 import (
+	"bufio"
+	"bytes"
 	"slices"
-	"strings"
+	"sync"
 )
 
 // Column is one column of a table of T.
@@ -78,30 +80,73 @@ func (t Table[T]) Row(item T) Line {
 	return t.line(func(c Column[T]) Line { return c.Cell(item, c.Width) })
 }
 
-// Whole draws every column of every item, with nothing cut.
-func Whole[T any](columns []Column[T], items []T) []string {
-	cells := make([][]string, len(items)+1)
-	widths := make([]int, len(columns))
-	for row := range cells {
-		for i, c := range columns {
-			cell := c.Title
-			if row > 0 {
-				cell = c.Cell(items[row-1], 0).String()
+// Words is all that a row says, for searching.
+func Words[T any](columns []Column[T], item T) (words string) {
+	for _, c := range columns {
+		words += c.Cell(item, 0).String() + " "
+	}
+	return words
+}
+
+// sheet holds drawn cells end to end, so that a long table is a few allocations.
+type sheet struct {
+	text  []byte
+	cells []cell
+}
+
+type cell struct{ end, width int32 }
+
+func (s *sheet) add(line Line) {
+	for _, piece := range line {
+		s.text = append(s.text, piece.text...)
+	}
+	s.cells = append(s.cells, cell{int32(len(s.text)), int32(line.Width())})
+}
+
+// WriteWhole writes every column of every item, with nothing cut. It draws on
+// every core; a failed write shows when out is flushed.
+func WriteWhole[T any](out *bufio.Writer, columns []Column[T], items []T) {
+	const rowsPerSheet = 4096
+	parts := slices.Collect(slices.Chunk(items, rowsPerSheet))
+	sheets := make([]sheet, len(parts)+1)
+	for _, c := range columns {
+		sheets[0].add(Plain.Of(c.Title))
+	}
+	var group sync.WaitGroup
+	for i, part := range parts {
+		group.Go(func() {
+			s := sheet{cells: make([]cell, 0, len(part)*len(columns))}
+			for _, item := range part {
+				for _, c := range columns {
+					s.add(c.Cell(item, 0))
+				}
 			}
-			cells[row], widths[i] = append(cells[row], cell), max(widths[i], width(cell))
+			sheets[i+1] = s
+		})
+	}
+	group.Wait()
+	widths := make([]int32, len(columns))
+	for _, s := range sheets {
+		for row := range slices.Chunk(s.cells, len(columns)) {
+			for i, c := range row {
+				widths[i] = max(widths[i], c.width)
+			}
 		}
 	}
-	lines := make([]string, len(cells))
-	for row := range cells {
-		var out strings.Builder
-		for i, cell := range cells[row] {
-			if padding := strings.Repeat(" ", widths[i]-width(cell)); columns[i].Right {
-				out.WriteString(padding + cell + "  ")
-			} else {
-				out.WriteString(cell + padding + "  ")
+	spaces := bytes.Repeat([]byte{' '}, int(slices.Max(widths))+2)
+	var line []byte
+	for _, s := range sheets {
+		var start int32
+		for row := range slices.Chunk(s.cells, len(columns)) {
+			line = line[:0]
+			for i, c := range row {
+				before, after := int32(0), widths[i]-c.width
+				if columns[i].Right {
+					before, after = after, before
+				}
+				line, start = append(append(append(line, spaces[:before]...), s.text[start:c.end]...), spaces[:after+2]...), c.end
 			}
+			_, _ = out.Write(append(bytes.TrimRight(line, " "), '\n'))
 		}
-		lines[row] = strings.TrimRight(out.String(), " ")
 	}
-	return lines
 }

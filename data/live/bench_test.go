@@ -1,0 +1,100 @@
+package live_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/data/gcp"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/testdata/rig"
+)
+
+// These run in real time, under the built-in policy and Google's real quotas.
+
+func console(b *testing.B, box *rig.Sandbox, window time.Duration) *live.Feed {
+	p := policy.Builtin()
+	feed := live.Start(b.Context(), box.Dial(gcp.Options{Policy: p}), p, live.Options{Locations: []string{rig.Location}, Window: window, Follow: true, Alerts: true})
+	b.Cleanup(feed.Stop)
+	return feed
+}
+
+func until(began time.Time, done func() bool) time.Duration {
+	for !done() {
+		time.Sleep(time.Millisecond)
+	}
+	return time.Since(began)
+}
+
+func shows(feed *live.Feed, withJob bool) bool {
+	return slices.ContainsFunc(feed.View().Ticking, func(run *data.Run) bool { return run.Scene == "loft_002" && (!withJob || len(run.Jobs) > 0) })
+}
+
+func BenchmarkFirstRows(b *testing.B) {
+	const roundTrip = 50 * time.Millisecond
+	var rows, jobs, all time.Duration
+	for b.Loop() {
+		box := rig.Serve(b, sandbox.Options{Faults: []string{fmt.Sprint("latency=", roundTrip)}})
+		began := time.Now()
+		feed := console(b, box, 24*time.Hour)
+		rows += until(began, func() bool { return shows(feed, false) })
+		jobs += until(began, func() bool { return shows(feed, true) })
+		<-feed.Loaded()
+		all += time.Since(began)
+	}
+	for unit, total := range map[string]time.Duration{"trips-to-active-runs": rows, "trips-to-their-jobs": jobs, "trips-to-all": all} {
+		b.ReportMetric(float64(total)/float64(roundTrip)/float64(b.N), unit)
+	}
+}
+
+// Two runs a second start and skip throughout, so every chance to list is taken.
+func BenchmarkSteadyState(b *testing.B) {
+	const minutes = 2
+	for _, mode := range []struct {
+		name   string
+		faults []string
+	}{{"tailing", nil}, {"polling", []string{"tail-full"}}} {
+		b.Run(mode.name, func(b *testing.B) {
+			box := rig.Serve(b, sandbox.Options{History: 42 * 24 * time.Hour, Faults: mode.faults})
+			feed, flood := console(b, box, 24*time.Hour), box.Dial(gcp.Options{Policy: policy.Builtin()})
+			<-feed.Loaded()
+			before := box.Calls()
+			for b.Loop() {
+				for began := time.Now(); time.Since(began) < minutes*time.Minute; time.Sleep(500 * time.Millisecond) {
+					_, _ = flood.Launch(b.Context(), data.WorkflowRef{Location: rig.Location, Name: "genie-sim-export-pipeline"}, "{}", nil)
+				}
+			}
+			after := box.Calls()
+			perMinute := func(methods ...string) (n float64) {
+				for _, method := range methods {
+					n += float64(after[method]-before[method]) / minutes / float64(b.N)
+				}
+				return n
+			}
+			b.ReportMetric(perMinute("logging/ListLogEntries"), "log-lists/min")
+			b.ReportMetric(perMinute("executions/ListExecutions", "executions/GetExecution", "executions/ListStepEntries"), "executions-calls/min")
+		})
+	}
+}
+
+// Together their backfills need more than a minute's quota.
+func BenchmarkEightConsoles(b *testing.B) {
+	for b.Loop() {
+		box, began := rig.Serve(b, sandbox.Options{History: 8 * 24 * time.Hour}), time.Now()
+		var feeds []*live.Feed
+		for range 8 {
+			feeds = append(feeds, console(b, box, 7*24*time.Hour))
+		}
+		all := func(test func(*live.Feed) bool) func() bool {
+			return func() bool { return !slices.ContainsFunc(feeds, func(f *live.Feed) bool { return !test(f) }) }
+		}
+		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return shows(f, false) })).Seconds(), "s-to-active-runs")
+		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return shows(f, true) })).Seconds(), "s-to-their-jobs")
+		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return f.View().Logs.Sound(f.Now()) })).Seconds(), "s-to-caught-up")
+		b.ReportMetric(float64(box.Calls()["logging/ListLogEntries"]), "log-lists")
+	}
+}

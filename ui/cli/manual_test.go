@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+var (
+	codeBlock = regexp.MustCompile("(?s)```(sh|yaml)\n(.*?)```")
+	isAction  = regexp.MustCompile(`^headroom (retry|override|cancel|unblock|rollback|ack) `)
+)
+
+// Each page's yaml blocks are saved under the name on their first line, and its
+// sh blocks are run in order against one sandbox.
+func TestTheManualsCommandsWork(t *testing.T) {
+	pages, err := filepath.Glob("../../docs/*.md")
+	story.Must(t, err)
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip(err)
+	}
+	ran := 0
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		story.Must(t, err)
+		home := t.TempDir()
+		story.Must(t, os.CopyFS(home, os.DirFS(nightShift)))
+		box := rig.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: []string{rig.FastQuota}})
+		for _, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
+			if name, _, _ := strings.Cut(block[2], "\n"); block[1] == "yaml" {
+				path := filepath.Join(home, strings.TrimLeft(name, "#~ "))
+				story.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+				story.Must(t, os.WriteFile(path, []byte(block[2]), 0o600))
+				continue
+			}
+			for line := range strings.Lines(block[2]) {
+				runDocumented(t, home, box.Address, strings.TrimSpace(line))
+				ran++
+			}
+		}
+	}
+	story.Equal(t, "enough commands were found", ran > 25, true)
+}
+
+func runDocumented(t *testing.T, home, endpoint, line string) {
+	line, want, _ := strings.Cut(line, "# exits ")
+	if !strings.Contains(line, "--from") {
+		line += " --endpoint " + endpoint
+	}
+	if isAction.MatchString(line) {
+		line += " --yes"
+	}
+	command := exec.CommandContext(t.Context(), "sh", "-c", line)
+	command.Dir = home
+	command.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOOGLE_APPLICATION_CREDENTIALS=" + missingCredentials(home), "GORACE=atexit_sleep_ms=0"}
+	output, _ := command.CombinedOutput()
+	if got := fmt.Sprint(command.ProcessState.ExitCode()); got != cmp.Or(want, "0") {
+		t.Errorf("%s: exit status %s\n%s", line, got, output)
+	}
+}
+
+func TestEveryHelpHasAnExample(t *testing.T) {
+	var visit func(*cobra.Command)
+	visit = func(command *cobra.Command) {
+		path := strings.Fields(command.CommandPath())[1:]
+		story.Equal(t, command.CommandPath(), strings.Contains(headroom(t, append(path, "--help")...).stdout, "Examples:\n  "), true)
+		for _, child := range command.Commands() {
+			visit(child)
+		}
+	}
+	visit(new(app).rootCommand())
+}

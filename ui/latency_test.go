@@ -1,0 +1,57 @@
+package ui_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/data/gcp"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+// timedTail notes when a job's entry was last delivered.
+type timedTail struct {
+	*gcp.Client
+	delivered atomic.Int64
+}
+
+func (c *timedTail) Tail(ctx context.Context, query data.LogQuery, opened func(), each func(data.LogBatch)) error {
+	return c.Client.Tail(ctx, query, opened, func(batch data.LogBatch) {
+		if slices.ContainsFunc(batch.Entries, func(e data.Entry) bool { return e.Job != nil }) {
+			c.delivered.Store(time.Now().UnixNano())
+		}
+		each(batch)
+	})
+}
+
+func BenchmarkEntryToScreen(b *testing.B) {
+	for _, runs := range []int{0, 100_000} {
+		b.Run(fmt.Sprint("more-runs=", runs), func(b *testing.B) {
+			d := rig.Serve(b, sandbox.Options{Faults: []string{rig.FastQuota}}).Desk("on-call")
+			d.Feed.Stop()
+			cloud := &timedTail{Client: d.Box.Dial(gcp.Options{Policy: policy.Builtin()})}
+			d.Feed = rig.Feed(b, cloud, policy.Builtin(), live.Options{Follow: true})
+			for n := range runs {
+				d.Feed.Observe(story.Busy(n, time.Since(story.Zero).Seconds()-3600, true).Execution)
+			}
+			term := open(b, d).Press("2", "/", "scene:probe", "enter")
+			var worst time.Duration
+			for n := 0; b.Loop(); n++ {
+				scene := fmt.Sprint("probe_", n)
+				_, err := cloud.Launch(b.Context(), data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}, data.Argument(`{"scene_id":"`+scene+`"}`), nil)
+				story.Must(b, err)
+				term.See(scene, "running")
+				worst = max(worst, time.Since(time.Unix(0, cloud.delivered.Load())))
+			}
+			b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
+		})
+	}
+}
