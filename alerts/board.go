@@ -127,7 +127,9 @@ type Board struct {
 	Layout
 	Snapshot *data.Snapshot
 
-	settled     []placed
+	settled []placed
+	// chosen indexes the settled rows that pass the filter; nil is all of them.
+	chosen      []int32
 	filter      Filter
 	hideSkipped bool
 }
@@ -156,31 +158,44 @@ func (b *Board) Select(filter Filter, hideSkipped bool, now time.Time) *Board {
 	selected := *b
 	selected.filter, selected.hideSkipped = filter, hideSkipped && !filter.WantsSkipped
 	if !filter.Empty() || selected.hideSkipped && !b.Jobs {
-		// Each half is filtered in place in one copy, on a core of its own.
-		rows, half := slices.Clone(b.settled), len(b.settled)/2
-		var front []placed
+		half := len(b.settled) / 2
+		var back []int32
 		var group sync.WaitGroup
-		group.Go(func() { front = selected.keep(rows[:half], now) })
-		back := selected.keep(rows[half:], now)
+		group.Go(func() { back = selected.passing(b.settled[half:], half, now) })
+		front := selected.passing(b.settled[:half], 0, now)
 		group.Wait()
-		selected.settled = rows[:len(front)+copy(rows[len(front):], back)]
+		selected.chosen = append(append([]int32{}, front...), back...)
 	}
 	return &selected
 }
 
-// keep filters rows in place.
-func (b *Board) keep(rows []placed, now time.Time) []placed {
+// passing returns the indexes, from an offset, of the rows that pass.
+func (b *Board) passing(rows []placed, offset int, now time.Time) (indexes []int32) {
 	const block = 64
-	s, kept := &subject{snapshot: b.Snapshot, now: now}, rows[:0]
-	for some := range slices.Chunk(rows, block) {
-		warm(some)
-		for _, row := range some {
-			if s.Row = row.Row; (!b.hideSkipped || row.Job != nil || row.Run.Outcome != data.Skipped) && b.filter.match(s) {
-				kept = append(kept, row)
-			}
+	s := &subject{snapshot: b.Snapshot, now: now}
+	for i, row := range rows {
+		if i%block == 0 {
+			warm(rows[i:min(i+block, len(rows))])
+		}
+		if s.Row = row.Row; (!b.hideSkipped || row.Job != nil || row.Run.Outcome != data.Skipped) && b.filter.match(s) {
+			indexes = append(indexes, int32(offset+i))
 		}
 	}
-	return kept
+	return indexes
+}
+
+func (b *Board) count() int {
+	if b.chosen == nil {
+		return len(b.settled)
+	}
+	return len(b.chosen)
+}
+
+func (b *Board) row(i int) placed {
+	if b.chosen == nil {
+		return b.settled[i]
+	}
+	return b.settled[b.chosen[i]]
 }
 
 // warm touches what a filter reads. Rows lie all over memory, and in a loop
@@ -215,14 +230,14 @@ type Rows struct {
 // are likely to time out rank next after the warnings.
 func (b *Board) At(now time.Time, history *History) Rows {
 	r := Rows{board: b, moment: moment{b.Snapshot, history, now}}
+	var active []placed
 	for _, run := range b.Snapshot.Ticking {
-		r.ticking = b.appendRows(r.ticking, r.moment, run)
+		active = b.appendRows(active, r.moment, run)
 	}
-	r.ticking = b.keep(r.ticking, now)
-	slices.SortFunc(r.ticking, b.compare)
-	for i, row := range r.ticking {
-		before, _ := slices.BinarySearchFunc(b.settled, row, b.compare)
-		r.indexes = append(r.indexes, before+i)
+	slices.SortFunc(active, b.compare)
+	for i, at := range b.passing(active, 0, now) {
+		before := sort.Search(b.count(), func(i int) bool { return b.compare(b.row(i), active[at]) >= 0 })
+		r.ticking, r.indexes = append(r.ticking, active[at]), append(r.indexes, before+i)
 	}
 	return r
 }
@@ -232,7 +247,7 @@ func (r Rows) Len() int {
 	if r.board == nil {
 		return 0
 	}
-	return len(r.board.settled) + len(r.ticking)
+	return r.board.count() + len(r.ticking)
 }
 
 func (r Rows) at(i int) placed {
@@ -240,7 +255,7 @@ func (r Rows) at(i int) placed {
 	if ticking {
 		return r.ticking[before]
 	}
-	return r.board.settled[i-before]
+	return r.board.row(i - before)
 }
 
 // At returns a row.

@@ -46,6 +46,9 @@ func (s *Store) derive(run *Run, events []event) {
 		run.Jobs = slices.DeleteFunc(run.Jobs, func(job Job) bool { return job.State != JobRunning && job.End().Before(s.cutoff) })
 	}
 	run.Outcome, run.Unverified = outcome(run, pipeline)
+	if run.failure = nil; run.Broken() && run.Over() {
+		run.failure = new(run.OwnFailure())
+	}
 }
 
 func closeUnreported(run *Run, d *draft, stage *policy.Stage, later []draft) {

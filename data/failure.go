@@ -137,6 +137,9 @@ func (r *Run) Failure(job *Job) Failure {
 // OwnFailure reads the run's error, or the message of a result that tells of
 // a failure. Its Message is empty if there is neither.
 func (r *Run) OwnFailure() Failure {
+	if r.failure != nil {
+		return *r.failure
+	}
 	for _, text := range []string{r.ErrorPayload, r.ErrorContext} {
 		if f := ParseFailure(text); f.Message != "" && f.Message != "null" {
 			if f.Category == policy.Unknown && f.Code == 0 {

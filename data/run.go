@@ -65,12 +65,20 @@ type Run struct {
 	Detached bool
 
 	firstSeen, lastSeen int64
+	// failure is OwnFailure, worked out once for a broken run.
+	failure *Failure
 }
 
 // Job is one job invocation.
 type Job struct {
 	Name, Stage, Scene string
-	Start              time.Time
+	State              JobState
+	Source             policy.Source
+	// LoggedTimeout is set where the end event says timed_out, whatever the state.
+	LoggedTimeout bool
+	// Launched is set once Cloud Run is known to have started the job.
+	Launched bool
+	Start    time.Time
 	// Duration is set once the job is no longer running.
 	Duration time.Duration
 	// Timeout is what the job is judged by. The next three are what each
@@ -79,12 +87,6 @@ type Job struct {
 	// Wait is how long the workflow waits for the job.
 	Wait                  time.Duration
 	Error, CloudExecution string
-	State                 JobState
-	Source                policy.Source
-	// LoggedTimeout is set where the end event says timed_out, whatever the state.
-	LoggedTimeout bool
-	// Launched is set once Cloud Run is known to have started the job.
-	Launched bool
 
 	// endedAt is the timestamp of its end event, or 0.
 	endedAt int64

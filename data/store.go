@@ -138,6 +138,9 @@ func (s *Store) addEvent(held *stored, entry *Entry) {
 	} else {
 		e.scene = new(job.Scene)
 	}
+	if held.events == nil {
+		held.events = make([]event, 0, 2) // a start and its end
+	}
 	if at, duplicate := slices.BinarySearchFunc(held.events, e, compareEvents); !duplicate {
 		held.events = slices.Insert(held.events, at, e)
 		s.edit(held)

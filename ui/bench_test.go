@@ -86,7 +86,7 @@ func residentMB(b *testing.B) float64 {
 
 // Run it by itself, since it reads the whole process's memory.
 func BenchmarkMemoryOverAWeek(b *testing.B) {
-	const runs, stepsPerDay = 100_000, 12
+	const runs, stepsPerDay = 100_000, 24
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	store, source := fleet(b, runs)
 	c := standing(b.Context(), source, 160, 45)

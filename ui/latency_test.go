@@ -42,6 +42,9 @@ func BenchmarkEntryToScreen(b *testing.B) {
 			for n := range runs {
 				d.Feed.Observe(story.Busy(n, time.Since(story.Zero).Seconds()-3600, true).Execution)
 			}
+			for d.Feed.View().Len() < runs {
+				time.Sleep(time.Millisecond)
+			}
 			term := open(b, d).Press("2", "/", "scene:probe", "enter")
 			var worst time.Duration
 			for n := 0; b.Loop(); n++ {

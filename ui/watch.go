@@ -27,7 +27,7 @@ type reading struct {
 // watch waits for a newer view and digests it off the Update loop. On a large
 // board it rests in proportion, so that a flood of changes cannot take a core.
 func (c *console) watch(last reading) tea.Cmd {
-	const restFactor, longestRest, relearn = 4, 400 * time.Millisecond, time.Minute
+	const restFactor, longestRest, relearn = 4, 250 * time.Millisecond, time.Minute
 	return background(func() reading {
 		if last.digest != nil {
 			time.Sleep(min(restFactor*last.cost, longestRest))
@@ -62,7 +62,7 @@ func (c *console) watch(last reading) tea.Cmd {
 // tuneCollector keeps the heap's slack to some tens of megabytes. Go's default
 // would double a large board.
 func (c *console) tuneCollector(runs int) {
-	const percentRuns, least, usual = 1_500_000, 15, 100
+	const percentRuns, least, usual = 1_200_000, 12, 100
 	if c.Getenv("GOGC") == "" {
 		debug.SetGCPercent(min(max(percentRuns/max(runs, 1), least), usual))
 	}
