@@ -5,6 +5,7 @@ package ui
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -99,7 +100,7 @@ func background[T any](work func() T, then func(T) tea.Cmd) tea.Cmd {
 }
 
 func newConsole(ctx context.Context, options Options) *console {
-	c := &console{Options: options, ctx: ctx, theme: newTheme(true), width: 80, height: 24}
+	c := &console{Options: options, ctx: ctx, width: 80, height: 24}
 	c.look = present.Look{View: options.Source.View(), Now: options.Source.Now(), Zone: time.Local, Reveal: options.Reveal, Project: options.Project}
 	if options.UTC {
 		c.look.Zone = time.UTC
@@ -107,6 +108,9 @@ func newConsole(ctx context.Context, options Options) *console {
 	if c.Getenv == nil {
 		c.Getenv = func(string) string { return "" }
 	}
+	// Some terminals do not answer the colour query, but set this to a white background.
+	colours := c.Getenv("COLORFGBG")
+	c.theme = newTheme(!strings.HasSuffix(colours, ";15") && !strings.HasSuffix(colours, ";7"))
 	c.screens = []screen{
 		{name: "Runs", pane: newBoard(c, false)}, {name: "Jobs", pane: newBoard(c, true)}, {name: "Triage", pane: newTriage(c)},
 		{name: "Trends", pane: newTrends(c)}, {name: "Policy", pane: newPolicy(c)}, {name: "Journal", pane: newJournal(c)}, {name: "Alerts", pane: newAlerts(c)},

@@ -61,7 +61,7 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 	term.Press("t").See("A running job's timeout cannot be changed")
 	term.Press("8h", "enter").See("timeout_override_seconds: unset → 28800").See("Project", sandbox.Project).See("[ Cancel ]", "Stop and relaunch")
 	term.Press("tab", "enter").See("started with the new timeout of 8h")
-	term.Press("esc").See("training", "loft_002", "running ↻", "8h↑")
+	term.Press("esc").See("training", "loft_002", "running »", "8h↑")
 	story.Equal(t, "launches", launches(d), 1)
 }
 
@@ -116,7 +116,7 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 	term.Press("r").See("blocked", "the run would skip").See("Unblock…", "Force it")
 	term.Press("tab", "enter").See("Set aside").See("dwm/.dwm_complete")
 	term.Press("tab", "enter").See("moved 1 object")
-	term.Press("r").See("[ Cancel ]", "Retry").Press("tab", "enter").See("▸", "office_005", "running ↻")
+	term.Press("r").See("[ Cancel ]", "Retry").Press("tab", "enter").See("▸", "office_005", "running »")
 }
 
 func TestAJobOverrideShowsOnTheBoard(t *testing.T) {

@@ -70,7 +70,7 @@ func (c *console) titleLine(room int) text.Line {
 	if c.look.Window > 0 {
 		window = "last " + policy.FormatDuration(c.look.Window)
 	}
-	for _, detail := range []string{strings.Join(c.Locations, ","), window} {
+	for _, detail := range []string{window, strings.Join(c.Locations, ",")} {
 		if more := text.JoinWith(" · ", left, text.Dim.Of(detail)); more.Width()+right.Width()+1 < room {
 			left = more
 		}
@@ -168,7 +168,7 @@ func (c *console) banners(room int) (lines []text.Line) {
 		add(text.Bad, "!", gap.String(), 3)
 	}
 	if c.batch != nil {
-		add(text.Accent, "»", "Batch: "+c.batch.progress+"; X stops it", 1)
+		add(text.Accent, "·", "Batch: "+c.batch.progress+"; X stops it", 1)
 	}
 	if at := slices.IndexFunc(c.open, func(a *alerts.Alert) bool { return a.Kind == alerts.RetrySpike && a.Ack == nil }); at >= 0 {
 		add(text.Bad, "!", "Retry spike: "+c.open[at].Message+"; press 3 for the cause", 1)

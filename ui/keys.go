@@ -63,18 +63,16 @@ type keyGroup struct {
 }
 
 var keyGroups = []keyGroup{
-	{"Move", []binding{
-		{down, []string{"j", "down"}, "down", "Down", false},
-		{up, []string{"k", "up"}, "up", "Up", false},
-		{pageDown, []string{"ctrl+f", "pgdown"}, "page", "A page down", false},
-		{pageUp, []string{"ctrl+b", "pgup"}, "page up", "A page up", false},
-		{first, []string{"g", "home"}, "top", "To the top", false},
-		{final, []string{"G", "end"}, "end", "To the end", false},
-		{enter, []string{"enter"}, "open", "Open the row, or press the chosen button", false},
-		{back, []string{"esc"}, "back", "Go back, or clear the marks, or clear the filter", false},
-		{switchScreen, []string{"1", "2", "3", "4", "5", "6", "7"}, "screens", "Go to a screen", false},
-		{next, []string{"tab", "right"}, "next", "Next button, or next view of Policy", false},
-		{previous, []string{"shift+tab", "left"}, "previous", "Previous button or view", false},
+	{"Act (each asks first)", []binding{
+		{mark, []string{"space"}, "mark", "Mark the row for a batch", false},
+		{retry, []string{"r"}, "retry", "Retry the run, the marked runs or the triage group", true},
+		{timeout, []string{"t"}, "timeout", "Change the timeout, by whichever lever the stage has", true},
+		{newRun, []string{"n"}, "new", "Submit a new run", true},
+		{cancel, []string{"x"}, "cancel", "Cancel the run, and its Cloud Run jobs", true},
+		{unblock, []string{"u"}, "unblock", "Set aside the marker or lock that would make a retry skip", true},
+		{rollback, []string{"b"}, "roll back", "Move the failed stage's partial outputs to quarantine", true},
+		{acknowledge, []string{"a"}, "ack", "Acknowledge the alert", true},
+		{stopBatch, []string{"X"}, "stop batch", "Stop the running batch; what is launched goes on", false},
 	}},
 	{"Look", []binding{
 		{filter, []string{"/"}, "filter", "Filter the rows, or search the log", false},
@@ -91,16 +89,18 @@ var keyGroups = []keyGroup{
 		{toggleUTC, []string{"z"}, "UTC", "Switch between local time and UTC", false},
 		{refresh, []string{"ctrl+r"}, "refresh", "Read every source now", false},
 	}},
-	{"Act (each asks first)", []binding{
-		{mark, []string{"space"}, "mark", "Mark the row for a batch", false},
-		{retry, []string{"r"}, "retry", "Retry the run, the marked runs or the triage group", true},
-		{timeout, []string{"t"}, "timeout", "Change the timeout, by whichever lever the stage has", true},
-		{newRun, []string{"n"}, "new", "Submit a new run", true},
-		{cancel, []string{"x"}, "cancel", "Cancel the run, and its Cloud Run jobs", true},
-		{unblock, []string{"u"}, "unblock", "Set aside the marker or lock that would make a retry skip", true},
-		{rollback, []string{"b"}, "roll back", "Move the failed stage's partial outputs to quarantine", true},
-		{acknowledge, []string{"a"}, "ack", "Acknowledge the alert", true},
-		{stopBatch, []string{"X"}, "stop batch", "Stop the running batch; what is launched goes on", false},
+	{"Move", []binding{
+		{down, []string{"j", "down"}, "down", "Down", false},
+		{up, []string{"k", "up"}, "up", "Up", false},
+		{pageDown, []string{"ctrl+f", "pgdown"}, "page", "A page down", false},
+		{pageUp, []string{"ctrl+b", "pgup"}, "page up", "A page up", false},
+		{first, []string{"g", "home"}, "top", "To the top", false},
+		{final, []string{"G", "end"}, "end", "To the end", false},
+		{enter, []string{"enter"}, "open", "Open the row, or press the chosen button", false},
+		{back, []string{"esc"}, "back", "Go back, or clear the marks, or clear the filter", false},
+		{switchScreen, []string{"1", "2", "3", "4", "5", "6", "7"}, "screens", "Go to a screen", false},
+		{next, []string{"tab", "right"}, "next", "Next button, or next view of Policy", false},
+		{previous, []string{"shift+tab", "left"}, "previous", "Previous button or view", false},
 	}},
 	{"General", []binding{
 		{help, []string{"?"}, "help", "Help", false},

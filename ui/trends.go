@@ -43,7 +43,7 @@ func (t *trendScreen) choose(window int) {
 		}
 		return
 	}
-	t.title = text.Dim.Of("The last " + policy.FormatDuration(span) + ", from Cloud Monitoring; durations are the upper edges of its buckets")
+	t.title = text.Dim.Of("The last " + policy.FormatDuration(span) + ", from Cloud Monitoring, rounded up to its buckets")
 	// Monitoring charges by the series, so it is read once for each choice.
 	read := sync.OnceValues(func() (data.Metrics, error) { return c.Source.Metrics(c.ctx, span) })
 	t.load = func(look *present.Look, _ alerts.Filter) ([]*alerts.Trend, []string) {

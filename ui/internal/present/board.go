@@ -16,7 +16,7 @@ func Legend() [][2]string {
 	return [][2]string{
 		{"↑", "the timeout is an operator's override"},
 		{"↓", "Cloud Run enforces a shorter timeout than the policy's"},
-		{"↻", "the run is a retry"},
+		{"»", "the run is a retry"},
 		{"▲", "history says that the job is likely to time out"},
 		{"?", "unconfirmed (the job may have ended) or unverified (its result was not seen)"},
 		{"(9m)", "the workflow stops waiting then, before the job's timeout"},
@@ -40,7 +40,7 @@ func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
 		}},
 		{Title: "RUN", Width: 8, Drop: 3, Cell: func(r alerts.Row, _ int) text.Line { return text.Dim.Of(shortID(r.Run)) }},
 		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(r alerts.Row, w int) text.Line { return pipeline(r.Run.Workflow, w) }},
-		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(r alerts.Row, _ int) text.Line { return orDash(r.Scene()) }},
+		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(r alerts.Row, w int) text.Line { return scene(r.Scene(), w) }},
 		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(r alerts.Row, w int) text.Line {
 			if job := focus(r).Job; job != nil {
 				return stage(r.Run.Workflow, job.Stage, w)
@@ -170,7 +170,7 @@ func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	case l.History.Likely(row, l.Now):
 		sign = text.Warn.Of("▲")
 	case run.RetryOf != "":
-		sign = text.Accent.Of("↻")
+		sign = text.Accent.Of("»")
 	}
 	if len(sign) == 0 {
 		return tone.Of(word)

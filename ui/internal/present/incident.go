@@ -114,7 +114,7 @@ func (l *Look) JournalColumns() []text.Column[data.Record] {
 		{Title: "ACTION", Width: 12, Cell: func(r data.Record, _ int) text.Line { return orDash(string(r.Action)) }},
 		{Title: "STATUS", Width: 9, Cell: func(r data.Record, _ int) text.Line { return tones[Status(r)].Of(string(Status(r))) }},
 		{Title: "PIPELINE", Width: 13, Grow: 8, Cell: func(r data.Record, w int) text.Line { return pipeline(r.Workflow, w) }},
-		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(r data.Record, _ int) text.Line { return orDash(r.Scene) }},
+		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(r data.Record, w int) text.Line { return scene(r.Scene, w) }},
 		{Title: "WHAT", Width: 30, Grow: 200, Drop: 2, Cell: func(r data.Record, _ int) text.Line { return text.JoinWith(" · ", Record(r)...) }},
 	}
 }

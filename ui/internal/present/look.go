@@ -89,6 +89,17 @@ func stage(workflow, name string, width int) text.Line {
 	return orDash(name)
 }
 
+// scene keeps the end of a long name, since scenes differ by their number.
+func scene(name string, width int) text.Line {
+	const kept = 4
+	whole, runes := orDash(name), []rune(name)
+	if width == 0 || whole.Width() <= width || len(runes) <= kept {
+		return whole
+	}
+	end := text.Plain.Of(string(runes[len(runes)-kept:]))
+	return text.Join(whole.Cut(width-end.Width()), end)
+}
+
 // brief shortens Workflows' longest phrase, so that the code is not what is cut.
 func brief(message string, width int) string {
 	if width == 0 || len(message) <= width {

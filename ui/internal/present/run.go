@@ -257,6 +257,8 @@ func (l *Look) value(p *Page, title, value string, seen bool) {
 	p.Block(text.Plain, shown)
 }
 
+var shortSeverities = map[string]string{"DEFAULT": " ", "NOTICE": "NOTE", "WARNING": "WARN", "CRITICAL": "CRIT"}
+
 // LogLine words one entry of a run's log.
 func (l *Look) LogLine(e *data.Entry, timeLayout string) (label, body text.Line) {
 	const sourceWidth = 14
@@ -269,7 +271,7 @@ func (l *Look) LogLine(e *data.Entry, timeLayout string) (label, body text.Line)
 	if e.CloudExecution != "" {
 		source, _, _ = strings.Cut(e.CloudExecution, "-job-")
 	}
-	severity := strings.TrimPrefix(e.Severity, "DEFAULT")
-	return text.Join(text.Dim.Of(e.Time.In(l.Zone).Format(timeLayout)), cmp.Or(tone, text.Dim).Of(fmt.Sprintf("%-5.4s", severity)),
+	severity := cmp.Or(shortSeverities[e.Severity], e.Severity)
+	return text.Join(text.Dim.Of(e.Time.In(l.Zone).Format(timeLayout)), cmp.Or(tone, text.Dim).Of(fmt.Sprintf("%-6.5s", severity)),
 		text.Accent.Of(source).Fit(sourceWidth), text.Space(1)), tone.Of(l.Mask(e.Text))
 }
