@@ -10,6 +10,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"headroom/alerts"
 	"headroom/data"
@@ -110,7 +111,7 @@ func newConsole(ctx context.Context, options Options) *console {
 	}
 	// Some terminals do not answer the colour query, but set this to a white background.
 	colours := c.Getenv("COLORFGBG")
-	c.theme = newTheme(!strings.HasSuffix(colours, ";15") && !strings.HasSuffix(colours, ";7"))
+	c.theme = newTheme(!strings.HasSuffix(colours, ";15") && !strings.HasSuffix(colours, ";7"), false)
 	c.screens = []screen{
 		{name: "Runs", pane: newBoard(c, false)}, {name: "Jobs", pane: newBoard(c, true)}, {name: "Triage", pane: newTriage(c)},
 		{name: "Trends", pane: newTrends(c)}, {name: "Policy", pane: newPolicy(c)}, {name: "Journal", pane: newJournal(c)}, {name: "Alerts", pane: newAlerts(c)},
@@ -131,7 +132,9 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		c.width, c.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		c.theme = newTheme(msg.IsDark())
+		c.theme = newTheme(msg.IsDark(), c.theme.sixteen)
+	case tea.ColorProfileMsg:
+		c.theme = newTheme(c.theme.dark, msg.Profile <= colorprofile.ANSI)
 	case tea.MouseWheelMsg:
 		c.scroll(msg.Button)
 	case tea.KeyPressMsg:

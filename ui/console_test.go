@@ -165,7 +165,7 @@ func TestTrendsAndPolicyScreens(t *testing.T) {
 	term.Press("enter").See("critical above 95%").Press("enter").See("The jobs behind replicator")
 	term.Press("4", "w").See("The last 7d, from Cloud Monitoring").See("blueprint_job_invocation_duration_seconds")
 	term.Press("5").See("convert", "1h", "30m").Press("enter").See("14400 s").Press("esc", "tab").See("replicator", "tight")
-	term.Press("tab").See("thresholds.warning", "built-in").Press("?").See("Go to a screen")
+	term.Press("tab").See("thresholds.warning", "built-in").Press("?").See("Act (each asks first)").Press("ctrl+f", "ctrl+f").See("Go to a screen")
 }
 
 func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -84,6 +85,14 @@ func TestWithoutColourTheLevelIsStillAWord(t *testing.T) {
 	screen.See("▸", "CRIT", "café_017").See("[1 Runs]").Press("q")
 	story.Must(t, command.Wait())
 	story.Equal(t, "colour codes", regexp.MustCompile(`\x1b\[[0-9;]*\b(3[0-8]|4[0-8]|9[0-7])\b[0-9;]*m`).FindString(screen.Raw()), "")
+}
+
+func TestInSixteenColoursAWarningIsNotRed(t *testing.T) {
+	screen := rig.NewTerminal(t, 80, 24)
+	command := onTerminal(t, screen, "TERM=xterm", "headroom", "--demo")
+	screen.See("WARN", "running").Press("q")
+	story.Must(t, command.Wait())
+	story.Equal(t, "yellow, and no 256 colours", regexp.MustCompile(`\b33m *WARN`).MatchString(screen.Raw()) && !strings.Contains(screen.Raw(), "38;5;"), true)
 }
 
 func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
