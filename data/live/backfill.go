@@ -152,7 +152,7 @@ func (f *Feed) take(batch data.LogBatch, news bool) {
 			s.store.AddEntry(&batch.Entries[i])
 		}
 		if batch.Damaged != nil {
-			s.entryErr = fmt.Errorf("Cloud Logging holds an entry that cannot be read: %w", batch.Damaged)
+			s.entryErr = fmt.Errorf("an entry in Cloud Logging was skipped: %w", batch.Damaged)
 		}
 	})
 }

@@ -137,6 +137,14 @@ func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
 	w.converges()
 }
 
+func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
+	const bad = `[{"timestamp":%q,"resource":{"type":"workflows.googleapis.com/Workflow","labels":{"location":"us-central1"}},"jsonPayload":{"bp_metric":"job_invocation"}}]`
+	box := rig.Serve(t, sandbox.Options{Recording: &sandbox.Recording{Entries: fmt.Appendf(nil, bad, time.Now().Format(time.RFC3339))}})
+	p := story.Policy(t, rig.Fast)
+	console, listing := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Follow: true}).View(), rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{}).View()
+	story.Equal(t, "noted, trusted, incomplete", fmt.Sprint(strings.Contains(console.Logs.Note, "was skipped"), console.Logs.Err == nil, listing.Logs.Err != nil), "true true true")
+}
+
 func TestOneDeniedLocationHidesNoOther(t *testing.T) {
 	box, p := rig.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), story.Policy(t, rig.Fast)
 	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Locations: []string{"europe-west1", rig.Location}})

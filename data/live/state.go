@@ -64,7 +64,12 @@ func (s *state) view(skew time.Duration) *data.View {
 		Snapshot: s.store.Snapshot(), Runs: s.runsHealth(), Logs: s.logs, CloudRun: s.cloudRun, Monitoring: s.monitoring,
 		Incidents: s.incidents, Window: s.Window, Skew: skew,
 	}
-	v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr, s.entryErr)
+	// One bad entry must not leave every job unconfirmed, and so silent, for good.
+	if v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr); s.Follow && s.entryErr != nil {
+		v.Logs.Note = s.entryErr.Error()
+	} else {
+		v.Logs.Err = cmp.Or(v.Logs.Err, s.entryErr)
+	}
 	for _, location := range s.Locations {
 		v.Workflows = append(v.Workflows, s.deployed[location]...)
 	}
