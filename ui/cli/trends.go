@@ -34,6 +34,7 @@ type trendRecord struct {
 	Histogram   []int                   `json:"usage_histogram"`
 	Change      *float64                `json:"change"`
 	Source      string                  `json:"source"`
+	Latest      []string                `json:"latest_execution_ids"`
 }
 
 func newTrendRecord(t *alerts.Trend) trendRecord {
@@ -41,6 +42,12 @@ func newTrendRecord(t *alerts.Trend) trendRecord {
 		Workflow: orNull(t.Workflow), Job: orNull(t.Job), Stage: t.Stage, Count: t.Count, P50: seconds(t.P50), P95: seconds(t.P95), Max: seconds(t.Max),
 		Timeouts: t.Timeouts, Exhaustions: t.Exhaustions, Budget: orNull(t.Budget.Seconds()), LaunchRate: present.LaunchRate(t),
 		Retries: t.Retries, Categories: t.Categories, Histogram: t.Histogram, Change: ifKnown(t.Change()), Source: t.Source,
+	}
+	const mostListed = 20
+	for _, row := range t.Jobs {
+		if !row.Run.Detached && len(record.Latest) < mostListed {
+			record.Latest = append(record.Latest, row.Run.ID)
+		}
 	}
 	if t.Retries != nil && *t.Retries > 0 {
 		record.RetryRate = new(float64(*t.RetriesSucceeded) / float64(*t.Retries))
