@@ -82,7 +82,7 @@ func (l Layout) place(m moment, row Row) placed {
 		return at(int64(policy.Critical-j.LiveLevel), j.Focus.Left().Microseconds())
 	case live && m.history.Likely(row, now):
 		return at(2, j.Focus.Left().Microseconds())
-	case Unattended(s, row):
+	case unattended(s, row):
 		return at(3, -row.Ended().UnixMicro())
 	case live:
 		return at(4, byRatio(j.Focus))

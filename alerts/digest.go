@@ -71,7 +71,7 @@ func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time) {
 		count(&c.Critical, level == policy.Critical)
 		count(&c.Warning, level == policy.Warning)
 	}
-	if Unattended(s, Row{Run: run}) {
+	if unattended(s, Row{Run: run}) {
 		exhausted := slices.ContainsFunc(run.Jobs, func(j data.Job) bool { return j.State == data.JobExhausted })
 		count(&c.Exhausted, exhausted)
 		count(&c.Failed, !exhausted)

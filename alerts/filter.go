@@ -85,7 +85,7 @@ var wordFields = map[string]wordField{
 	"is": {"broken mended retry unverified", func(s *subject, v string) bool {
 		switch v {
 		case "broken":
-			return Unattended(s.snapshot, s.Row)
+			return unattended(s.snapshot, s.Row)
 		case "mended":
 			return (s.Job == nil || s.Job.State.Broken()) && s.snapshot.MendedBy(s.Run, s.Job) != nil
 		case "retry":

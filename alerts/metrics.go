@@ -12,9 +12,9 @@ import (
 	"headroom/policy"
 )
 
-// WholeRun is the stage of a trend that Workflows' own metrics give for a
+// wholeRun is the stage of a trend that Workflows' own metrics give for a
 // pipeline whose jobs log no durations, such as a maintenance one.
-const WholeRun = "(whole run)"
+const wholeRun = "(whole run)"
 
 // MetricTrends computes trends from Cloud Monitoring. A percentile is the upper
 // edge of its bucket, so it errs on the slow side. The metrics have no stage
@@ -76,7 +76,7 @@ func newMetricTrend(p *policy.Policy, s data.Series) *Trend {
 		}
 	}
 	if t.Stage = cmp.Or(strings.Join(names, "+"), strings.TrimSuffix(s.Job, "-job")); s.Job == "" {
-		t.Stage, t.Budget = WholeRun, cmp.Or(t.Budget, pipeline.Timeout)
+		t.Stage, t.Budget = wholeRun, cmp.Or(t.Budget, pipeline.Timeout)
 	}
 	return t
 }

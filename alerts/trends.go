@@ -17,8 +17,8 @@ const (
 	histogramBins = 21
 )
 
-// FromJobs is the source of figures that were computed exactly.
-const FromJobs = "loaded jobs"
+// fromJobs is the source of figures that were computed exactly.
+const fromJobs = "loaded jobs"
 
 // Trend is the history of one stage. A figure that is nil is not known.
 type Trend struct {
@@ -86,7 +86,7 @@ func Trends(s *data.Snapshot, filter Filter, now time.Time) []*Trend {
 			}
 			key := stageKey{run.Workflow, job.Name, job.Stage}
 			if stages[key] == nil {
-				stages[key] = &Trend{Workflow: run.Workflow, Job: job.Name, Stage: job.Stage, Source: FromJobs}
+				stages[key] = &Trend{Workflow: run.Workflow, Job: job.Name, Stage: job.Stage, Source: fromJobs}
 			}
 			if stages[key].Jobs = append(stages[key].Jobs, about.Row); job.Start.Before(earliest) {
 				earliest = job.Start

@@ -162,8 +162,8 @@ func (u Usage) claim(p *policy.Policy) int {
 	return claim + 1
 }
 
-// Unattended reports whether a row went wrong, and is neither mended nor retried.
-func Unattended(s *data.Snapshot, row Row) bool {
+// unattended reports whether a row went wrong, and is neither mended nor retried.
+func unattended(s *data.Snapshot, row Row) bool {
 	broken := row.Job == nil && row.Run.Broken() || row.Job != nil && row.Job.State.Broken()
 	return broken && s.MendedBy(row.Run, row.Job) == nil && !s.Retried(row.Run)
 }

@@ -3,8 +3,8 @@
 package data
 
 import (
-	"fmt"
 	"time"
+	"unicode/utf8"
 )
 
 // State is Google's word for an execution. Words not listed here may come.
@@ -58,7 +58,13 @@ func (e *Execution) Ref() WorkflowRef { return WorkflowRef{e.Location, e.Workflo
 func (e *Execution) ShortID() string { return Short(e.ID) }
 
 // Short abbreviates an id.
-func Short(id string) string { return fmt.Sprintf("%.8s", id) }
+func Short(id string) string {
+	const length = 8
+	if length < len(id) && utf8.RuneStart(id[length]) {
+		return id[:length]
+	}
+	return id
+}
 
 // AsOf returns the execution as it stood at a time, and false if it did not
 // yet exist.

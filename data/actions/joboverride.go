@@ -69,7 +69,7 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	case request.Timeout > 0 && stage.Lever == policy.LeverOverride && stage.PassesTimeout:
 		return plan.refuse("lever", "the workflow passes its own timeout, which beats the job's: override a run instead")
 	case request.Timeout > 0 && (stage.CloudBuild || stage.PassesTimeout):
-		plan.Snippet = RedeploySnippet(stage, request.Timeout)
+		plan.Snippet = redeploySnippet(stage, request.Timeout)
 		return plan.refuse("lever", fmt.Sprintf("the timeout of %s is written in the workflow, so only a redeploy changes it", stage.Job))
 	}
 	job, err := o.Cloud.CloudJob(ctx, request.Workflow.Location, stage.Job)

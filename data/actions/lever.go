@@ -34,8 +34,8 @@ func StageAtIssue(pipeline *policy.Pipeline, run *data.Run, job *data.Job) *poli
 	return &pipeline.Stages[0]
 }
 
-// RedeploySnippet is the change to a workflow that gives a stage a timeout.
-func RedeploySnippet(stage *policy.Stage, timeout time.Duration) string {
+// redeploySnippet is the change to a workflow that gives a stage a timeout.
+func redeploySnippet(stage *policy.Stage, timeout time.Duration) string {
 	seconds := int(timeout.Seconds())
 	if stage.CloudBuild {
 		return fmt.Sprintf("# in the step that starts the build of %s\nargs:\n  body:\n    timeout: \"%ds\"\n%s", stage.Job, seconds, waitLines(timeout))
@@ -72,7 +72,7 @@ func (l *launching) chooseLever() (refusal string) {
 		return fmt.Sprintf("%s would ignore an override in its argument. The timeout of %s is the Cloud Run job's own: `headroom override %[1]s %[3]s --job %[2]s`",
 			l.Workflow.Name, l.stage.Job, timeout)
 	case policy.LeverRedeploy:
-		l.plan.Snippet = RedeploySnippet(l.stage, l.Timeout)
+		l.plan.Snippet = redeploySnippet(l.stage, l.Timeout)
 		return fmt.Sprintf("%s would ignore an override: the timeout of %s is written in the workflow, so only a redeploy changes it", l.Workflow.Name, l.stage.Job)
 	case policy.LeverArgument:
 		if l.field = l.stage.Field; l.stage.FieldSetsWait {

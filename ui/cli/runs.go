@@ -130,7 +130,7 @@ func (a *app) listRuns(ctx context.Context, f listFlags) error {
 	}
 	return a.listing(ctx, needs{}, func(_ *connection, look *present.Look) error {
 		board := alerts.NewBoard(look.Snapshot, alerts.Layout{Jobs: f.jobs, Key: alerts.SortKey(f.sort)})
-		if a.output == "table" {
+		if a.output == "table" && len(look.Ticking) > 0 {
 			look.History = alerts.NewHistory(look.Snapshot)
 		}
 		rows := board.Select(filter, false, look.Now).At(look.Now, look.History).All()

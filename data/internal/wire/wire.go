@@ -12,8 +12,8 @@ import (
 	"headroom/data"
 )
 
-// ErrUnknownShape says that a value is neither a log entry nor an execution.
-var ErrUnknownShape = errors.New("neither a log entry nor an execution")
+// errUnknownShape says that a value is neither a log entry nor an execution.
+var errUnknownShape = errors.New("neither a log entry nor an execution")
 
 // Batch is what was decoded.
 type Batch struct {
@@ -59,7 +59,7 @@ func (d *Decoder) value(value *fastjson.Value, into *Batch) (problems []error) {
 	}
 	items, err := list.Array()
 	if err != nil {
-		return []error{ErrUnknownShape}
+		return []error{errUnknownShape}
 	}
 	into.Lists++
 	for _, item := range items {
@@ -83,7 +83,7 @@ func (d *Decoder) record(object *fastjson.Object, into *Batch) error {
 	case !isEntry && object.Len() == 1 && object.Get("nextPageToken") != nil:
 		into.Lists++
 	case !isEntry:
-		return ErrUnknownShape
+		return errUnknownShape
 	}
 	return d.problem
 }

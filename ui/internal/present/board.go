@@ -122,8 +122,8 @@ func (l *Look) left(row alerts.Row, u alerts.Usage) text.Line {
 	return line
 }
 
-// OutcomeTone is an outcome's colour.
-func OutcomeTone(outcome data.Outcome) text.Tone {
+// outcomeTone is an outcome's colour.
+func outcomeTone(outcome data.Outcome) text.Tone {
 	switch outcome {
 	case data.Failed, data.Partial:
 		return text.Bad
@@ -149,7 +149,7 @@ func stateTone(state data.JobState) text.Tone {
 // outcome has room for one word and one sign on screen, so it picks the most telling.
 func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	run := row.Run
-	word, tone, broken := run.Outcome.String(), OutcomeTone(run.Outcome), run.Broken() && run.Over()
+	word, tone, broken := run.Outcome.String(), outcomeTone(run.Outcome), run.Broken() && run.Over()
 	if row.Job != nil {
 		word, tone, broken = row.Job.State.String(), stateTone(row.Job.State), row.Job.State.Broken()
 	}
@@ -195,7 +195,9 @@ func (l *Look) note(row alerts.Row, width int) text.Line {
 	add(l.unconfirmed(row), text.Warn, "unconfirmed")
 	add(row.Job == nil && run.Unverified, text.Warn, "unverified")
 	add(l.History.Likely(row, l.Now), text.Warn, "likely to time out")
-	add(run.RetryOf != "", text.Accent, "retry of "+data.Short(run.RetryOf))
+	if run.RetryOf != "" {
+		add(true, text.Accent, "retry of "+data.Short(run.RetryOf))
+	}
 	if retries := l.Retries(run); broken && l.MendedBy(run, row.Job) != nil {
 		add(true, text.Good, "mended by "+l.MendedBy(run, row.Job).ShortID())
 	} else if len(retries) > 0 {

@@ -149,8 +149,8 @@ func (p *Page) Section(title string) {
 	p.Add(text.Accent.Of(title))
 }
 
-// Block appends text that keeps its own line breaks.
-func (p *Page) Block(tone text.Tone, s string) {
+// block appends text that keeps its own line breaks.
+func (p *Page) block(tone text.Tone, s string) {
 	for line := range strings.SplitSeq(strings.TrimRight(s, "\n"), "\n") {
 		body := strings.TrimLeft(line, " ")
 		p.Lines = append(p.Lines, text.Hang(text.Space(min(len(line)-len(body), 40)), tone.Of(body), p.Width)...)

@@ -39,7 +39,7 @@ func (l *Look) Plan(plan *actions.Plan, width int) []text.Line {
 	}
 	if plan.Snippet != "" {
 		p.Section("The change that the workflow needs")
-		p.Block(text.Plain, plan.Snippet)
+		p.block(text.Plain, plan.Snippet)
 	}
 	if len(plan.Objects) > 0 {
 		p.Section(text.Count(len(plan.Objects), "object"))

@@ -36,7 +36,7 @@ func (l *Look) Run(run *data.Run, evidence Evidence, width int) []text.Line {
 	p := &Page{Width: width}
 	row := alerts.Row{Run: run}
 	judgement := alerts.Judge(l.Policy, row, l.Now)
-	p.Add(text.JoinWith("  ", text.Strong.Of(run.Workflow), text.Strong.Of(run.Scene), OutcomeTone(run.Outcome).Of(run.Outcome.String()), level(judgement.Level, 4)))
+	p.Add(text.JoinWith("  ", text.Strong.Of(run.Workflow), text.Strong.Of(run.Scene), outcomeTone(run.Outcome).Of(run.Outcome.String()), level(judgement.Level, 4)))
 	if run.Detached {
 		p.Add(text.Warn.Of("These jobs' log entries name no execution, so they belong to no run."))
 	} else {
@@ -196,7 +196,7 @@ func (l *Look) launches(p *Page, run *data.Run, launches Fetched[data.Launch]) {
 			}
 		}
 		schedule := data.RetryPolicy(l.Policy, run, job).Delays()
-		p.Add(text.Plain.Of(launch.Step), text.Dim.Of(fmt.Sprintf(": %d of the policy's %d retries (%s)", launch.Retries(), len(schedule), Schedule(schedule))))
+		p.Add(text.Plain.Of(launch.Step), text.Dim.Of(fmt.Sprintf(": %d of the policy's %d retries (%s)", launch.Retries(), len(schedule), waits(schedule))))
 		for i, attempt := range launch.Attempts {
 			var waited string
 			if i > 0 {
@@ -212,8 +212,8 @@ func (l *Look) launches(p *Page, run *data.Run, launches Fetched[data.Launch]) {
 	}
 }
 
-// Schedule words a list of waits.
-func Schedule(delays []time.Duration) string {
+// waits words a list of waits.
+func waits(delays []time.Duration) string {
 	words := make([]string, len(delays))
 	for i, delay := range delays {
 		words[i] = policy.FormatDuration(delay.Round(time.Millisecond))
@@ -231,7 +231,7 @@ func (l *Look) others(p *Page, title string, runs []*data.Run, self *data.Run, l
 	}
 	for _, run := range runs[max(len(runs)-most, 0):] {
 		line := text.Join(text.Dim.Of(run.ShortID()+"  "), text.Dim.Of(l.Clock(run.Began())).Fit(14),
-			OutcomeTone(run.Outcome).Of(run.Outcome.String()).Fit(11), text.Plain.Of(run.Workflow))
+			outcomeTone(run.Outcome).Of(run.Outcome.String()).Fit(11), text.Plain.Of(run.Workflow))
 		if run.ID == self.ID {
 			line = text.Join(line, text.Accent.Of("  this run"))
 		}
@@ -254,7 +254,7 @@ func (l *Look) value(p *Page, title, value string, seen bool) {
 	} else if gjson.Valid(shown) {
 		shown = string(pretty.Pretty([]byte(shown)))
 	}
-	p.Block(text.Plain, shown)
+	p.block(text.Plain, shown)
 }
 
 var shortSeverities = map[string]string{"DEFAULT": " ", "NOTICE": "NOTE", "WARNING": "WARN", "CRITICAL": "CRIT"}

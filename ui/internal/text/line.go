@@ -5,6 +5,7 @@ package text
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -48,12 +49,7 @@ func (t Tone) Of(s string) Line {
 }
 
 // Join puts lines end to end.
-func Join(parts ...Line) (line Line) {
-	for _, part := range parts {
-		line = append(line, part...)
-	}
-	return line
-}
+func Join(parts ...Line) Line { return slices.Concat(parts...) }
 
 // JoinWith puts a dim separator between the parts that are not empty.
 func JoinWith(separator string, parts ...Line) (line Line) {
@@ -72,7 +68,10 @@ func Space(n int) Line { return Plain.Of(strings.Repeat(" ", max(n, 0))) }
 // narrow counts the characters of s if each is known to be printable and one
 // column wide, as nearly all are: ASCII, Latin letters, and what bars are drawn with.
 func narrow(s string) (n int, all bool) {
-	for _, r := range s {
+	for n < len(s) && s[n]-' ' <= '~'-' ' {
+		n++
+	}
+	for _, r := range s[n:] {
 		if n++; (r < ' ' || r > '~') && (r < '®' || r > 'ɏ') && (r < '─' || r > '▸') && r != '–' && r != '…' {
 			return 0, false
 		}

@@ -106,7 +106,7 @@ func (s *sheet) add(line Line) {
 // WriteWhole writes every column of every item, with nothing cut. It draws on
 // every core; a failed write shows when out is flushed.
 func WriteWhole[T any](out *bufio.Writer, columns []Column[T], items []T) {
-	const rowsPerSheet = 4096
+	const rowsPerSheet, usualCell = 4096, 18
 	parts := slices.Collect(slices.Chunk(items, rowsPerSheet))
 	sheets := make([]sheet, len(parts)+1)
 	for _, c := range columns {
@@ -115,7 +115,7 @@ func WriteWhole[T any](out *bufio.Writer, columns []Column[T], items []T) {
 	var group sync.WaitGroup
 	for i, part := range parts {
 		group.Go(func() {
-			s := sheet{cells: make([]cell, 0, len(part)*len(columns))}
+			s := sheet{text: make([]byte, 0, len(part)*len(columns)*usualCell), cells: make([]cell, 0, len(part)*len(columns))}
 			for _, item := range part {
 				for _, c := range columns {
 					s.add(c.Cell(item, 0))
