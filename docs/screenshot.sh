@@ -7,7 +7,7 @@ pane() { tmux -u -S "$scratch/tmux" "$@"; }
 trap 'pane kill-server; rm -rf "$scratch"' EXIT
 
 go build -o "$scratch/headroom" .
-pane new-session -d -x 112 -y 24 "env -u NO_COLOR XDG_STATE_HOME='$scratch' TERM=xterm-256color '$scratch/headroom' --demo --utc"
+pane new-session -d -x 112 -y 24 "env -u NO_COLOR XDG_STATE_HOME='$scratch/state' TERM=xterm-256color '$scratch/headroom' --demo --utc"
 sleep 22 # until a second job has crossed the warning line
 # freeze ignores the code for the default colour, so spell that colour out.
 pane capture-pane -e -p | sed -E $'s/\e\\[39m/\e[38;5;252m/g; s/\e\\[0m/&\e[38;5;252m/g' |
