@@ -146,7 +146,12 @@ func prefix(s string, room int) string {
 	if n, all := narrow(s[:min(room+1, len(s))]); all && n == room+1 { // so it is ASCII
 		return s[:room]
 	}
-	return ansi.TruncateWc(ansi.Truncate(s, room, ""), room, "")
+	start := ansi.TruncateWc(ansi.Truncate(s, room, ""), room, "")
+	for width(start) > max(room, 0) { // truncation counts a spacing mark as nothing
+		_, size := utf8.DecodeLastRuneInString(start)
+		start = start[:len(start)-size]
+	}
+	return start
 }
 
 // split cuts the line after at most so many columns.
