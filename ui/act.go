@@ -123,6 +123,10 @@ func acted[T any](c *console, work func() T) func() T {
 
 func (c *console) apply(plan *actions.Plan, consent actions.Consent) tea.Cmd {
 	c.say(text.Dim, "Checking once more, then sending…")
+	follow := func(string) {}
+	if b, ok := c.top().(*board); ok {
+		follow = b.expect()
+	}
 	return background(acted(c, func() actions.Result { return c.Operator.Apply(c.ctx, plan, consent) }), func(result actions.Result) tea.Cmd {
 		if result.OK() {
 			c.report(text.Good, result.Detail)
@@ -135,9 +139,7 @@ func (c *console) apply(plan *actions.Plan, consent actions.Consent) tea.Cmd {
 		if result.Status != data.StatusLaunched {
 			return nil
 		}
-		if b, ok := c.top().(*board); ok && b.pointsAt(plan.Target()) {
-			b.seeking = result.Launched
-		}
+		follow(result.Launched)
 		return background(acted(c, func() actions.Verification { return c.Operator.Verify(c.ctx, plan, result) }), func(v actions.Verification) tea.Cmd {
 			tone := text.Good
 			if v.Finding == actions.Unconfirmed || v.Finding == actions.Pending {

@@ -23,8 +23,11 @@ type board struct {
 	sorted, selected   *alerts.Board
 	sorting, selecting latest
 	selectedAt         time.Time
-	// toTop sends the cursor to the first of the next rows, as after a new filter.
+	// toTop sends the cursor to the first row once a new filter or order is in
+	// place, unless the user chooses a row before then.
 	toTop bool
+	// commands counts what the user has done here.
+	commands int
 	// seeking is a run that was just launched, for the cursor to go to.
 	seeking string
 }
@@ -67,15 +70,14 @@ func (b *board) reselect() tea.Cmd {
 		return nil
 	}
 	return b.selecting.run(func() func() step {
-		sorted, parsed, hide, now := b.sorted, b.parsed, !b.showSkipped, b.console.look.Now
-		toTop := b.toTop && sorted.Layout == b.layout
-		b.toTop, b.selectedAt = b.toTop && !toTop, now
+		sorted, query, parsed, hide, now := b.sorted, b.query, b.parsed, !b.showSkipped, b.console.look.Now
+		b.selectedAt = now
 		return func() step {
 			selected := sorted.Select(parsed, hide, now)
 			return func() tea.Cmd {
 				b.selected = selected
-				if b.tick(); toTop {
-					b.cursor = 0
+				if b.tick(); b.toTop {
+					b.cursor, b.toTop = 0, sorted.Layout != b.layout || query != b.query
 				}
 				return nil
 			}
@@ -90,7 +92,7 @@ func (b *board) tick() {
 			b.console.report(text.Warn, "Unmarked "+text.Count(marked-len(b.marks), "row")+" that left the list")
 		}
 		if at := b.rows.Index(b.seeking); at >= 0 {
-			b.cursor, b.seeking = at, ""
+			b.cursor, b.seeking, b.toTop = at, "", false
 		}
 	}
 }
@@ -113,7 +115,8 @@ func (b *board) setFilter(query string) (tea.Cmd, error) {
 
 func (b *board) do(c command) (tea.Cmd, bool) {
 	if c != back { // the user has moved on, unless to clear a filter that hides it
-		b.seeking = ""
+		b.commands++
+		b.seeking, b.toTop = "", false
 	}
 	switch c {
 	case enter:
@@ -142,10 +145,15 @@ func (b *board) do(c command) (tea.Cmd, bool) {
 	return nil, true
 }
 
-// pointsAt reports whether the cursor is still on a run; any row will do for none.
-func (b *board) pointsAt(id string) bool {
-	row, ok := b.list.selected()
-	return id == "" || ok && row.Run.ID == id
+// expect returns what sends the cursor to a run that is being launched, unless
+// the user has moved on by then.
+func (b *board) expect() func(id string) {
+	before := b.commands
+	return func(id string) {
+		if b.commands == before {
+			b.seeking = id
+		}
+	}
 }
 
 func (b *board) target() target {

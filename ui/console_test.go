@@ -55,7 +55,9 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 	story.Equal(t, "a bell for history", strings.Contains(term.Raw(), "\a\x1b]9;"), false)
 	jump(30 * time.Second)
 	term.See("CRIT", "training", "loft_002", "96%", "6h").See("CRITICAL:")
-	story.Equal(t, "a bell and a notification", strings.Contains(term.Raw(), "\a\x1b]9;Headroom demo-project: "), true)
+	rig.Eventually(t, func() string {
+		return rig.Unless(strings.Contains(term.Raw(), "\a\x1b]9;Headroom demo-project: "), "no bell and notification")
+	})
 
 	term.Press("/", "level:critical pipeline:training outcome:running", "enter").See("1 of 1").See("▸", "loft_002")
 	term.Press("t").See("A running job's timeout cannot be changed")

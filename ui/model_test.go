@@ -100,6 +100,25 @@ func TestNoTextBreaksTheLayoutAtAnySize(t *testing.T) {
 	})
 }
 
+func TestALateFilterDoesNotMoveAChosenCursor(t *testing.T) {
+	for name, test := range map[string]struct {
+		meanwhile []string
+		want      int
+	}{"untouched": {nil, 0}, "chosen": {[]string{"j"}, 2}} {
+		snapshot := story.Board(story.Start("a", "training-pipeline", "a", 0), story.Start("b", "training-pipeline", "b", 1), story.Start("c", "training-pipeline", "c", 2))
+		c := standing(t.Context(), &still{view: data.View{Snapshot: snapshot}, now: story.At(10)}, 80, 24)
+		strike(c, "j")
+		b, _ := c.top().(*board)
+		late, err := b.setFilter("training")
+		story.Must(t, err)
+		for _, key := range test.meanwhile {
+			strike(c, key)
+		}
+		settle(late)
+		story.Equal(t, name, b.cursor, test.want)
+	}
+}
+
 func TestEmptyLoadingAndFailedAreThreeScreens(t *testing.T) {
 	for want, health := range map[string]data.Health{"No run in this window": {}, "Loading…": {Loading: true}, "Nothing could be read": {Err: os.ErrPermission}} {
 		screen := standing(t.Context(), &still{view: data.View{Snapshot: story.Board(), Runs: health}}, 80, 24).View().Content
