@@ -101,8 +101,8 @@ func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
 
 func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
-	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("▸", "studio_004")
-	term.Press("space", "space").See("▸", "kitchen_503").See("2 marked")
+	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("/arena", "1 of 5").See("▸", "studio_004")
+	term.Press("space", "space").See("▸", "kitchen_503").See("2 marked", "3 of 5")
 	// A colleague's retry takes the first marked row out of the list.
 	colleague := d.Box.Desk("colleague")
 	story.Equal(t, "launched", colleague.Apply(t.Context(), colleague.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene("studio_004")}), actions.Consent{}).OK(), true)
@@ -139,8 +139,8 @@ func TestAManualSubmission(t *testing.T) {
 func TestARunsEvidence(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
-	term.Press("enter").See("error code 429", "(retryable)").See("arena-export", "exhausted", "policy")
-	term.Press("\x06").See("arena/.failed").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
+	term.Press("enter").See("error code 429", "(retryable)").See("arena-export", "exhausted", "policy").See("arena/.failed")
+	term.Press("ctrl+f").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
 	term.Press("y").See("Copied")
 	rig.Eventually(t, func() string {
 		return rig.Unless(strings.Contains(term.Raw(), "]52;c;"+base64.StdEncoding.EncodeToString([]byte(d.Scene("garage_007").ID))), "nothing was copied")
@@ -149,7 +149,7 @@ func TestARunsEvidence(t *testing.T) {
 	d.Box.Break("deny=storage")
 	term.Press("\x12").See("roles/storage.objectViewer").See("5 of the policy's 5 retries")
 	choose(term.Press("esc", "esc"), "lab_030").Press("enter").See("Failure marker")
-	term.Press("\x06").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
+	term.Press("ctrl+f").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
 	term.Press("l").See("training", "processed batch 3 of 8").See("workflow", "training-job timed_out")
 	term.Press("s", "s").See("WARNING and above").Lose("processed batch").Press("/", "configured", "enter").Lose("timed_out").See("The configured timeout")
 }

@@ -213,10 +213,13 @@ func (c *console) hintLine(room int) text.Line {
 	return text.JoinWith("  ", line, last)
 }
 
+// ruleMargin is what a rule keeps for itself around a caption.
+const ruleMargin = 6
+
 // rule is a line across the screen, with a caption at its right.
 func rule(caption text.Line, width int) text.Line {
 	if len(caption) > 0 {
-		caption = text.Join(text.Space(1), caption.Cut(width-6), text.Dim.Of(" ─"))
+		caption = text.Join(text.Space(1), caption.Cut(width-ruleMargin), text.Dim.Of(" ─"))
 	}
 	return text.Join(text.Space(1), text.Dim.Of(strings.Repeat("─", max(width-2-caption.Width(), 0))), caption)
 }

@@ -136,10 +136,11 @@ func (l *list[T]) draw(width, height int, caption text.Line, empty text.Line) []
 		lines = append(lines, line)
 	}
 	var preview []text.Line
+	var position text.Line
 	if item, ok := l.selected(); !ok {
 		lines = append(append(lines, nil), text.Hang(text.Space(gutter), empty, width-1)...)
 	} else {
-		caption = text.JoinWith(" · ", caption, text.Dim.Of(fmt.Sprintf("%d of %d", l.cursor+1, l.length())))
+		position = text.Dim.Of(fmt.Sprintf("%d of %d", l.cursor+1, l.length()))
 		for _, line := range l.preview(item) {
 			if len(line) > 0 {
 				preview = append(preview, line.Cut(width*previewHeight).Wrap(width-2)...)
@@ -149,6 +150,7 @@ func (l *list[T]) draw(width, height int, caption text.Line, empty text.Line) []
 	if len(l.marks) > 0 {
 		caption = text.JoinWith(" · ", text.Accent.Of(fmt.Sprintf("%d marked", len(l.marks))), caption)
 	}
+	caption = text.JoinWith(" · ", caption.Cut(width-ruleMargin-position.Width()-3), position)
 	return slices.Concat(exactly(lines, l.page+1), []text.Line{rule(caption, width)}, indent(atMost(preview, previewHeight)))
 }
 
