@@ -119,6 +119,9 @@ func (o *Operator) examine(ctx context.Context, run *data.Run, expect expectatio
 	if run.Outcome == data.Skipped {
 		return Verification{Finding: Skipped, Detail: fmt.Sprintf("%s skipped: %s", run.ShortID(), data.ParseFailure(run.Result).Message)}, true
 	}
+	if run.Over() && !settled {
+		return Verification{}, false
+	}
 	at := slices.IndexFunc(run.Jobs, func(job data.Job) bool { return expect.stage == "" || job.Stage == expect.stage })
 	var job *data.Job
 	pipeline, _ := o.Policy.Pipeline(run.Workflow)
@@ -129,14 +132,22 @@ func (o *Operator) examine(ctx context.Context, run *data.Run, expect expectatio
 		job = &data.Job{Name: stage.Job, Stage: stage.Name, Start: run.Start}
 	}
 	var got *data.CloudExecution
+	absent := false
 	if job != nil {
-		candidates, _ := o.Cloud.CloudExecutions(ctx, run.Location, job.Name, job.Start.Add(-o.Policy.Refresh.Overlap))
+		candidates, err := o.Cloud.CloudExecutions(ctx, run.Location, job.Name, job.Start.Add(-o.Policy.Refresh.Overlap))
+		if ctx.Err() != nil {
+			return Verification{}, false
+		}
+		absent = err == nil && len(candidates) == 0 && slices.ContainsFunc(o.Board.View().CloudJobs, func(j data.CloudJob) bool {
+			return j.Name == job.Name && j.Location == run.Location
+		})
 		if matches := data.MatchCloudExecutions(o.Policy, run, job, candidates); len(matches) == 1 && (at >= 0 || run.Scene != "") {
 			got = &matches[0]
 		}
 	}
-	// A start event comes before the launch, so it proves one only in time.
-	launched := at >= 0 && (job.State != data.JobRunning || job.Elapsed(o.Cloud.Now()) > data.LaunchWindow(o.Policy, run, job))
+	// A start event comes before the launch, so it proves one only in time,
+	// and not against Cloud Run's word: the exhaustion's entry may be late.
+	launched := at >= 0 && (job.State != data.JobRunning || !absent && job.Elapsed(o.Cloud.Now()) > data.LaunchWindow(o.Policy, run, job))
 	if got == nil && !launched && !settled {
 		return Verification{}, false
 	}
