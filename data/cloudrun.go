@@ -149,6 +149,7 @@ func (c *cloudRun) prune(cutoff time.Time, board *Snapshot) {
 	if len(c.executions) == 0 || board.Len() == 0 {
 		return
 	}
+	cutoff = cutoff.Add(-c.policy.SoftTimeout) // a run that straddles it may yet be listed
 	for run := range board.All() {
 		if !run.Ticking() && run.Began().Before(cutoff) {
 			cutoff = run.Began()

@@ -219,3 +219,12 @@ func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
 		}
 	})
 }
+
+func TestARunThatIsListedLateStillFindsItsCloudRunExecution(t *testing.T) {
+	store := story.Store(policy.Builtin(), story.Start("other", arena, "elsewhere", 200))
+	store.AddCloudExecutions([]data.CloudExecution{{Name: "e", Job: arenaJob, Scene: "s", Created: story.At(2), TaskLimit: data.TaskLimit{Timeout: 5 * time.Minute}}})
+	store.Snapshot()
+	store.KeepSince(story.At(100))
+	story.Start("late", arena, "s", 0).Job(arenaJob, 1, 150, data.JobSucceeded).Succeed(160, success).Into(store)
+	story.Equal(t, "timeout", store.Snapshot().Run("late").Jobs[0].Timeout, 5*time.Minute)
+}

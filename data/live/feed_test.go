@@ -24,10 +24,10 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // noAudit leaves only the mechanism under test to bring missed entries.
 const noAudit = "refresh: {tail_audit: 1h}"
 
-func describe(view data.View) []string {
-	var runs []string
+func describe(view data.View) map[string]string {
+	runs := map[string]string{}
 	for run := range view.All() {
-		runs = append(runs, fmt.Sprintf("%+v %s %s %+v", run.Execution, run.Scene, run.Outcome, run.Jobs))
+		runs[run.ID] = fmt.Sprintf("%+v %s %s %+v", run.Execution, run.Scene, run.Outcome, run.Jobs)
 	}
 	return runs
 }
@@ -83,9 +83,9 @@ func (w *world) converges() {
 		defer fresh.Stop()
 		<-fresh.Loaded()
 		want, got := describe(fresh.View()), describe(w.feed.View())
-		for _, run := range want {
-			if !slices.Contains(got, run) {
-				return "the console lacks " + run
+		for id, run := range want {
+			if got[id] != run {
+				return fmt.Sprintf("the console has\n%s\nand a fresh start\n%s", got[id], run)
 			}
 		}
 		return rig.Unless(len(got) == len(want) && len(got) > 100 && w.gaps() == "[]", fmt.Sprint(len(got), " runs against ", len(want), w.gaps()))
