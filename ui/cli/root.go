@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -40,6 +41,8 @@ type app struct {
 	interactive, onScreen bool
 	// clock replaces this machine's.
 	clock func() time.Time
+	// settle reads the settings only once, since a policy may come from a pipe.
+	settle func() (settings, error)
 	// began is set once the arguments have been accepted.
 	began bool
 }
@@ -78,6 +81,7 @@ func Main() int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	a.settle = sync.OnceValues(a.readSettings)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(a.stdout)

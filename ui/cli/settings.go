@@ -35,7 +35,7 @@ type settings struct {
 	policy               *policy.Policy
 }
 
-func (a *app) settle() (s settings, err error) {
+func (a *app) readSettings() (s settings, err error) {
 	chosen, err := a.chosenContext()
 	if err != nil {
 		return s, err
