@@ -60,12 +60,13 @@ func (d *Digest) Counts(now time.Time) Counts {
 	return counts
 }
 
-func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time) {
-	count := func(n *int, yes bool) {
-		if yes {
-			*n++
-		}
+func count(n *int, yes bool) {
+	if yes {
+		*n++
 	}
+}
+
+func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time) {
 	if run.Ticking() {
 		level := Judge(s.Policy, Row{Run: run}, now).LiveLevel
 		count(&c.Critical, level == policy.Critical)

@@ -103,11 +103,6 @@ func (t *Trend) measure(p *policy.Policy, from, now time.Time) {
 	slices.SortFunc(t.Jobs, func(a, b Row) int { return cmp.Or(b.Job.Start.Compare(a.Job.Start), cmp.Compare(a.Run.ID, b.Run.ID)) })
 	t.Timeouts, t.Exhaustions, t.Launches, t.Retries, t.RetriesSucceeded = new(0), new(0), new(0), new(0), new(0)
 	t.Categories, t.Histogram, t.Medians = map[policy.Category]int{}, make([]int, histogramBins), make([]time.Duration, data.TrendPeriods)
-	count := func(n *int, yes bool) {
-		if yes {
-			*n++
-		}
-	}
 	var durations []time.Duration
 	var periods [data.TrendPeriods][]time.Duration
 	for _, row := range t.Jobs {

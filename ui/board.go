@@ -160,10 +160,8 @@ func (b *board) target() target {
 	if len(b.marks) > 0 && b.rows != nil {
 		return target{rows: b.marked(), many: true}
 	}
-	if row, ok := b.list.selected(); ok {
-		return target{rows: []alerts.Row{row}}
-	}
-	return target{}
+	row, _ := b.list.selected()
+	return targetOf(row)
 }
 
 func (b *board) hints() []command {

@@ -63,10 +63,7 @@ func (d *detail) refresh() tea.Cmd {
 
 func fetch[T any](d *detail, into *present.Fetched[T], get func(context.Context, *data.Run) ([]T, error)) tea.Cmd {
 	run, askedAt := d.run, d.fetchedFor
-	return background(func() present.Fetched[T] {
-		items, err := get(d.ctx, run)
-		return present.Fetched[T]{Items: items, Err: err, Done: true}
-	}, func(fetched present.Fetched[T]) tea.Cmd {
+	return background(func() present.Fetched[T] { return present.Got(get(d.ctx, run)) }, func(fetched present.Fetched[T]) tea.Cmd {
 		if askedAt == d.fetchedFor {
 			*into = fetched
 		}
@@ -82,7 +79,7 @@ func (d *detail) do(c command) (tea.Cmd, bool) {
 	return d.page.do(c)
 }
 
-func (d *detail) target() target { return target{rows: []alerts.Row{{Run: d.run}}} }
+func (d *detail) target() target { return targetOf(alerts.Row{Run: d.run}) }
 
 func (d *detail) hints() []command {
 	return []command{back, down, logs, retry, timeout, cancel, copyID, browse, unblock, rollback, reveal}

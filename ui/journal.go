@@ -27,13 +27,6 @@ func newJournal(c *console) pane {
 	}
 }
 
-func targetOf(row alerts.Row) target {
-	if row.Run == nil {
-		return target{}
-	}
-	return target{rows: []alerts.Row{row}}
-}
-
 // reconcile looks up the launches that an earlier Headroom left in doubt.
 func (c *console) reconcile() tea.Cmd {
 	if !c.live() {

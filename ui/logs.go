@@ -66,7 +66,7 @@ func (l *logPage) await(more <-chan []data.Entry) tea.Cmd {
 
 func (l *logPage) close()         { l.stop() }
 func (l *logPage) filter() string { return l.query }
-func (l *logPage) target() target { return target{rows: []alerts.Row{{Run: l.run}}} }
+func (l *logPage) target() target { return targetOf(alerts.Row{Run: l.run}) }
 
 func (l *logPage) refresh() tea.Cmd { return nil }
 

@@ -56,6 +56,13 @@ type target struct {
 	alert *alerts.Alert
 }
 
+func targetOf(row alerts.Row) target {
+	if row.Run == nil {
+		return target{}
+	}
+	return target{rows: []alerts.Row{row}}
+}
+
 // latest runs one piece of background work at a time. A request that comes
 // meanwhile is not queued, but runs once, afterwards, on the newest state.
 type latest struct{ busy, again bool }

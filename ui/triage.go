@@ -52,6 +52,6 @@ func newRowList(c *console, title text.Line, rows []alerts.Row) *listing[alerts.
 			return current, nil
 		},
 		open: func(row alerts.Row) tea.Cmd { return c.openRun(row.Run) },
-		aim:  func(row alerts.Row) target { return target{rows: []alerts.Row{row}} },
+		aim:  targetOf,
 	}
 }

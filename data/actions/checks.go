@@ -80,10 +80,13 @@ func (o *Operator) recentRuns(ctx context.Context, ref data.WorkflowRef) (runs [
 	since := cmp.Or(view.Runs.At, o.Cloud.Now()).Add(-o.Policy.Refresh.Overlap)
 	err = o.Cloud.Executions(ctx, ref, data.ExecutionQuery{UnderWay: true, EndedSince: since}, func(page []data.Execution) {
 		for _, e := range page {
+			known := view.Run(e.ID)
+			if known != nil && known.State == e.State && known.HasResult == e.HasResult {
+				runs = append(runs, known)
+				continue
+			}
 			run := o.judge(e)
-			if known := view.Run(e.ID); known != nil && known.State == e.State && known.HasResult == e.HasResult {
-				run = known
-			} else if known != nil {
+			if known != nil {
 				run.Scene = cmp.Or(known.Scene, run.Scene)
 			}
 			runs = append(runs, run)

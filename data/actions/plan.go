@@ -147,7 +147,7 @@ func (o *Operator) newPlan(verb, title string, action data.Action, again func(co
 
 // about makes a run the plan's target.
 func (p *Plan) about(run *data.Run) {
-	p.record.Run, p.record.Workflow, p.record.Location, p.record.Scene = run.ID, run.Workflow, run.Location, run.Scene
+	p.record.Run = run.ID
 	p.fact("Run", fmt.Sprintf("%s (%s)", run.ID, run.Outcome))
 	p.aboutPipeline(run.Ref(), run.Scene)
 }

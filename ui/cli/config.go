@@ -104,7 +104,7 @@ func (a *app) chosenContext() (namedContext, error) {
 	}
 	for i, path := range chosen.Policy {
 		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-			chosen.Policy[i] = filepath.Join(cmp.Or(a.getenv("HOME"), a.getenv("USERPROFILE")), rest)
+			chosen.Policy[i] = filepath.Join(a.home(), rest)
 		} else if !filepath.IsAbs(path) {
 			chosen.Policy[i] = filepath.Join(filepath.Dir(a.configPath()), path)
 		}

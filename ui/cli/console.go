@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -12,13 +11,12 @@ import (
 	"github.com/pkg/browser"
 	"golang.org/x/term"
 
-	"headroom/alerts"
 	"headroom/ui"
 )
 
 func (a *app) console(ctx context.Context, filter string) error {
-	if _, err := alerts.ParseFilter(filter); err != nil {
-		return usage(fmt.Errorf("--filter: %w", err))
+	if _, err := parseFilter(filter); err != nil {
+		return err
 	}
 	c, err := a.connect(ctx, needs{follow: true, alerts: true, lines: true, writes: true, console: true, onPanic: terminalRestorer()})
 	if err != nil {

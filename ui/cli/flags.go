@@ -78,6 +78,11 @@ func addFilter(command *cobra.Command, filter *string) {
 	command.Flags().StringVar(filter, "filter", "", "keep what matches, as in 'level:critical pipeline:usd ratio>0.8 !outcome:skipped'")
 }
 
+// notAChoice words the refusal of a flag's value.
+func notAChoice(flag, value string, choices []string) error {
+	return fmt.Errorf("%s cannot be %q: %s", flag, value, policy.Suggest(value, choices))
+}
+
 // checkFlags refuses what is wrong before anything is read.
 func (a *app) checkFlags(command *cobra.Command) (err error) {
 	formats := []string{"table", "json", "csv"}
@@ -92,7 +97,7 @@ func (a *app) checkFlags(command *cobra.Command) (err error) {
 	}
 	switch {
 	case !slices.Contains(formats, a.output):
-		return fmt.Errorf("-o cannot be %q: %s", a.output, policy.Suggest(a.output, formats))
+		return notAChoice("-o", a.output, formats)
 	case len(sources) > 1:
 		return fmt.Errorf("%s name different sources: choose one", strings.Join(sources, " and "))
 	case a.demo && a.changed("project"):

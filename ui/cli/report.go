@@ -67,7 +67,8 @@ func (c *connection) report(look *present.Look, records []data.Record) string {
 	if c.app.demo {
 		name += " (DEMO)"
 	}
-	n := alerts.NewDigest(look.Snapshot, look.Now).Counts(look.Now)
+	digest := alerts.NewDigest(look.Snapshot, look.Now)
+	n := digest.Counts(look.Now)
 	fmt.Fprintf(&out, "# Hand-over: %s\n\n%s up to %s. %d running, of which %d critical and %d warning; %d failed and %d exhausted are neither mended nor retried; %d skipped, %d unverified.\n",
 		markdown(name), window, look.Stamp(look.Now), n.Running, n.Critical, n.Warning, n.Failed, n.Exhausted, n.Skipped, n.Unverified)
 	var missing []string
@@ -80,7 +81,7 @@ func (c *connection) report(look *present.Look, records []data.Record) string {
 	if len(missing) > 0 {
 		section("This report is incomplete", "", missing)
 	}
-	section("Open", "No alert is open.", openItems(look, c.openAlerts(look)))
+	section("Open", "No alert is open.", openItems(look, digest.Open(look.View, records, look.Now)))
 	section("What failed, and why", "Nothing failed.", failureItems(look))
 	section("What was done", "Nobody acted through Headroom.", actionItems(look, records))
 	none, standing := "None.", look.Overrides()

@@ -126,7 +126,7 @@ func (a *app) listRuns(ctx context.Context, f listFlags) error {
 		return err
 	}
 	if f.sort = cmp.Or(f.sort, string(alerts.ByUrgency)); !slices.Contains(sortKeys(), f.sort) {
-		return usage(fmt.Errorf("--sort cannot be %q: %s", f.sort, policy.Suggest(f.sort, sortKeys())))
+		return usage(notAChoice("--sort", f.sort, sortKeys()))
 	}
 	return a.listing(ctx, needs{}, func(_ *connection, look *present.Look) error {
 		board := alerts.NewBoard(look.Snapshot, alerts.Layout{Jobs: f.jobs, Key: alerts.SortKey(f.sort)})

@@ -123,12 +123,14 @@ func readSmall(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, policy.MaxFileSize+1))
 }
 
+func (a *app) home() string { return cmp.Or(a.getenv("HOME"), a.getenv("USERPROFILE")) }
+
 // xdgFolder returns Headroom's folder of a kind, or "" if there is no home.
 func (a *app) xdgFolder(variable, belowHome string) string {
 	if base := a.getenv(variable); filepath.IsAbs(base) {
 		return filepath.Join(base, "headroom")
 	}
-	if home := cmp.Or(a.getenv("HOME"), a.getenv("USERPROFILE")); home != "" {
+	if home := a.home(); home != "" {
 		return filepath.Join(home, belowHome, "headroom")
 	}
 	return ""

@@ -45,10 +45,6 @@ func newShowRecord(look *present.Look, run *data.Run) showRecord {
 	return record
 }
 
-func fetched[T any](items []T, err error) present.Fetched[T] {
-	return present.Fetched[T]{Items: items, Err: err, Done: true}
-}
-
 // withRun runs a command that looks at one run.
 func (a *app) withRun(ctx context.Context, n needs, reference string, use func(*connection, *present.Look, *data.Run) error) error {
 	return a.listing(ctx, n, func(c *connection, look *present.Look) error {
@@ -77,7 +73,7 @@ func (a *app) showCommand() *cobra.Command {
 				}
 				look.History = alerts.NewHistory(look.Snapshot)
 				evidence := present.Evidence{
-					Markers: fetched(c.source.Markers(ctx, run)), Launches: fetched(c.source.Launches(ctx, run)), Related: look.SameScene(run),
+					Markers: present.Got(c.source.Markers(ctx, run)), Launches: present.Got(c.source.Launches(ctx, run)), Related: look.SameScene(run),
 				}
 				return writeLines(a.stdout, look.Run(run, evidence, 0))
 			})

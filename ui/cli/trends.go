@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -76,7 +75,7 @@ func (a *app) trendsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if !slices.Contains(sources, source) {
-			return usage(fmt.Errorf("--source cannot be %q: %s", source, policy.Suggest(source, sources)))
+			return usage(notAChoice("--source", source, sources))
 		}
 		s, err := a.settle()
 		switch long := source == "monitoring" || source == "auto" && len(a.from) == 0 && err == nil && a.since > s.policy.History.ExactWindow; {

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -23,14 +24,7 @@ func shellWord(s string) string {
 // word, and none can become a flag.
 func (l *Look) GcloudCommand(run *data.Run) string {
 	return fmt.Sprintf("gcloud workflows executions describe %s --workflow=%s --location=%s --project=%s",
-		shellWord(strings.TrimLeft(run.ID, "-")), shellWord(run.Workflow), shellWord(run.Location), shellWord(l.projectOr("PROJECT")))
-}
-
-func (l *Look) projectOr(unknown string) string {
-	if l.Project == "" {
-		return unknown
-	}
-	return l.Project
+		shellWord(strings.TrimLeft(run.ID, "-")), shellWord(run.Workflow), shellWord(run.Location), shellWord(cmp.Or(l.Project, "PROJECT")))
 }
 
 // ConsoleURL is a run's page in Google's console.

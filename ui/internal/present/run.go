@@ -23,6 +23,11 @@ type Fetched[T any] struct {
 	Done  bool
 }
 
+// Got is evidence that has come, or failed to.
+func Got[T any](items []T, err error) Fetched[T] {
+	return Fetched[T]{Items: items, Err: err, Done: true}
+}
+
 // Evidence is what is fetched when a run is opened.
 type Evidence struct {
 	Markers  Fetched[data.Marker]
