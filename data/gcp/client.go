@@ -38,7 +38,9 @@ const largestReply = 256 << 20
 // Options says which cloud to talk to, and how.
 type Options struct {
 	Project string
-	Policy  *policy.Policy
+	// Locations narrows metrics and incidents; without any they cover the project.
+	Locations []string
+	Policy    *policy.Policy
 	// Endpoint serves every API in plaintext. It must be a loopback address.
 	Endpoint string
 	// ReadOnly refuses every write.

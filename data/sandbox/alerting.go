@@ -41,7 +41,7 @@ func (s alertPoliciesServer) ListAlertPolicies(_ context.Context, request *monit
 		policy("blueprint-workflow-job-timeout-usage", "timeout_usage_ratio", 0.8, 5*time.Minute),
 		policy(timeoutAlert, "timeout_events", 0, 5*time.Minute),
 		policy("blueprint-workflow-job-retry-spike", "retry_exhausted_total", 3, 10*time.Minute),
-	}, paging{request.GetName(), request.GetPageToken(), int(request.GetPageSize()), 50, 1000})
+	}, rpcPaging(request, request.GetName(), pageSizes{usual: 50, most: 1000}))
 	return &monitoringpb.ListAlertPoliciesResponse{AlertPolicies: page, NextPageToken: next}, err
 }
 
@@ -68,7 +68,7 @@ func (s *Sandbox) listIncidents(r *http.Request) ([]byte, error) {
 			})
 		}
 	}
-	page, next, err := pageOf(alerts, restPaging(r, "pageSize", r.FormValue("filter"), 50))
+	page, next, err := pageOf(alerts, restPaging(r, "pageSize", r.FormValue("filter"), pageSizes{usual: 50, most: 1000}))
 	if err != nil {
 		return nil, err
 	}

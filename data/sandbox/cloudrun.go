@@ -147,7 +147,7 @@ func (s jobsServer) ListJobs(_ context.Context, request *runpb.ListJobsRequest) 
 	if err != nil || parts[1] != s.fleet.Location {
 		return &runpb.ListJobsResponse{}, err
 	}
-	names, next, err := pageOf(slices.Sorted(maps.Keys(s.jobs)), paging{request.GetParent(), request.GetPageToken(), int(request.GetPageSize()), 100, 1000})
+	names, next, err := pageOf(slices.Sorted(maps.Keys(s.jobs)), rpcPaging(request, request.GetParent(), pageSizes{usual: 100, most: 1000}))
 	reply := &runpb.ListJobsResponse{NextPageToken: next}
 	for _, name := range names {
 		reply.Jobs = append(reply.Jobs, s.jobs[name])
@@ -194,7 +194,7 @@ func (s launchesServer) ListExecutions(_ context.Context, request *runpb.ListExe
 			matching = append(matching, l)
 		}
 	}
-	page, next, err := pageOf(matching, paging{request.GetParent(), request.GetPageToken(), int(request.GetPageSize()), 100, 500})
+	page, next, err := pageOf(matching, rpcPaging(request, request.GetParent(), pageSizes{usual: 100, most: 500}))
 	reply := &runpb.ListExecutionsResponse{NextPageToken: next}
 	for _, l := range page {
 		reply.Executions = append(reply.Executions, l.message())

@@ -1,16 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"hash/fnv"
 	"maps"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -19,9 +17,39 @@ import (
 
 // perMinute holds Google's quotas.
 var perMinute = map[string]int{
-	"logging/ListLogEntries": 60, "executions/ListExecutions": 1200, "executions/GetExecution": 6000,
-	"executions/CreateExecution": 6000, "executions/ListStepEntries": 1200, "workflows/ListWorkflows": 1200,
+	"logging/ListLogEntries":     60,
+	"executions/ListExecutions":  1200,
+	"executions/GetExecution":    6000,
+	"executions/CreateExecution": 6000,
+	"executions/ListStepEntries": 1200,
+	"workflows/ListWorkflows":    1200,
 }
+
+// apiNames holds the APIs whose name is not the first part of their methods' names.
+var apiNames = map[string]string{"executions": "workflowexecutions", "resourcemanager": "cloudresourcemanager"}
+
+// incoming is a call, as the faults and the quotas see it.
+type incoming struct {
+	method, resource            string
+	authorization, quotaProject string
+}
+
+func incomingRPC(ctx context.Context, method, resource string) incoming {
+	header := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), ",") }
+	return incoming{
+		method: method, resource: resource,
+		authorization: header("authorization"), quotaProject: header("x-goog-user-project"),
+	}
+}
+
+func incomingREST(r *http.Request, method string) incoming {
+	return incoming{
+		method: method, resource: r.URL.Path,
+		authorization: r.Header.Get("Authorization"), quotaProject: r.Header.Get("X-Goog-User-Project"),
+	}
+}
+
+func (call incoming) String() string { return call.method + " " + call.resource }
 
 // Calls counts the calls so far by method, such as logging/ListLogEntries.
 func (s *Sandbox) Calls() map[string]int {
@@ -32,12 +60,17 @@ func (s *Sandbox) Calls() map[string]int {
 // shortMethod turns /google.logging.v2.LoggingServiceV2/Tail into logging/Tail.
 func shortMethod(full string) string {
 	service, method, _ := strings.Cut(strings.TrimPrefix(full, "/"), "/")
+	if service == "google.longrunning.Operations" {
+		return "run/" + method // only Cloud Run has operations here
+	}
 	parts := strings.Split(service, ".")
 	return parts[len(parts)-3] + "/" + method
 }
 
 // The untyped values are gRPC's own signature.
-func (s *Sandbox) intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+func (s *Sandbox) intercept(
+	ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (any, error) {
 	var resource string
 	switch r := request.(type) {
 	case interface{ GetParent() string }:
@@ -45,105 +78,95 @@ func (s *Sandbox) intercept(ctx context.Context, request any, info *grpc.UnarySe
 	case interface{ GetName() string }:
 		resource = r.GetName()
 	}
-	err := s.admit(ctx, shortMethod(info.FullMethod), resource)
+	refusal := s.admit(ctx, incomingRPC(ctx, shortMethod(info.FullMethod), resource))
 	defer s.enter()()
-	_ = grpc.SetHeader(ctx, metadata.Pairs("date", s.now.Format(http.TimeFormat)))
-	if err != nil {
+	dateErr := grpc.SetHeader(ctx, metadata.Pairs("date", s.now.Format(http.TimeFormat)))
+	if err := cmp.Or(refusal, dateErr); err != nil {
 		return nil, err
 	}
 	return handle(ctx, request)
 }
 
 // admit counts a call, and applies the faults and the quotas to it.
-func (s *Sandbox) admit(ctx context.Context, method, resource string) error {
+func (s *Sandbox) admit(ctx context.Context, call incoming) error {
 	leave := s.enter()
-	f, overQuota := s.faults, s.spend(method)
+	f := s.faults
+	s.calls[call.method]++
+	withinQuota := s.spendQuota(call.method)
 	leave()
-	wait := func(done <-chan time.Time) {
-		select {
-		case <-done:
-		case <-ctx.Done():
-		case <-s.closed:
-		}
+
+	if d := f.delayOf(call.String()); d > 0 {
+		s.wait(ctx, time.After(d))
 	}
-	if f.latency > 0 {
-		wait(time.After(f.latency))
-	}
-	if sent, isRPC := metadata.FromIncomingContext(ctx); isRPC && f.token != "" && !slices.Contains(sent.Get("authorization"), "Bearer "+f.token) {
+	if f.token != "" && call.authorization != "Bearer "+f.token {
 		return status.Error(codes.Unauthenticated, "Request had invalid authentication credentials")
 	}
-	if one, fails := f.failureOf(method + " " + resource); fails && one.code == codes.OK {
-		wait(nil)
-		return status.Error(codes.DeadlineExceeded, "The call hung")
-	} else if fails {
-		return status.Error(one.code, one.message)
+	if f.quotaProject != "" && call.quotaProject != "" && call.quotaProject != f.quotaProject {
+		return call.fail(failure{
+			code: codes.PermissionDenied, reason: "USER_PROJECT_DENIED",
+			message: "Caller does not have required permission to use project " + call.quotaProject,
+		})
 	}
-	if overQuota {
-		return status.Errorf(codes.ResourceExhausted, "Quota exceeded for %s: %d a minute", method, perMinute[method])
+	if one, fails := f.failureOf(call.String()); fails {
+		if one.hangs {
+			s.wait(ctx, nil)
+		}
+		return call.fail(one)
+	}
+	if !withinQuota {
+		limit := perMinute[call.method]
+		return status.Errorf(codes.ResourceExhausted, "Quota exceeded for %s: %d a minute", call.method, limit)
 	}
 	return nil
 }
 
-func (f faults) failureOf(call string) (failure, bool) {
-	for _, one := range f.failures {
-		if strings.Contains(strings.ToLower(call), one.match) {
-			return one, true
-		}
+// fail returns a failure's error. Its ErrorInfo names the project that the call
+// is charged to, which is the quota project where there is one.
+func (call incoming) fail(one failure) error {
+	plain := status.New(one.code, one.message)
+	if one.reason == "" {
+		return plain.Err()
 	}
-	return failure{}, false
+	api, _, _ := strings.Cut(call.method, "/")
+	detailed, err := plain.WithDetails(&errdetails.ErrorInfo{
+		Reason: one.reason,
+		Domain: "googleapis.com",
+		Metadata: map[string]string{
+			"service":  cmp.Or(apiNames[api], api) + ".googleapis.com",
+			"consumer": "projects/" + cmp.Or(call.quotaProject, projectNumber),
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return detailed.Err()
 }
 
-func (s *Sandbox) spend(method string) (overQuota bool) {
-	s.calls[method]++
+// wait returns when done fires, the caller gives up, or the sandbox closes.
+func (s *Sandbox) wait(ctx context.Context, done <-chan time.Time) {
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-s.closed:
+	}
+}
+
+// spendQuota reports whether a method's quota had room for another call.
+func (s *Sandbox) spendQuota(method string) bool {
 	limit, limited := perMinute[method]
+	if !limited {
+		return true
+	}
 	recent := s.quotas[method]
 	for len(recent) > 0 && s.now.Sub(recent[0]) >= s.faults.quotaWindow {
 		recent = recent[1:]
 	}
-	if overQuota = limited && len(recent) >= limit; limited && !overQuota {
+	hasRoom := len(recent) < limit
+	if hasRoom {
 		recent = append(recent, s.now)
 	}
 	s.quotas[method] = recent
-	return overQuota
-}
-
-// paging is one request for a page. A token is good only for the same query.
-type paging struct {
-	query, token      string
-	size, usual, most int
-}
-
-func (p paging) seal(position string) string {
-	sum := fnv.New32a()
-	_, _ = sum.Write([]byte(p.query))
-	return fmt.Sprintf("%08x.%s", sum.Sum32(), position)
-}
-
-func (p paging) position() (string, error) {
-	position, ours := strings.CutPrefix(p.token, p.seal(""))
-	if p.token != "" && !ours || p.size < 0 {
-		return "", status.Error(codes.InvalidArgument, "The page token does not match the request")
-	}
-	return position, nil
-}
-
-func (p paging) limit() int {
-	if p.size == 0 {
-		return p.usual
-	}
-	return min(p.size, p.most)
-}
-
-// pageOf cuts a page by offset, so that rows shift when the list changes.
-func pageOf[T any](all []T, p paging) (page []T, next string, err error) {
-	position, err := p.position()
-	from, _ := strconv.Atoi(position)
-	from = min(max(from, 0), len(all))
-	to := min(from+p.limit(), len(all))
-	if to < len(all) {
-		next = p.seal(strconv.Itoa(to))
-	}
-	return all[from:to], next, err
+	return hasRoom
 }
 
 func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }

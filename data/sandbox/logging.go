@@ -145,13 +145,13 @@ func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.List
 	if err != nil {
 		return nil, invalid(err)
 	}
-	p := paging{request.GetFilter() + order, request.GetPageToken(), int(request.GetPageSize()), 50, 1000}
+	p := rpcPaging(request, request.GetFilter()+order, pageSizes{usual: 50, most: 1000})
 	position, err := p.position()
 	if err != nil {
 		return nil, err
 	}
 	if rest, empty := strings.CutPrefix(position, "empty "); empty {
-		return &loggingpb.ListLogEntriesResponse{NextPageToken: p.seal(rest)}, nil
+		return &loggingpb.ListLogEntriesResponse{NextPageToken: p.tokenFor(rest)}, nil
 	}
 	arrived, from := len(s.entries), 0
 	_, _ = fmt.Sscan(position, &arrived, &from)
@@ -171,9 +171,9 @@ func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.List
 	to := min(from+p.limit(), len(matching))
 	reply := &loggingpb.ListLogEntriesResponse{Entries: messages(matching[from:to])}
 	if next := strconv.Itoa(arrived) + " " + strconv.Itoa(to); to < len(matching) && from == 0 {
-		reply.NextPageToken = p.seal("empty " + next)
+		reply.NextPageToken = p.tokenFor("empty " + next)
 	} else if to < len(matching) {
-		reply.NextPageToken = p.seal(next)
+		reply.NextPageToken = p.tokenFor(next)
 	}
 	return reply, nil
 }
@@ -191,7 +191,7 @@ func (s loggingServer) WriteLogEntries(_ context.Context, request *loggingpb.Wri
 func (s loggingServer) TailLogEntries(stream loggingpb.LoggingServiceV2_TailLogEntriesServer) error {
 	request, err := stream.Recv()
 	if err == nil {
-		err = s.admit(stream.Context(), "logging/TailLogEntries", "")
+		err = s.admit(stream.Context(), incomingRPC(stream.Context(), "logging/TailLogEntries", ""))
 	}
 	if err != nil {
 		return err
@@ -202,6 +202,7 @@ func (s loggingServer) TailLogEntries(stream loggingpb.LoggingServiceV2_TailLogE
 	}
 	leave := s.enter()
 	opened, full := s.now, len(s.tails) >= mostTails
+	t.muted = s.faults.mute
 	s.tails[t] = true
 	leave()
 	defer func() {
@@ -234,7 +235,8 @@ func (s *Sandbox) drain(t *tail, opened time.Time, full bool) (*loggingpb.TailLo
 	case t.muted:
 	case full || s.faults.tailFull:
 		return nil, status.Error(codes.ResourceExhausted, "The project has ten tail sessions open")
-	case fails && failure.code != codes.OK:
+	case fails && failure.hangs:
+	case fails:
 		return nil, status.Error(failure.code, failure.message)
 	case s.now.Sub(opened) >= s.faults.tailLifetime:
 		return nil, status.Error(codes.OutOfRange, "The session has run for its maximum duration")

@@ -179,7 +179,7 @@ func (s metricsServer) ListTimeSeries(_ context.Context, request *monitoringpb.L
 	// A page is so many points, newest first, so one series can span two pages.
 	page, next, err := pageOf(slices.SortedFunc(maps.Keys(cells), func(a, b cell) int {
 		return cmp.Or(cmp.Compare(a.series, b.series), cmp.Compare(a.period, b.period))
-	}), paging{request.GetFilter(), request.GetPageToken(), int(request.GetPageSize()), pointsPerPage, pointsPerPage})
+	}), rpcPaging(request, request.GetFilter(), pageSizes{usual: pointsPerPage, most: pointsPerPage}))
 	reply := &monitoringpb.ListTimeSeriesResponse{NextPageToken: next}
 	for i, at := range page {
 		if i == 0 || at.series != page[i-1].series {

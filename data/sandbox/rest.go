@@ -1,58 +1,74 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
+	"log/slog"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
 
-	"google.golang.org/api/cloudresourcemanager/v1"
 	"google.golang.org/api/workflowexecutions/v1"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
 )
 
 var httpStatus = map[codes.Code]int{
-	codes.InvalidArgument: 400, codes.Unauthenticated: 401, codes.PermissionDenied: 403, codes.NotFound: 404,
-	codes.FailedPrecondition: 412, codes.ResourceExhausted: 429, codes.Unavailable: 503, codes.DeadlineExceeded: 504,
+	codes.Unauthenticated:    http.StatusUnauthorized,
+	codes.PermissionDenied:   http.StatusForbidden,
+	codes.NotFound:           http.StatusNotFound,
+	codes.FailedPrecondition: http.StatusPreconditionFailed,
+	codes.ResourceExhausted:  http.StatusTooManyRequests,
+	codes.Unavailable:        http.StatusServiceUnavailable,
+	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
 }
 
+// restHandler answers a request while the sandbox is locked.
+type restHandler func(*http.Request) ([]byte, error)
+
 func (s *Sandbox) restRoutes() http.Handler {
+	const run, object = "/v1/projects/{p}/locations/{l}/workflows/{w}/executions/{e}", "/storage/v1/b/{bucket}/o/{object}"
 	mux := http.NewServeMux()
-	route := func(pattern, method string, handle func(*http.Request) ([]byte, error)) {
+	route := func(pattern, method string, handle restHandler) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			var body []byte
-			err := s.admit(r.Context(), method, r.URL.Path)
-			if err == nil {
-				leave := s.enter()
-				body, err = handle(r)
-				leave()
-			}
-			w.Header().Set("Content-Type", "application/json")
-			if err != nil {
-				code := max(httpStatus[status.Code(err)], http.StatusBadRequest)
-				body = fmt.Appendf(nil, `{"error":{"code":%d,"message":%s}}`, code, quote(status.Convert(err).Message()))
-				w.WriteHeader(code)
-			}
-			_, _ = w.Write(body)
+			body, err := s.answer(r, method, handle)
+			writeReply(w, r, body, err)
 		})
 	}
-	route("GET /v1/projects/{p}/locations/{l}/workflows/{w}/executions/{e}/stepEntries", "executions/ListStepEntries", s.listSteps)
-	route("POST /v1/projects/{call}", "resourcemanager/TestIamPermissions", s.testPermissions)
+	route("GET "+run+"/stepEntries", "executions/ListStepEntries", s.listSteps)
+	route("POST /v1/projects/{call}", "resourcemanager/TestIamPermissions", s.testProjectPermissions)
+	route("POST /v1/projects/{p}/serviceAccounts/{call}", "iam/TestIamPermissions", s.testAccountPermissions)
 	route("GET /v3/projects/{p}/alerts", "monitoring/ListAlerts", s.listIncidents)
 	route("GET /storage/v1/b/{bucket}/o", "storage/ListObjects", s.listObjects)
-	route("GET /storage/v1/b/{bucket}/o/{object}", "storage/GetObject", s.getObject)
-	route("DELETE /storage/v1/b/{bucket}/o/{object}", "storage/DeleteObject", s.deleteObject)
-	route("POST /storage/v1/b/{bucket}/o/{object}/rewriteTo/b/{toBucket}/o/{toObject}", "storage/RewriteObject", s.rewriteObject)
-	route("POST /upload/storage/v1/b/{bucket}/o", "storage/CreateObject", s.createObject)
+	route("GET "+object, "storage/GetObject", s.getObject)
+	route("DELETE "+object, "storage/DeleteObject", s.storageWrite(s.deleteObject))
+	route("POST "+object+"/moveTo/o/{toObject}", "storage/MoveObject", s.storageWrite(s.moveObject))
+	route("POST "+object+"/rewriteTo/b/{toBucket}/o/{toObject}", "storage/RewriteObject", s.storageWrite(s.rewriteObject))
+	route("POST /upload/storage/v1/b/{bucket}/o", "storage/CreateObject", s.storageWrite(s.createObject))
 	return mux
 }
 
-func restPaging(r *http.Request, sizeName, query string, usual int) paging {
-	size, _ := strconv.Atoi(r.FormValue(sizeName))
-	return paging{r.URL.Path + query, r.FormValue("pageToken"), size, usual, 1000}
+func (s *Sandbox) answer(r *http.Request, method string, handle restHandler) ([]byte, error) {
+	if err := s.admit(r.Context(), incomingREST(r, method)); err != nil {
+		return nil, err
+	}
+	defer s.enter()()
+	return handle(r)
+}
+
+func writeReply(w http.ResponseWriter, r *http.Request, body []byte, failure error) {
+	w.Header().Set("Content-Type", "application/json")
+	if failure != nil {
+		// Google's JSON error is the gRPC status, with the HTTP status as its code.
+		code := cmp.Or(httpStatus[status.Code(failure)], http.StatusBadRequest)
+		reply := status.Convert(failure).Proto()
+		reply.Code = int32(code)
+		body = []byte(`{"error":` + protojson.Format(reply) + `}`)
+		w.WriteHeader(code)
+	}
+	if _, err := w.Write(body); err != nil {
+		slog.DebugContext(r.Context(), "the sandbox could not reply", "path", r.URL.Path, "error", err)
+	}
 }
 
 func (s *Sandbox) listSteps(r *http.Request) ([]byte, error) {
@@ -60,29 +76,9 @@ func (s *Sandbox) listSteps(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, next, err := pageOf(run.steps, restPaging(r, "pageSize", "", 1000))
+	page, next, err := pageOf(run.steps, restPaging(r, "pageSize", "", pageSizes{usual: 1000, most: 1000}))
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(workflowexecutions.ListStepEntriesResponse{StepEntries: page, NextPageToken: next})
-}
-
-// guarded names the method behind a permission, so that a fault can name either.
-var guarded = map[string]string{
-	"workflows.executions.create": "CreateExecution", "workflows.executions.cancel": "CancelExecution",
-	"logging.logEntries.create": "WriteLogEntries", "run.jobs.update": "UpdateJob",
-}
-
-// testPermissions grants every permission that no fault names.
-func (s *Sandbox) testPermissions(r *http.Request) ([]byte, error) {
-	var request cloudresourcemanager.TestIamPermissionsRequest
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil || !strings.HasSuffix(r.PathValue("call"), ":testIamPermissions") {
-		return nil, notFound(r.URL.Path)
-	}
-	return json.Marshal(cloudresourcemanager.TestIamPermissionsResponse{
-		Permissions: slices.DeleteFunc(request.Permissions, func(permission string) bool {
-			one, fails := s.faults.failureOf(permission + " " + guarded[permission])
-			return fails && one.code == codes.PermissionDenied
-		}),
-	})
 }

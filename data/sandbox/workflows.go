@@ -83,7 +83,7 @@ func (s workflowsServer) ListWorkflows(_ context.Context, request *workflowspb.L
 			all = append(all, &workflowspb.Workflow{Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE})
 		}
 	}
-	page, next, err := pageOf(all, paging{request.GetParent(), request.GetPageToken(), int(request.GetPageSize()), 500, 1000})
+	page, next, err := pageOf(all, rpcPaging(request, request.GetParent(), pageSizes{usual: 500, most: 1000}))
 	return &workflowspb.ListWorkflowsResponse{Workflows: page, NextPageToken: next}, err
 }
 
@@ -145,7 +145,7 @@ func (s executionsServer) ListExecutions(_ context.Context, request *executionsp
 		}
 	}
 	full := request.GetView() == executionspb.ExecutionView_FULL
-	p := paging{fmt.Sprint(request.GetParent(), request.GetFilter(), full), request.GetPageToken(), int(request.GetPageSize()), 100, 1000}
+	p := rpcPaging(request, fmt.Sprint(request.GetParent(), request.GetFilter(), full), pageSizes{usual: 100, most: 1000})
 	if full {
 		p.most = 100
 	}

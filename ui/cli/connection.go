@@ -59,6 +59,7 @@ func (c *connection) close() {
 func (a *app) dial(ctx context.Context, s settings, writes bool) (*connection, error) {
 	c := &connection{settings: s, app: a}
 	options := gcp.Options{Project: s.project, Policy: s.policy, Endpoint: a.endpoint, ReadOnly: s.readOnly || !writes, Clock: a.clock}
+	options.Locations = s.locations
 	switch {
 	case s.project == "":
 		return nil, errNoProject

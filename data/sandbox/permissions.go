@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+)
+
+// jobAccount is the service account that every Cloud Run job runs as.
+const jobAccount = "jobs@" + Project + ".iam.gserviceaccount.com"
+
+// guardedMethods names the method behind a permission, so that a fault can name either.
+var guardedMethods = map[string]string{
+	"workflows.executions.create": "CreateExecution",
+	"workflows.executions.cancel": "CancelExecution",
+	"logging.logEntries.create":   "WriteLogEntries",
+	"run.jobs.update":             "UpdateJob",
+}
+
+// testProjectPermissions grants every permission that no fault names.
+func (s *Sandbox) testProjectPermissions(r *http.Request) ([]byte, error) {
+	return testPermissions(r, func(permission string) bool {
+		one, fails := s.faults.failureOf(permission + " " + guardedMethods[permission])
+		return fails && one.code == codes.PermissionDenied
+	})
+}
+
+func (s *Sandbox) testAccountPermissions(r *http.Request) ([]byte, error) {
+	return testPermissions(r, func(permission string) bool {
+		return s.faults.noActAs && permission == "iam.serviceAccounts.actAs"
+	})
+}
+
+func testPermissions(r *http.Request, denied func(permission string) bool) ([]byte, error) {
+	if !strings.HasSuffix(r.PathValue("call"), ":testIamPermissions") {
+		return nil, notFound(r.URL.Path)
+	}
+	// The request and the reply have the same shape.
+	var message struct {
+		Permissions []string `json:"permissions"`
+	}
+	if err := json.NewDecoder(r.Body).Decode(&message); err != nil {
+		return nil, invalid(err)
+	}
+	message.Permissions = slices.DeleteFunc(message.Permissions, denied)
+	return json.Marshal(message)
+}
