@@ -61,6 +61,7 @@ actions:
   failed_waves: 3
   parallel: 4
   cool_off: 15m
+  claim_for: 10m
   launch_margin: 15s
 
 alerts:

@@ -139,6 +139,10 @@ func (p *Policy) validate() error {
 	if strings.Trim(p.Storage.Quarantine, "/") == "" {
 		return fmt.Errorf("%s: storage.quarantine must name a folder", p.Setting("storage", "quarantine").Where())
 	}
+	if p.Storage.Claims != "" && !claimsURL.MatchString(p.Storage.Claims) {
+		return fmt.Errorf("%s: storage.claims is %q: write it as gs://BUCKET/PREFIX",
+			p.Setting("storage", "claims").Where(), p.Storage.Claims)
+	}
 	for i := range p.Pipelines {
 		if err := p.validatePipeline(&p.Pipelines[i]); err != nil {
 			return err

@@ -51,6 +51,9 @@ type Storage struct {
 	FailedMarker string `key:"failed_marker"`
 	// SceneEnv is the variable that tells a Cloud Run execution its scene.
 	SceneEnv string `key:"scene_env"`
+	// Claims is the gs://BUCKET/PREFIX under which launches claim their work.
+	// Without it they claim nothing.
+	Claims string `key:"claims"`
 }
 
 // Generation bounds launches, which start expensive work.
@@ -106,6 +109,8 @@ type Actions struct {
 	Parallel      int           `key:"parallel"`
 	// CoolOff is how long a batch leaves out a retry that has failed.
 	CoolOff time.Duration `key:"cool_off"`
+	// ClaimFor is how long a claim outlasts the longest that its launch can take.
+	ClaimFor time.Duration `key:"claim_for"`
 	// LaunchMargin is how long a launch may take beyond its retry schedule.
 	LaunchMargin time.Duration `key:"launch_margin" check:"fraction"`
 }

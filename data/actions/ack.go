@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"headroom/data"
-	"headroom/data/journal"
 	"headroom/policy"
 )
 
@@ -21,20 +20,17 @@ type Ack struct {
 
 // PlanAck plans an acknowledgement. Its record is all that it changes.
 func (o *Operator) PlanAck(request Ack) *Plan {
-	plan := o.newPlan("Acknowledge", "Acknowledge an alert", data.ActionAck, func(context.Context) *Plan { return o.PlanAck(request) })
+	again := func(context.Context) *Plan { return o.PlanAck(request) }
+	plan := o.newPlan("Acknowledge", "Acknowledge an alert", data.ActionAck, again)
 	if request.Run != nil && !request.Run.Detached {
 		plan.about(request.Run)
 	}
-	plan.record.Alert, plan.record.Level, plan.record.Until = request.Alert, request.Level.String(), o.Cloud.Now().Add(request.For)
+	plan.record.Alert = request.Alert
+	plan.record.Level = request.Level.String()
+	plan.record.Until = o.Cloud.Now().Add(request.For)
 	plan.record.Change = fmt.Sprintf("acknowledge %s for %s", request.Alert, policy.FormatDuration(request.For))
 	plan.fact("Alert", request.Message)
 	plan.fact("Change", plan.record.Change+"; an escalation reopens it")
 	plan.apply = func(context.Context, string) Result { return outcomeOf(nil, "acknowledged "+request.Alert) }
 	return plan
-}
-
-// Records merges the local journal with what colleagues have mirrored, newest first.
-func (o *Operator) Records() ([]data.Record, error) {
-	contents, err := o.Journal.Read()
-	return journal.Merge(contents.Records, o.Board.View().Records), err
 }

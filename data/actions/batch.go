@@ -1,10 +1,8 @@
 package actions
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,34 +27,40 @@ func (o *Operator) PlanBatch(ctx context.Context, requests []Launch) *Batch {
 			return nil
 		})
 	}
-	_ = group.Wait()
-	// Of several runs that did the same work, only the newest is launched.
-	order := make([]int, len(requests))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return requests[b].Run.Began().Compare(requests[a].Run.Began()) })
-	newest := map[string]*Plan{}
-	for _, i := range order {
-		plan := b.Plans[i]
-		work := plan.record.Workflow + "/" + cmp.Or(plan.record.Scene, plan.record.ArgumentHash)
-		if other := newest[work]; other == nil {
-			newest[work] = plan
-		} else if !plan.has(Refused) {
-			plan.refuse("batch", fmt.Sprintf("run %s, also in this batch, is a later try at the same work", data.Short(other.Target())))
+	_ = group.Wait() // no member returns an error
+	refuseAllButNewest(b.Plans, requests)
+	return b
+}
+
+// refuseAllButNewest launches only the newest of several runs of the same work.
+func refuseAllButNewest(plans []*Plan, requests []Launch) {
+	newest := map[string]int{}
+	for i, plan := range plans {
+		work := workKey(plan.record)
+		other, seen := newest[work]
+		if !seen || requests[i].Run.Began().After(requests[other].Run.Began()) {
+			newest[work] = i
 		}
 	}
-	return b
+	for _, plan := range plans {
+		chosen := plans[newest[workKey(plan.record)]]
+		if chosen != plan && !plan.has(Refused) {
+			plan.refuse("batch", fmt.Sprintf(
+				"run %s, also in this batch, is a later try at the same work", data.Short(chosen.Target())))
+		}
+	}
 }
 
 func (o *Operator) planMember(ctx context.Context, request Launch) *Plan {
 	plan := o.PlanLaunch(ctx, request)
 	plan.again = func(ctx context.Context) *Plan { return o.planMember(ctx, request) }
 	for i := range plan.Checks {
-		if check := &plan.Checks[i]; check.repeat {
+		check := &plan.Checks[i]
+		switch {
+		case check.mayDuplicate:
 			check.Verdict = Refused
 			check.Detail += "; a batch launches nothing twice"
-		} else if check.risky {
+		case check.risky:
 			check.Verdict = Blocked
 		}
 	}
@@ -103,22 +107,19 @@ type Outcome struct {
 // returns an outcome for every plan, and why it stopped early if it did.
 func (o *Operator) RunBatch(ctx context.Context, b *Batch, options BatchOptions) (outcomes []Outcome, stopped string) {
 	outcomes = make([]Outcome, len(b.Plans))
-	var queue []int
+	var queue []member
 	for i, plan := range b.Plans {
 		if why := plan.Obstacle(options.Force); why != "" {
 			outcomes[i].Result = refused(why)
-		} else {
-			queue = append(queue, i)
+			continue
 		}
+		queue = append(queue, member{plan: plan, outcome: &outcomes[i]})
 	}
 	generation := o.Policy.Generation
 	progress := Progress{Width: generation.FirstWidth(options.Parallel), Why: "as requested", Total: len(queue)}
-	for failedWaves := 0; len(queue) > 0; {
-		if ctx.Err() != nil {
-			stopped = "the batch was interrupted"
-		} else if failedWaves >= o.Policy.Actions.FailedWaves {
-			stopped = fmt.Sprintf("the batch stopped after %d waves in a row failed at the least width", failedWaves)
-		}
+	failedWaves := 0
+	for len(queue) > 0 {
+		stopped = o.reasonToStop(ctx, failedWaves)
 		if stopped != "" {
 			break
 		}
@@ -126,40 +127,77 @@ func (o *Operator) RunBatch(ctx context.Context, b *Batch, options BatchOptions)
 		options.Report(progress)
 		wave := queue[:min(progress.Width, len(queue))]
 		queue = queue[len(wave):]
-		var group crash.Group
-		for _, i := range wave {
-			group.Go(func() {
-				outcome := &outcomes[i]
-				if outcome.Result = o.Apply(ctx, b.Plans[i], options.Consent); outcome.OK() && (len(queue) > 0 || options.Wait) {
-					outcome.Verification = o.verifyWithin(ctx, b.Plans[i], outcome.Result, o.Policy.Actions.WaveWait)
-				}
-			})
+		o.launchWave(ctx, wave, options.Consent)
+		if len(queue) > 0 || options.Wait {
+			o.followWave(ctx, wave)
 		}
-		group.Wait()
-		met, failures := assess(outcomes, wave)
-		if failedWaves++; failures < len(wave) || progress.Width > generation.CandidateMin {
+
+		met := assess(wave)
+		if met.ProviderFailures+met.Blocking == len(wave) && progress.Width <= generation.CandidateMin {
+			failedWaves++
+		} else {
 			failedWaves = 0
 		}
 		progress.Done += len(wave)
 		progress.Width, progress.Why = generation.NextWidth(options.Parallel, progress.Width, met)
 	}
-	for _, i := range queue {
-		outcomes[i].Result = refused(stopped + "; run it again to go on")
+	for _, unsent := range queue {
+		unsent.outcome.Result = refused(stopped + "; run it again to go on")
 	}
 	return outcomes, stopped
 }
 
-func assess(outcomes []Outcome, wave []int) (met policy.Wave, failures int) {
-	for _, i := range wave {
-		switch outcome := outcomes[i]; {
-		case outcome.Status == data.StatusUncertain, data.IsFault(outcome.err, data.Throttled), outcome.Verification.exhausted,
-			outcome.Verification.category == policy.Retryable:
+// member is one plan of a batch, and where its outcome goes.
+type member struct {
+	plan    *Plan
+	outcome *Outcome
+}
+
+func (o *Operator) reasonToStop(ctx context.Context, failedWaves int) string {
+	switch {
+	case ctx.Err() != nil:
+		return "the batch was interrupted"
+	case failedWaves >= o.Policy.Actions.FailedWaves:
+		return fmt.Sprintf("the batch stopped after %d waves in a row failed at the least width", failedWaves)
+	}
+	return ""
+}
+
+func (o *Operator) launchWave(ctx context.Context, wave []member, consent Consent) {
+	var group crash.Group
+	for _, m := range wave {
+		group.Go(func() { m.outcome.Result = o.Apply(ctx, m.plan, consent) })
+	}
+	group.Wait()
+}
+
+func (o *Operator) followWave(ctx context.Context, wave []member) {
+	var group crash.Group
+	for _, m := range wave {
+		if m.outcome.OK() {
+			group.Go(func() {
+				m.outcome.Verification = o.verifyWithin(ctx, m.plan, m.outcome.Result, o.Policy.Actions.WaveWait)
+			})
+		}
+	}
+	group.Wait()
+}
+
+func assess(wave []member) (met policy.Wave) {
+	for _, m := range wave {
+		switch {
+		case m.outcome.providerFailed():
 			met.ProviderFailures++
-		case outcome.Status == data.StatusFailed, outcome.Verification.Finding == Failed:
+		case m.outcome.Status == data.StatusFailed, m.outcome.Verification.Finding == Failed:
 			met.Blocking++
-		case outcome.Verification.Finding == Pending:
+		case m.outcome.Verification.Finding == Pending:
 			met.Unsettled++
 		}
 	}
-	return met, met.ProviderFailures + met.Blocking
+	return met
+}
+
+func (o *Outcome) providerFailed() bool {
+	notAccepted := o.Status == data.StatusUncertain || data.IsFault(o.err, data.Throttled)
+	return notAccepted || o.Verification.exhausted || o.Verification.category == policy.Retryable
 }

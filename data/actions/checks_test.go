@@ -96,7 +96,7 @@ func TestChecksStopABadLaunch(t *testing.T) {
 	d := rig.NewDesk(t, slow)
 	for scene, reason := range map[string]string{
 		markedComplete: ".dwm_complete exists", leakedLock: "usd-assembly.lock is held", breakerOpen: "circuit breaker",
-		mended: "already mended", jobOutlivedRun: "outlived the run", trainingActive: "still active",
+		mended: "already recovered", jobOutlivedRun: "outlived the run", trainingActive: "still active",
 	} {
 		stops(t, d, retry(t, d, scene), yes, reason)
 	}

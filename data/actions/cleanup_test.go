@@ -29,7 +29,7 @@ func TestUnblockFreesARetry(t *testing.T) {
 		story.Equal(t, scene, awaitEnd(t, d, does(t, d, retry(t, d, scene), yes).Launched).Outcome, data.Succeeded)
 	}
 	story.Equal(t, "kept in quarantine", len(names(t, d, "headroom-quarantine/")), 3)
-	stops(t, d, retry(t, d, leakedLock), yes, "already mended")
+	stops(t, d, retry(t, d, leakedLock), yes, "already recovered")
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(exhausted429)), forced, "no marker, lock or breaker")
 }
 

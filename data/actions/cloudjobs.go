@@ -56,20 +56,3 @@ func (o *Operator) claimedElsewhere(view data.View, run *data.Run, match []data.
 	}
 	return false
 }
-
-func (l *launching) checkCloudJobs(ctx context.Context) (checks []Check, err error) {
-	if l.Run == nil || l.Run.State.UnderWay() && !l.CancelFirst {
-		return nil, nil
-	}
-	certain, ambiguous, err := l.liveJobs(ctx, l.Run)
-	if l.CancelFirst {
-		l.stopping, certain = certain, nil
-	}
-	for _, e := range certain {
-		checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf("Cloud Run execution %s outlived the run and is still at work: wait for it, or cancel it", e.Name)})
-	}
-	for _, e := range ambiguous {
-		checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf("Cloud Run execution %s is at work and may be this run's; the match is ambiguous, so it is left alone", e.Name)})
-	}
-	return orPassed(checks, "none would run beside the new one"), err
-}

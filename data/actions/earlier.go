@@ -9,90 +9,178 @@ import (
 	"time"
 
 	"headroom/data"
+	"headroom/data/journal"
 )
 
-// sameLaunch reports whether a journal record is a retry of the same run, or a
-// submission of the same argument.
-func sameLaunch(a, b data.Record) bool {
-	return a.ArgumentHash != "" && a.Workflow == b.Workflow && a.Location == b.Location && a.Run == b.Run &&
-		(a.Run != "" || a.ArgumentHash == b.ArgumentHash)
+func isLaunch(record data.Record) bool { return record.ArgumentHash != "" }
+
+func workflowOf(record data.Record) data.WorkflowRef {
+	return data.WorkflowRef{Location: record.Location, Name: record.Workflow}
 }
 
-// overlaps reports whether a journal record is any launch of the same work.
-func overlaps(a, b data.Record) bool {
-	return sameLaunch(a, b) || a.ArgumentHash != "" && a.Workflow == b.Workflow && a.Scene == b.Scene && (a.Scene != "" || a.ArgumentHash == b.ArgumentHash)
+// workKey is the same for launches that must not run side by side: those of one
+// pipeline and scene or, without a scene, of one argument.
+func workKey(record data.Record) string {
+	return record.Workflow + "/" + cmp.Or(record.Scene, record.ArgumentHash)
 }
 
-// superseded reports whether an operator has launched again over a doubt.
-func superseded(open data.Record, records []data.Record) bool {
+// sameRequest reports whether two launches retry the same run, or submit the
+// same argument.
+func sameRequest(a, b data.Record) bool {
+	if workflowOf(a) != workflowOf(b) || a.Run != b.Run {
+		return false
+	}
+	return a.Run != "" || a.ArgumentHash == b.ArgumentHash
+}
+
+// launchesSameWork reports whether a record is a launch of the same work as mine.
+func launchesSameWork(record, mine data.Record) bool {
+	return isLaunch(record) && (sameRequest(record, mine) || workKey(record) == workKey(mine))
+}
+
+// superseded reports whether an operator has forced a launch over an uncertain one.
+func superseded(uncertain data.Record, records []data.Record) bool {
 	return slices.ContainsFunc(records, func(r data.Record) bool {
-		return overlaps(r, open) && r.Status == data.StatusLaunched && r.Time.After(open.Time)
+		return launchesSameWork(r, uncertain) && r.Status == data.StatusLaunched && r.Time.After(uncertain.Time)
 	})
 }
 
-// checkEarlierLaunches finds earlier retries, by label and in the journal, and
-// sets the guard that keeps two processes from both launching.
-func (l *launching) checkEarlierLaunches(ctx context.Context) (checks []Check, err error) {
-	contents, err := l.Journal.Read()
-	if err != nil {
-		return []Check{{Verdict: Refused, Detail: err.Error()}}, nil //nolint:nilerr // an error would be only unchecked
+// journalGuard stops a launch if another process has journalled the same work
+// since the records were read.
+func journalGuard(mine data.Record, read []data.Record) func([]data.Record) error {
+	known := map[string]bool{}
+	for _, record := range read {
+		known[record.ID] = true
 	}
-	mine := l.plan.record
-	l.plan.guard = func(records []data.Record) error {
-		for _, r := range records {
-			known := slices.ContainsFunc(contents.Records, func(old data.Record) bool { return old.ID == r.ID })
-			if !known && overlaps(r, mine) && r.Status != data.StatusFailed {
+	return func(records []data.Record) error {
+		for _, record := range records {
+			if !known[record.ID] && launchesSameWork(record, mine) && record.Status != data.StatusFailed {
 				return errors.New("another Headroom on this machine has just launched the same work")
 			}
 		}
 		return nil
 	}
-	earlier := map[string]data.Execution{}
-	if l.Run != nil {
-		err = l.Cloud.Executions(ctx, l.Workflow, data.ExecutionQuery{Label: data.LabelRetryOf, Value: l.Run.ID}, func(page []data.Execution) {
-			for _, e := range page {
-				if e.RetryOf == l.Run.ID {
-					earlier[e.LaunchID+e.ID] = e
-				}
-			}
-		})
+}
+
+// checkEarlierLaunches finds earlier launches of this work: by their label, in
+// the journal, and in what colleagues have mirrored.
+func (l *launching) checkEarlierLaunches(ctx context.Context) ([]Check, error) {
+	contents, err := l.Journal.Read()
+	if err != nil {
+		return []Check{{Verdict: Refused, Detail: err.Error()}}, nil //nolint:nilerr // force must not pass it
 	}
-	for _, r := range contents.Records {
-		if doubt := r.Status.Open() && overlaps(r, mine); !doubt && (!sameLaunch(r, mine) || r.Status == data.StatusFailed) {
-			continue
-		}
-		var e data.Execution
-		if r.Status.Open() {
-			var found bool
-			if e, found = l.lookUp(ctx, l.Workflow, r.ID); !found {
-				if !superseded(r, contents.Records) {
-					checks = append(checks, Check{Verdict: Blocked, repeat: true, Detail: fmt.Sprintf(
-						"launch %s of %s is uncertain and may still start: sending again could run the work twice", data.Short(r.ID), r.Time.Format(time.RFC3339))})
-				}
-				continue
-			}
-		} else if e = earlier[r.ID+r.Launched]; e.ID == "" { // a listing may lag behind a launch
-			var failed error
-			if e, failed = l.Cloud.Execution(ctx, l.Workflow, r.Launched); data.IsFault(failed, data.NotFound) {
-				continue
-			} else if failed != nil {
-				e = data.Execution{ID: r.Launched, LaunchID: r.ID, State: data.StateUnknown}
-			}
-		}
-		earlier[e.LaunchID+e.ID] = e
+	l.plan.guard = journalGuard(l.plan.record, contents.Records)
+	records := slices.DeleteFunc(journal.Merge(contents.Records, l.Board.View().Records), func(r data.Record) bool {
+		return !launchesSameWork(r, l.plan.record)
+	})
+
+	// The journal goes first, so that a listing that hangs cannot starve it.
+	var checks []Check
+	for _, record := range records {
+		checks = append(checks, l.checkJournalled(ctx, record, records)...)
 	}
-	for _, e := range earlier {
-		before := l.Board.View().Run(e.ID)
-		if before == nil || before.State != e.State {
-			before = l.judge(e)
-		}
-		didNothing := before.Outcome == data.Skipped || before.Outcome == data.Cancelled
-		check := Check{Verdict: Warned, repeat: !didNothing, risky: true, Detail: fmt.Sprintf("this was launched before, as %s (%s)", e.ShortID(), before.Outcome)}
-		if e.State.UnderWay() || before.Outcome == data.Succeeded && l.Run != nil && l.Run.Outcome != data.Succeeded {
-			check.Verdict = Blocked
-		}
-		checks = append(checks, check)
+	retries, err := l.labelledRetries(ctx)
+	for _, retry := range retries {
+		checks = append(checks, l.checkRepeat(l.runOf(retry)))
 	}
 	slices.SortFunc(checks, func(a, b Check) int { return cmp.Compare(a.Detail, b.Detail) })
-	return orPassed(checks, "it has not been launched before"), err
+	return orPassed(slices.Compact(checks), "it has not been launched before"), err
+}
+
+// labelledRetries lists the runs that carry the target's id as their retry label.
+func (l *launching) labelledRetries(ctx context.Context) (retries []data.Execution, err error) {
+	if l.Run == nil {
+		return nil, nil
+	}
+	query := data.ExecutionQuery{Label: data.LabelRetryOf, Value: l.Run.ID}
+	err = l.Cloud.Executions(ctx, l.Workflow, query, func(page []data.Execution) {
+		for _, e := range page {
+			if e.RetryOf == l.Run.ID {
+				retries = append(retries, e)
+			}
+		}
+	})
+	return retries, err
+}
+
+// checkJournalled blocks on a recorded launch until it is known to have ended.
+func (l *launching) checkJournalled(ctx context.Context, record data.Record, all []data.Record) []Check {
+	if record.Status == data.StatusFailed || l.startedTarget(record.ID) || l.isTarget(record.Launched) {
+		return nil
+	}
+	run, err := l.launchedRun(ctx, record)
+	switch {
+	case run != nil && sameRequest(record, l.plan.record):
+		return []Check{l.checkRepeat(run)}
+	case run != nil:
+		return l.checkOtherLaunch(run)
+	case record.Status.Open() && superseded(record, all):
+		return nil
+	case record.Status.Open():
+		return []Check{{Verdict: Blocked, mayDuplicate: true, Detail: fmt.Sprintf(
+			"launch %s of %s is uncertain and may still start: sending again could run the work twice",
+			data.Short(record.ID), record.Time.Format(time.RFC3339))}}
+	case data.IsFault(err, data.NotFound): // Google has deleted it, so it has ended
+		return nil
+	}
+	// The cause is left out so that force passes this launch, and no other.
+	return []Check{{Verdict: Blocked, mayDuplicate: true, Detail: fmt.Sprintf(
+		"this work was launched as %s, which is not known to have ended: the Executions API did not answer",
+		data.Short(record.Launched))}}
+}
+
+// startedTarget reports whether a launch started the run that is being retried.
+func (l *launching) startedTarget(launchID string) bool {
+	return l.Run != nil && l.Run.LaunchID == launchID
+}
+
+// launchedRun finds the run that a record's launch started, or nil. It asks for
+// the run by id where it can, because a listing may lag behind a launch.
+func (l *launching) launchedRun(ctx context.Context, record data.Record) (*data.Run, error) {
+	if record.Status.Open() {
+		e, found := l.lookUp(ctx, workflowOf(record), record.ID)
+		if !found {
+			return nil, nil
+		}
+		return l.runOf(e), nil
+	}
+	known := l.Board.View().Run(record.Launched)
+	if known != nil && known.State.Ended() {
+		return known, nil
+	}
+	e, err := l.Cloud.Execution(ctx, workflowOf(record), record.Launched)
+	if err != nil {
+		return nil, err
+	}
+	return l.runOf(e), nil
+}
+
+// checkRepeat judges a run that came of this very request.
+func (l *launching) checkRepeat(run *data.Run) Check {
+	didNothing := run.Outcome == data.Skipped || run.Outcome == data.Cancelled
+	didTheWork := run.Outcome == data.Succeeded && l.Run != nil && l.Run.Outcome != data.Succeeded
+	check := Check{
+		Verdict:      Warned,
+		Detail:       fmt.Sprintf("this was launched before, as %s (%s)", run.ShortID(), run.Outcome),
+		risky:        true,
+		mayDuplicate: !didNothing,
+	}
+	if !run.State.Ended() || didTheWork {
+		check.Verdict = Blocked
+	}
+	return check
+}
+
+// checkOtherLaunch judges a run that came of another request for the same work.
+func (l *launching) checkOtherLaunch(run *data.Run) []Check {
+	check := Check{Verdict: Blocked, mayDuplicate: true}
+	switch {
+	case !run.State.Ended():
+		check.Detail = fmt.Sprintf("this work was launched as %s, which is still active", run.ShortID())
+	case l.completedSince(run):
+		check.Detail = fmt.Sprintf("this work was launched as %s, which succeeded", run.ShortID())
+	default:
+		return nil
+	}
+	return []Check{check}
 }

@@ -40,6 +40,8 @@ type launching struct {
 	field string
 	// stopping are the Cloud Run executions that CancelFirst stops.
 	stopping []data.CloudExecution
+	// claim is nil where claims are off, or could not be read.
+	claim *claimSlot
 }
 
 // PlanLaunch plans a retry, an override or a manual submission.
@@ -52,13 +54,14 @@ func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
 		l.scene = l.Argument.Scene(o.Policy)
 		l.plan.aboutPipeline(l.Workflow, l.scene)
 	case l.Timeout > 0:
-		l.plan = o.newPlan("Relaunch", "Relaunch with a timeout of "+policy.FormatDuration(l.Timeout), data.ActionOverride, again)
+		title := "Relaunch with a timeout of " + policy.FormatDuration(l.Timeout)
+		l.plan = o.newPlan("Relaunch", title, data.ActionOverride, again)
 	default:
 		l.plan = o.newPlan("Retry", "Retry a run", data.ActionRetry, again)
 	}
 	if l.Run != nil {
 		if err := l.reread(ctx); err != nil {
-			return l.plan.refuse("argument", "the run's argument cannot be read, so it cannot be replayed: "+data.Explain(err))
+			return l.plan.refuse("argument", "the run's argument cannot be read: "+data.Explain(err))
 		}
 	}
 	l.pipeline, _ = o.Policy.Pipeline(l.Workflow.Name)
@@ -66,11 +69,7 @@ func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
 		return l.plan.refuse("argument", why)
 	}
 	l.plan.record.ArgumentHash = l.Argument.Hash()
-	l.plan.Checks = append(l.ownChecks(), o.runProbes(ctx,
-		probe{"under way", l.checkUnderWay}, probe{"earlier launch", l.checkEarlierLaunches}, probe{cloudJobCheck, l.checkCloudJobs},
-		probe{"would skip", l.checkBlockers}, probe{"deployment", l.checkDeployment}, probe{"timeout", l.checkEnforced},
-		probe{"permission", l.checkMayLaunch},
-	)...)
+	l.plan.Checks = append(l.ownChecks(), o.runProbes(ctx, l.probes()...)...)
 	if l.CancelFirst {
 		l.plan.Verb = "Stop and relaunch"
 		l.plan.basis["what would be stopped"] = "the run" + andJobs(l.stopping)
@@ -80,10 +79,28 @@ func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
 	return l.plan
 }
 
+// probes are the checks that call the cloud. Those that guard against a
+// second launch of the same work are required.
+func (l *launching) probes() []probe {
+	return []probe{
+		l.required(probe{name: "active runs", run: l.checkOtherRuns}, "whether another run is doing this work"),
+		l.required(probe{name: "earlier launch", run: l.checkEarlierLaunches}, "whether this was launched before"),
+		l.required(probe{name: "claim", run: l.checkClaim}, "whether a colleague has claimed this work"),
+		l.leftoverJobsProbe(),
+		{name: "would skip", run: l.checkBlockers},
+		{name: "deployment", run: l.checkDeployment},
+		{name: "timeout", run: l.checkEnforced},
+		{name: "permission", run: l.checkMayLaunch},
+	}
+}
+
 // reread takes the run from the API, since Logging may have cut its argument.
 func (l *launching) reread(ctx context.Context) error {
 	fresh, err := l.current(ctx, l.Run)
-	l.Run, l.Workflow, l.Argument, l.scene = fresh, fresh.Ref(), data.Argument(fresh.Argument), fresh.Scene
+	l.Run = fresh
+	l.Workflow = fresh.Ref()
+	l.Argument = data.Argument(fresh.Argument)
+	l.scene = fresh.Scene
 	l.CancelFirst = l.CancelFirst && fresh.State.UnderWay()
 	l.plan.about(fresh)
 	l.plan.basis["the run's state"] = string(fresh.State)
@@ -131,7 +148,8 @@ func (l *launching) editArgument() (refusal string) {
 		if err != nil {
 			refusal = err.Error()
 		}
-		l.Argument, changes = changed, append(changes, fmt.Sprintf("%s: %s → %s", path, old, literal))
+		l.Argument = changed
+		changes = append(changes, fmt.Sprintf("%s: %s → %s", path, old, literal))
 	}
 	if l.Timeout > 0 {
 		if why := l.chooseLever(); why != "" {
@@ -142,7 +160,8 @@ func (l *launching) editArgument() (refusal string) {
 	}
 	if l.Reprocess && l.pipeline.ForceField == "" {
 		return l.Workflow.Name + " has no field that forces it to reprocess: use unblock"
-	} else if l.Reprocess {
+	}
+	if l.Reprocess {
 		set(l.pipeline.ForceField, "true")
 	}
 	l.plan.record.Change = strings.Join(changes, "; ")
@@ -165,40 +184,8 @@ func (l *launching) checkMayLaunch(ctx context.Context) ([]Check, error) {
 	}
 	held, err := l.Cloud.HeldPermissions(ctx, []string{permission})
 	if err == nil && len(held) == 0 {
-		return []Check{{Verdict: Blocked, Detail: "you lack " + permission + ", so the run would be stopped and nothing launched"}}, nil
+		detail := "you lack " + permission + ", so the run would be stopped and nothing launched"
+		return []Check{{Verdict: Blocked, Detail: detail}}, nil
 	}
 	return orPassed(nil, "you may launch"), err
-}
-
-// send launches once. After a lost reply it looks for the launch's label, and
-// never sends again.
-func (l *launching) send(ctx context.Context, id string) Result {
-	var before string
-	if l.CancelFirst {
-		stopped := l.stop(ctx, l.Run, l.stopping)
-		if !stopped.OK() {
-			return Result{Status: data.StatusFailed, Detail: "nothing was launched: " + stopped.Detail, err: stopped.err}
-		}
-		if before = stopped.Detail + "; "; l.plan.leftOver(Unchecked, cloudJobCheck) != "" {
-			before += "its job could not be looked for, and may still be running; "
-		}
-	}
-	labels := map[string]string{data.LabelLaunch: id}
-	if l.Run != nil {
-		labels[data.LabelRetryOf] = l.Run.ID
-	}
-	e, err := l.Cloud.Launch(ctx, l.Workflow, l.Argument, labels)
-	if data.Rejected(err) {
-		return Result{Status: data.StatusFailed, Detail: before + data.Explain(err), err: err}
-	}
-	if err != nil {
-		var found bool
-		if e, found = l.lookUp(ctx, l.Workflow, id); !found {
-			return Result{Status: data.StatusUncertain, err: err, Detail: fmt.Sprintf(
-				"%s%v. No run has its label yet, but it may still start; it is looked up again at the next start, and not resent unless you force it", before, err)}
-		}
-		before += "the reply was lost, but the launch was found by its label; "
-	}
-	l.Board.Observe(e)
-	return Result{Status: data.StatusLaunched, Launched: e.ID, Detail: before + "launched " + e.ID}
 }

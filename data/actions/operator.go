@@ -5,8 +5,6 @@ package actions
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,6 +32,12 @@ type Cloud interface {
 	CreateObject(ctx context.Context, bucket, name, body string) error
 	HeldPermissions(ctx context.Context, permissions []string) ([]string, error)
 	Mirror(ctx context.Context, record data.Record) error
+}
+
+// ObjectDeleter is a Cloud that can remove one generation of an object, which
+// claims need.
+type ObjectDeleter interface {
+	DeleteObject(ctx context.Context, object data.Object) error
 }
 
 // Board is the live board that actions consult and report to.
@@ -82,9 +86,6 @@ type Result struct {
 // OK reports whether the action took effect.
 func (r Result) OK() bool { return r.Status == data.StatusLaunched || r.Status == data.StatusDone }
 
-// executionsKept is how long Google keeps an execution that has ended.
-const executionsKept = 90 * 24 * time.Hour
-
 const readOnlyReason = "Headroom is read-only (--read-only)"
 
 func refused(why string) Result { return Result{Status: data.StatusRefused, Detail: why} }
@@ -97,7 +98,8 @@ func outcomeOf(err error, done string) Result {
 	case data.Rejected(err):
 		return Result{Status: data.StatusFailed, Detail: data.Explain(err), err: err}
 	}
-	return Result{Status: data.StatusUncertain, Detail: err.Error() + "; it may have taken effect, so look before you repeat it", err: err}
+	detail := err.Error() + "; it may have taken effect, so look before you repeat it"
+	return Result{Status: data.StatusUncertain, Detail: detail, err: err}
 }
 
 // Apply carries out a plan that the operator has seen. It makes the plan
@@ -110,81 +112,26 @@ func (o *Operator) Apply(ctx context.Context, shown *Plan, consent Consent) Resu
 		return refused(why)
 	}
 	plan := shown.again(ctx)
-	if why := plan.surprise(shown); why != "" {
+	if why := plan.changedSince(shown); why != "" {
 		return refused("since the plan was shown: " + why)
 	}
 	if ctx.Err() != nil {
 		return refused("interrupted before anything was sent")
 	}
 	record := plan.record
-	record.ID, record.Time, record.Who, record.Project = uuid.NewString(), o.Cloud.Now(), o.Who, o.Project
-	record.Status, record.Reason, record.Forced = data.StatusIntent, data.Mask(consent.Reason), shown.NeedsForce()
+	record.ID = uuid.NewString()
+	record.Time = o.Cloud.Now()
+	record.Who = o.Who
+	record.Project = o.Project
+	record.Status = data.StatusIntent
+	record.Reason = data.Mask(consent.Reason)
+	record.Forced = shown.NeedsForce()
 	if err := o.Journal.Append(record, plan.guard); err != nil {
 		return refused(err.Error())
 	}
 	result := plan.apply(ctx, record.ID)
 	result.ID = record.ID
-	result.record, result.Warning = o.conclude(ctx, record, result)
+	result.record = nextRecord(record, result)
+	result.Warning = warningOf(o.write(ctx, result.record))
 	return result
-}
-
-// conclude journals and mirrors a result, and says what went wrong in that.
-func (o *Operator) conclude(ctx context.Context, record data.Record, result Result) (_ data.Record, warning string) {
-	record.Step, record.Status, record.Launched, record.Result = record.Step+1, result.Status, result.Launched, data.Mask(result.Detail)
-	if record.Status == data.StatusRefused {
-		record.Status = data.StatusFailed
-	}
-	journalErr := o.Journal.Append(record, nil)
-	o.Board.ObserveRecord(record)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.Policy.Actions.CheckTimeout)
-	defer cancel()
-	if err := o.Cloud.Mirror(ctx, record); err != nil {
-		journalErr = errors.Join(journalErr, fmt.Errorf("colleagues will not see this action: %s", data.Explain(err)))
-	}
-	if journalErr != nil {
-		warning = journalErr.Error()
-	}
-	return record, warning
-}
-
-// Reconcile puts the local journal on the board, looks up the launches whose
-// fate it does not know, and returns them: found ones as launched, the others
-// as uncertain. It sends none.
-func (o *Operator) Reconcile(ctx context.Context) ([]data.Record, error) {
-	contents, err := o.Journal.Read()
-	var looked []data.Record
-	for _, record := range contents.Records {
-		age := o.Cloud.Now().Sub(record.Time)
-		if age < o.Board.View().Window || record.Until.After(o.Cloud.Now()) {
-			o.Board.ObserveRecord(record)
-		}
-		if !record.Status.Open() || record.ArgumentHash == "" || age > executionsKept {
-			continue
-		}
-		record.Status = data.StatusUncertain
-		if e, found := o.lookUp(ctx, data.WorkflowRef{Location: record.Location, Name: record.Workflow}, record.ID); found {
-			if !o.ReadOnly {
-				o.conclude(ctx, record, Result{Status: data.StatusLaunched, Launched: e.ID, Detail: "found by its label"})
-			}
-			record.Status, record.Launched = data.StatusLaunched, e.ID
-		} else if superseded(record, contents.Records) || age > o.Policy.RunTimeout {
-			continue // still looked for, but no longer news
-		}
-		looked = append(looked, record)
-	}
-	return looked, err
-}
-
-// lookUp finds a launch by its label. Finding nothing proves nothing.
-func (o *Operator) lookUp(ctx context.Context, ref data.WorkflowRef, launchID string) (found data.Execution, ok bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.Policy.Actions.CheckTimeout)
-	defer cancel()
-	_ = o.Cloud.Executions(ctx, ref, data.ExecutionQuery{Label: data.LabelLaunch, Value: launchID}, func(page []data.Execution) {
-		for _, e := range page {
-			if e.LaunchID == launchID {
-				found, ok = e, true
-			}
-		}
-	})
-	return found, ok
 }

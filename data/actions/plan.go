@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"headroom/data"
-	"headroom/data/internal/crash"
-	"headroom/policy"
 )
 
 // Verdict is what a check found.
@@ -17,7 +15,7 @@ type Verdict uint8
 // The verdicts, mildest first.
 const (
 	Passed Verdict = iota
-	// Unchecked could not run. It does not block, and is never shown as passed.
+	// Unchecked is an optional check that could not run. It is never shown as passed.
 	Unchecked
 	Warned
 	// Blocked stops the action unless it is forced.
@@ -30,7 +28,7 @@ func (v Verdict) String() string {
 	return [...]string{"ok", "unchecked", "warning", "blocked", "refused"}[v]
 }
 
-// Way is a way through a check that blocks.
+// Way is a remedy that a blocking check offers: a way through it.
 type Way uint8
 
 // The ways through.
@@ -52,9 +50,18 @@ type Check struct {
 	Detail  string
 	Way     Way
 
-	// risky warnings keep a run out of a batch unless it is forced, and
-	// repeats keep it out even then.
-	risky, repeat bool
+	// risky keeps a run out of a batch unless it is forced.
+	risky bool
+	// mayDuplicate keeps a run out of a batch even then.
+	mayDuplicate bool
+	// unanswered marks a block for want of an answer.
+	unanswered bool
+}
+
+// sameAs reports whether an operator who accepted one check has accepted the
+// other. A service that is down may word its error anew each time.
+func (c Check) sameAs(other Check) bool {
+	return c == other || c.unanswered && other.unanswered && c.Name == other.Name
 }
 
 // Fact is one line of what a plan would do.
@@ -73,9 +80,11 @@ type Plan struct {
 	Snippet string
 
 	record data.Record
-	again  func(context.Context) *Plan
-	apply  func(ctx context.Context, id string) Result
-	guard  func([]data.Record) error
+	// again makes the same plan afresh.
+	again func(context.Context) *Plan
+	apply func(ctx context.Context, id string) Result
+	// guard sees the journal under its lock, and its error stops the action.
+	guard func([]data.Record) error
 	// basis is what must not change between showing the plan and applying it.
 	basis  map[string]string
 	expect expectation
@@ -89,7 +98,8 @@ func (p *Plan) Change() string { return p.record.Change }
 
 // Launches reports whether the plan is to start a run.
 func (p *Plan) Launches() bool {
-	return p.record.Action == data.ActionRetry || p.record.Action == data.ActionOverride || p.record.Action == data.ActionSubmit
+	action := p.record.Action
+	return action == data.ActionRetry || action == data.ActionOverride || action == data.ActionSubmit
 }
 
 func (p *Plan) has(verdict Verdict) bool {
@@ -106,9 +116,13 @@ func (p *Plan) Offers(way Way) bool {
 
 // Obstacle says why the plan cannot go ahead, or is empty if it can.
 func (p *Plan) Obstacle(force bool) string {
-	for _, verdict := range []Verdict{Refused, Blocked} {
+	obstacles := []Verdict{Refused, Blocked}
+	if force {
+		obstacles = []Verdict{Refused}
+	}
+	for _, verdict := range obstacles {
 		for _, check := range p.Checks {
-			if check.Verdict == verdict && (verdict == Refused || !force) {
+			if check.Verdict == verdict {
 				return check.Detail
 			}
 		}
@@ -116,23 +130,26 @@ func (p *Plan) Obstacle(force bool) string {
 	return ""
 }
 
-// surprise says what stands against a fresh plan that the operator did not see.
-func (p *Plan) surprise(shown *Plan) string {
+// changedSince says what stands against a fresh plan that the operator did not see.
+func (p *Plan) changedSince(shown *Plan) string {
 	for _, check := range p.Checks {
-		seen := slices.ContainsFunc(shown.Checks, func(c Check) bool { return c == check })
-		if check.Verdict == Refused || check.Verdict == Blocked && !seen {
+		newlyBlocked := check.Verdict == Blocked && !slices.ContainsFunc(shown.Checks, check.sameAs)
+		if check.Verdict == Refused || newlyBlocked {
 			return check.Detail
 		}
 	}
 	for _, what := range slices.Sorted(maps.Keys(p.basis)) {
-		if was, known := shown.basis[what]; known && was != p.basis[what] {
+		was, known := shown.basis[what]
+		if known && was != p.basis[what] {
 			return fmt.Sprintf("%s changed from %s to %s", what, was, p.basis[what])
 		}
 	}
 	return ""
 }
 
-func (p *Plan) fact(label, value string) { p.Facts = append(p.Facts, Fact{label, value}) }
+func (p *Plan) fact(label, value string) {
+	p.Facts = append(p.Facts, Fact{Label: label, Value: value})
+}
 
 func (p *Plan) refuse(name, why string) *Plan {
 	p.Checks = append(p.Checks, Check{Name: name, Verdict: Refused, Detail: why})
@@ -140,7 +157,13 @@ func (p *Plan) refuse(name, why string) *Plan {
 }
 
 func (o *Operator) newPlan(verb, title string, action data.Action, again func(context.Context) *Plan) *Plan {
-	p := &Plan{Title: title, Verb: verb, again: again, record: data.Record{Action: action}, basis: map[string]string{}}
+	p := &Plan{
+		Title:  title,
+		Verb:   verb,
+		again:  again,
+		record: data.Record{Action: action},
+		basis:  map[string]string{},
+	}
 	p.fact("Project", o.Project)
 	return p
 }
@@ -158,45 +181,4 @@ func (p *Plan) aboutPipeline(ref data.WorkflowRef, scene string) {
 		scene = ", scene " + scene
 	}
 	p.fact("Pipeline", ref.Name+" in "+ref.Location+scene)
-}
-
-// probe is a check that calls the cloud. Its error makes it Unchecked.
-type probe struct {
-	name string
-	run  func(context.Context) ([]Check, error)
-}
-
-// runProbes runs the probes together, each within the policy's time for a check.
-func (o *Operator) runProbes(ctx context.Context, probes ...probe) []Check {
-	ctx, cancel := context.WithTimeout(ctx, o.Policy.Actions.CheckTimeout)
-	defer cancel()
-	found := make([][]Check, len(probes))
-	var group crash.Group
-	for i, p := range probes {
-		group.Go(func() {
-			checks, err := p.run(ctx)
-			if err != nil {
-				detail := data.Explain(err)
-				if ctx.Err() != nil {
-					detail = "no answer within " + policy.FormatDuration(o.Policy.Actions.CheckTimeout)
-				}
-				checks = slices.DeleteFunc(checks, func(c Check) bool { return c.Verdict == Passed })
-				checks = append(checks, Check{Verdict: Unchecked, Detail: detail})
-			}
-			for j := range checks {
-				checks[j].Name = p.name
-			}
-			found[i] = checks
-		})
-	}
-	group.Wait()
-	return slices.Concat(found...)
-}
-
-// orPassed returns the checks, or one that passed if there are none.
-func orPassed(checks []Check, detail string) []Check {
-	if len(checks) == 0 {
-		return []Check{{Verdict: Passed, Detail: detail}}
-	}
-	return checks
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"log/slog"
 	"time"
 
 	"headroom/data"
@@ -16,7 +16,7 @@ type Finding string
 
 // The findings.
 const (
-	// Started means that the stage at issue was launched, or the run is done.
+	// Started means that the stage at issue has started, or the run is done.
 	Started Finding = "started"
 	// Confirmed means that the Cloud Run execution has the new timeout.
 	Confirmed   Finding = "confirmed"
@@ -32,6 +32,8 @@ const (
 type Verification struct {
 	Finding Finding
 	Detail  string
+	// Warning tells of a record that could not be written.
+	Warning string
 
 	exhausted bool
 	category  policy.Category
@@ -66,9 +68,9 @@ func (o *Operator) Verify(ctx context.Context, plan *Plan, launched Result) Veri
 
 func (o *Operator) verifyWithin(ctx context.Context, plan *Plan, launched Result, patience time.Duration) Verification {
 	v := o.follow(ctx, plan, launched.Launched, patience)
-	if v.Finding != Pending {
+	if v.Finding != Pending { // the launch itself is already recorded
 		launched.Detail = v.Detail
-		o.conclude(ctx, launched.record, launched) // the launch itself is already recorded
+		v.Warning = warningOf(o.write(ctx, nextRecord(launched.record, launched)))
 	}
 	return v
 }
@@ -76,100 +78,57 @@ func (o *Operator) verifyWithin(ctx context.Context, plan *Plan, launched Result
 func (o *Operator) follow(ctx context.Context, plan *Plan, id string, patience time.Duration) Verification {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	ref := data.WorkflowRef{Location: plan.record.Location, Name: plan.record.Workflow}
-	var asked, over time.Time
+	var lastAsked, seenOver time.Time
 	for more := true; more; more = o.nextPoll(ctx) {
 		view := o.Board.View()
 		run := view.Run(id)
-		// While the tail is open, it brings the run's end by itself.
-		if run == nil || !run.Over() && time.Since(asked) > o.Policy.Refresh.Poll && !view.Logs.Tailing {
-			if e, err := o.Cloud.Execution(ctx, ref, id); err == nil {
-				o.Board.Observe(e)
-			}
-			asked = time.Now()
+		if run == nil || o.mayHaveEndedUnseen(run, view, lastAsked) {
+			o.putOnBoard(ctx, workflowOf(plan.record), id)
+			lastAsked = time.Now()
 		}
 		if run == nil {
 			continue
 		}
-		if run.Over() && over.IsZero() {
-			over = time.Now()
+		if run.Over() && seenOver.IsZero() {
+			seenOver = time.Now()
 		}
 		// A run's entries can trail its end, and only they show a failed job.
-		settled := !over.IsZero() && (run.Outcome == data.Skipped || view.Logs.Err != nil ||
-			len(run.Jobs) > 0 && run.Jobs[len(run.Jobs)-1].State != data.JobUnreported || time.Since(over) > o.Policy.Refresh.Poll)
-		if v, known := o.examine(ctx, run, plan.expect, settled); known {
+		waitedForEntries := time.Since(seenOver) > o.Policy.Refresh.Poll
+		settled := run.Over() && (waitedForEntries || !awaitsEntries(run, view))
+		v, known := o.examine(ctx, followed{run: run, expect: plan.expect, settled: settled})
+		if known {
 			return v
 		}
 	}
-	v := Verification{Finding: Pending, Detail: fmt.Sprintf("%s had not launched %s when the wait ended", data.Short(id), cmp.Or(plan.expect.stage, "a job"))}
-	if plan.expect.timeout > 0 {
-		v.Detail += ": the timeout is requested, unconfirmed"
-	}
-	return v
+	return pending(id, plan.expect)
 }
 
-func (o *Operator) examine(ctx context.Context, run *data.Run, expect expectation, settled bool) (Verification, bool) {
-	if broken := run.BrokenJob(); broken != nil || settled && (run.Broken() || run.Outcome == data.Cancelled) {
-		failure := run.Failure(nil)
-		return Verification{
-			Finding: Failed, Detail: fmt.Sprintf("%s failed: %s", run.ShortID(), failure.Message),
-			category: failure.Category, exhausted: broken != nil && broken.State == data.JobExhausted,
-		}, true
-	}
-	if run.Outcome == data.Skipped {
-		return Verification{Finding: Skipped, Detail: fmt.Sprintf("%s skipped: %s", run.ShortID(), data.ParseFailure(run.Result).Message)}, true
-	}
-	if run.Over() && !settled {
-		return Verification{}, false
-	}
-	at := slices.IndexFunc(run.Jobs, func(job data.Job) bool { return expect.stage == "" || job.Stage == expect.stage })
-	var job *data.Job
-	pipeline, _ := o.Policy.Pipeline(run.Workflow)
-	if at >= 0 {
-		job = &run.Jobs[at]
-	} else if stage := pipeline.Stage(expect.stage); stage != nil && stage == &pipeline.Stages[0] && !run.Start.IsZero() {
-		// With no entry, Cloud Run may still show a first stage.
-		job = &data.Job{Name: stage.Job, Stage: stage.Name, Start: run.Start}
-	}
-	var got *data.CloudExecution
-	absent := false
-	if job != nil {
-		candidates, err := o.Cloud.CloudExecutions(ctx, run.Location, job.Name, job.Start.Add(-o.Policy.Refresh.Overlap))
-		if ctx.Err() != nil {
-			return Verification{}, false
-		}
-		absent = err == nil && len(candidates) == 0 && slices.ContainsFunc(o.Board.View().CloudJobs, func(j data.CloudJob) bool {
-			return j.Name == job.Name && j.Location == run.Location
-		})
-		if matches := data.MatchCloudExecutions(o.Policy, run, job, candidates); len(matches) == 1 && (at >= 0 || run.Scene != "") {
-			got = &matches[0]
-		}
-	}
-	// A start event comes before the launch, so it proves one only in time,
-	// and not against Cloud Run's word: the exhaustion's entry may be late.
-	launched := at >= 0 && (job.State != data.JobRunning || !absent && job.Elapsed(o.Cloud.Now()) > data.LaunchWindow(o.Policy, run, job))
-	if got == nil && !launched && !settled {
-		return Verification{}, false
-	}
-	return conclusion(run, job, got, expect), true
+// mayHaveEndedUnseen is false while the tail is open, which brings a run's end by itself.
+func (o *Operator) mayHaveEndedUnseen(run *data.Run, view data.View, lastAsked time.Time) bool {
+	return !run.Over() && !view.Logs.Tailing && time.Since(lastAsked) > o.Policy.Refresh.Poll
 }
 
-// conclusion words a launch that got through. Only the Cloud Run execution's
-// own timeout confirms an override.
-func conclusion(run *data.Run, job *data.Job, got *data.CloudExecution, expect expectation) Verification {
-	id, want := run.ShortID(), policy.FormatDuration(expect.timeout)
-	switch {
-	case expect.timeout == 0 && run.Over():
-		return Verification{Finding: Started, Detail: fmt.Sprintf("%s ran: %s", id, run.Outcome)}
-	case expect.timeout == 0:
-		return Verification{Finding: Started, Detail: fmt.Sprintf("%s started %s", id, job.Name)}
-	case expect.setsWait:
-	case got != nil && got.Timeout == expect.timeout:
-		return Verification{Finding: Confirmed, Detail: fmt.Sprintf("%s started with the new timeout of %s, as Cloud Run confirms", id, want)}
-	case got != nil:
-		return Verification{Finding: Ignored, Detail: fmt.Sprintf("override ignored: %s started, but Cloud Run gave %s %s, not %s", id, job.Name, policy.FormatDuration(got.Timeout), want)}
-	case job != nil && job.Logged > 0 && job.Logged != expect.timeout:
-		return Verification{Finding: Ignored, Detail: fmt.Sprintf("override ignored: %s started with %s, not %s", id, policy.FormatDuration(job.Logged), want)}
+func (o *Operator) putOnBoard(ctx context.Context, ref data.WorkflowRef, id string) {
+	e, err := o.Cloud.Execution(ctx, ref, id)
+	if err != nil {
+		slog.DebugContext(ctx, "a launched run could not be read", "run", id, "error", err)
+		return
 	}
-	return Verification{Finding: Unconfirmed, Detail: fmt.Sprintf("%s started; the timeout of %s is requested, unconfirmed", id, want)}
+	o.Board.Observe(e)
+}
+
+// awaitsEntries reports whether more entries of an ended run can be expected.
+func awaitsEntries(run *data.Run, view data.View) bool {
+	if run.Outcome == data.Skipped || view.Logs.Err != nil {
+		return false
+	}
+	return len(run.Jobs) == 0 || run.Jobs[len(run.Jobs)-1].State == data.JobUnreported
+}
+
+func pending(id string, expect expectation) Verification {
+	detail := fmt.Sprintf("%s had not started %s when the wait ended", data.Short(id), cmp.Or(expect.stage, "a job"))
+	if expect.timeout > 0 {
+		detail += ": the timeout is requested, unconfirmed"
+	}
+	return Verification{Finding: Pending, Detail: detail}
 }

@@ -2,6 +2,7 @@ package actions_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,5 +52,72 @@ func TestALateExhaustionIsNotTakenForAStart(t *testing.T) {
 			}
 			story.Equal(t, "finding", d.Verify(ctx, plan, result).Finding, test.want)
 		})
+	}
+}
+
+// hiddenFailure verifies a retry whose run ends SUCCEEDED before its entries
+// arrive, and then lets the entries show that its job failed.
+func hiddenFailure(t *testing.T) (*rig.Desk, actions.Result) {
+	t.Helper()
+	d := rig.NewDesk(t, slow)
+	plan := retry(t, d, exhausted429)
+	result := does(t, d, plan, yes)
+	now := time.Since(story.Zero).Seconds()
+	run := story.Start(result.Launched, arena, exhausted429, now).Succeed(now+5, `"done"`)
+	d.Board = lagging{d.Board, data.View{Snapshot: story.Store(d.Policy, run).Snapshot()}}
+	story.Equal(t, "the first finding", d.Verify(t.Context(), plan, result).Finding, actions.Started)
+
+	run.Exhaust("arena-export-job", now+3, "no capacity")
+	d.Board = lagging{d.Board, data.View{Snapshot: story.Store(d.Policy, run).Snapshot()}}
+	return d, result
+}
+
+func TestLateEntriesCorrectTheJournalsResult(t *testing.T) {
+	d, result := hiddenFailure(t)
+	want := data.Short(result.Launched) + " failed: no capacity"
+	for range 2 {
+		_, err := d.Reconcile(t.Context())
+		story.Must(t, err)
+	}
+	contents, err := d.Journal.Read()
+	story.Must(t, err)
+	story.Equal(t, "the result on disk", contents.Records[0].Result, want)
+	story.Equal(t, "steps, with one correction", contents.Records[0].Step, 3)
+}
+
+func TestAReadOnlyListingShowsTheCorrectedResult(t *testing.T) {
+	d, result := hiddenFailure(t)
+	d.ReadOnly = true
+	before := d.Box.Writes()
+	_, err := d.Reconcile(t.Context())
+	story.Must(t, err)
+	records, err := d.Records()
+	story.Must(t, err)
+	story.Equal(t, "the result", records[0].Result, data.Short(result.Launched)+" failed: no capacity")
+	story.Equal(t, "writes", d.Box.Writes(), before)
+}
+
+func TestAVerificationThatCannotBeRecordedSaysSo(t *testing.T) {
+	d := rig.NewDesk(t, quick)
+	plan := retry(t, d, exhausted429)
+	result := does(t, d, plan, yes)
+	d.Box.Break("deny=WriteLogEntries")
+	if warning := d.Verify(t.Context(), plan, result).Warning; !strings.Contains(warning, "colleagues will not see") {
+		t.Errorf("the warning is %q", warning)
+	}
+}
+
+func TestAFoundLaunchThatCannotBeRecordedSaysSo(t *testing.T) {
+	d := rig.NewDesk(t, slow, shortChecks)
+	d.Box.Break("launch=lose-reply")
+	plan := retry(t, d, exhausted429)
+	d.Cloud = laggingLists{d.Client}
+	story.Equal(t, "status", d.Apply(t.Context(), plan, yes).Status, data.StatusUncertain)
+	d.Cloud = d.Client
+	d.Box.Break("deny=WriteLogEntries")
+	looked, err := d.Reconcile(t.Context())
+	story.Equal(t, "launches looked up", len(looked), 1)
+	if err == nil || !strings.Contains(err.Error(), "colleagues will not see") {
+		t.Errorf("the error is %v", err)
 	}
 }

@@ -1,0 +1,240 @@
+package actions_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/data/gcp"
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+const (
+	arena       = "arena-export-pipeline"
+	shortChecks = "actions: {check_timeout: 1s}"
+	withClaims  = "storage: {claims: gs://demo-scenes/claims}"
+)
+
+// laggingLists is a cloud whose listings do not yet show Headroom's launches.
+type laggingLists struct{ *gcp.Client }
+
+func (c laggingLists) Executions(
+	ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, each func([]data.Execution),
+) error {
+	return c.Client.Executions(ctx, ref, query, func(page []data.Execution) {
+		var shown []data.Execution
+		for _, e := range page {
+			if e.LaunchID == "" {
+				shown = append(shown, e)
+			}
+		}
+		each(shown)
+	})
+}
+
+// blind leaves an operator with no board, and with listings that lag.
+func blind(d *rig.Desk) *rig.Desk {
+	d.Cloud, d.Board = laggingLists{d.Client}, noBoard{d.Policy}
+	return d
+}
+
+func arenaArgument(scene string) data.Argument {
+	return data.Argument(fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/usd/.usd_complete"}}`, bucket, scene))
+}
+
+func submitAgain(t *testing.T, d *rig.Desk, scene string) *actions.Plan {
+	return d.PlanLaunch(t.Context(), actions.Launch{Workflow: ref(arena), Argument: arenaArgument(scene)})
+}
+
+func claims(t *testing.T, d *rig.Desk) []data.Object {
+	t.Helper()
+	objects, err := d.Client.Objects(t.Context(), bucket, "claims/")
+	story.Must(t, err)
+	return objects
+}
+
+func TestALaunchIsBlockedWhileRunsCannotBeListed(t *testing.T) {
+	d := rig.NewDesk(t, slow, shortChecks)
+	run := d.Scene(exhausted429)
+	for _, fault := range []string{"hang=ListExecutions", "429=ListExecutions", "503=ListExecutions", "deny=ListExecutions"} {
+		d.Box.Break(fault)
+		stops(t, d, retry(t, d, exhausted429), yes, "could not be checked")
+		stops(t, d, submitAgain(t, d, "new"), yes, "could not be checked")
+		stops(t, d, d.PlanBatch(t.Context(), []actions.Launch{{Run: run}}).Plans[0], forced, "launches nothing twice")
+	}
+}
+
+func TestForcePassesAnUnreadCheckWhateverItsErrorHasBecome(t *testing.T) {
+	d := rig.NewDesk(t, slow, shortChecks)
+	d.Box.Break("429=executions/ListExecutions")
+	shown := retry(t, d, exhausted429)
+	d.Box.Break("503=executions/ListExecutions")
+	does(t, d, shown, forced)
+}
+
+func TestForceDoesNotPassAJournalledLaunchThatThePlanDidNotShow(t *testing.T) {
+	d := rig.NewDesk(t, slow, shortChecks)
+	d.Box.Break("429=executions/ListExecutions")
+	first, second := retry(t, d, exhausted429), retry(t, d, exhausted429)
+	does(t, d, first, forced)
+	stops(t, d, second, forced, "since the plan was shown")
+}
+
+func TestAJournalledLaunchBlocksUntilItIsKnownToHaveEnded(t *testing.T) {
+	d := blind(rig.NewDesk(t, slow, shortChecks))
+	launched := does(t, d, retry(t, d, exhausted429), yes).Launched
+	stops(t, d, submitAgain(t, d, exhausted429), yes, data.Short(launched)+", which is still active")
+
+	d.Box.Break("503=GetExecution")
+	stops(t, d, submitAgain(t, d, exhausted429), yes, "is not known to have ended")
+
+	d.Box.Break()
+	story.Must(t, d.Client.CancelExecution(t.Context(), ref(arena), launched))
+	does(t, d, submitAgain(t, d, exhausted429), yes)
+}
+
+func TestASuccessIsFoundWhenTheBoardCouldNotListIt(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	failed := d.Scene(mended)
+	later := d.Feed.View().Retries(failed)[0]
+	// A second failure of the scene has no retry of its own to give it away.
+	twin := *failed
+	twin.ID = "twin"
+	d.Cloud = withRun{d.Client, twin.Execution}
+	d.Board = noBoard{d.Policy}
+	stops(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: &twin}), yes, "recovered by run "+later.ShortID())
+}
+
+// withRun is a cloud that holds one more run.
+type withRun struct {
+	*gcp.Client
+	run data.Execution
+}
+
+func (c withRun) Execution(ctx context.Context, ref data.WorkflowRef, id string) (data.Execution, error) {
+	if id == c.run.ID {
+		return c.run, nil
+	}
+	return c.Client.Execution(ctx, ref, id)
+}
+
+func TestAnUnreadCloudRunBlocksOnlyAJobThatMayBeRunning(t *testing.T) {
+	d := rig.NewDesk(t, slow, shortChecks)
+	d.Box.Break("deny=run/")
+	stops(t, d, retry(t, d, jobOutlivedRun), yes, "could not be checked")
+	hasCheck(t, retry(t, d, exhausted429), actions.Unchecked, "Cloud Run")
+	does(t, d, retry(t, d, exhausted429), yes)
+}
+
+func TestAJobThatMayBeRunningBlocksWhileItsEntriesAreLate(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	withoutJobs := &data.Run{Execution: d.Scene(jobOutlivedRun).Execution, Scene: jobOutlivedRun, Outcome: data.Failed}
+	d.Board = noBoard{d.Policy}
+	plan := d.PlanLaunch(t.Context(), actions.Launch{Run: withoutJobs})
+	if plan.Obstacle(false) == "" {
+		t.Errorf("nothing blocks the retry: %+v", plan.Checks)
+	}
+}
+
+func TestAJobLeftByAnotherRunOfTheSceneBlocksASubmission(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	run := d.Scene(jobOutlivedRun)
+	plan := d.PlanLaunch(t.Context(), actions.Launch{Workflow: run.Ref(), Argument: data.Argument(run.Argument)})
+	stops(t, d, plan, yes, "still at work")
+}
+
+func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
+	box := rig.Serve(t, sandbox.Options{LaunchTakes: slow, Faults: []string{rig.FastQuota}})
+	var group sync.WaitGroup
+	var confirmations []func()
+	for _, who := range []string{"first", "second", "third"} {
+		d := blind(box.Desk(who, withClaims))
+		plan := retry(t, d, exhausted429)
+		confirmations = append(confirmations, func() { d.Apply(t.Context(), plan, yes) })
+	}
+	box.Break("latency=20ms")
+	for _, confirm := range confirmations {
+		group.Go(confirm)
+	}
+	group.Wait()
+	story.Equal(t, "launches", box.Calls()["executions/CreateExecution"], 1)
+}
+
+func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
+	var mu sync.Mutex
+	var ahead time.Duration
+	clock := func() time.Time {
+		mu.Lock()
+		defer mu.Unlock()
+		return time.Now().Add(ahead)
+	}
+	box := rig.Serve(t, sandbox.Options{Clock: clock, LaunchTakes: slow, Faults: []string{rig.FastQuota}})
+	holder, colleague := blind(box.Desk("holder", withClaims)), blind(box.Desk("colleague", withClaims))
+	box.Break("launch=lose-request")
+	story.Equal(t, "status", holder.Apply(t.Context(), submitAgain(t, holder, "new"), yes).Status, data.StatusUncertain)
+	box.Break()
+
+	_, body, err := holder.Client.ReadObject(t.Context(), bucket, claims(t, holder)[0].Name)
+	story.Must(t, err)
+	story.Equal(t, "the holder", gjson.Get(body, "holder").Str, "holder")
+	stops(t, colleague, submitAgain(t, colleague, "new"), yes, "holder has claimed this work")
+
+	mu.Lock()
+	ahead = time.Until(gjson.Get(body, "expires").Time()) + 5*time.Second
+	mu.Unlock()
+	_, err = colleague.Client.Workflow(t.Context(), ref(arena)) // a reply sets the client's clock
+	story.Must(t, err)
+	does(t, colleague, submitAgain(t, colleague, "new"), yes)
+	story.Equal(t, "claims", len(claims(t, colleague)), 1)
+}
+
+func TestAClaimGivesWayOnceItsRunHasEnded(t *testing.T) {
+	d := rig.NewDesk(t, slow, withClaims)
+	colleague := d.Box.Desk("colleague", withClaims)
+	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
+	story.Must(t, d.Client.CancelExecution(t.Context(), ref(arena), launched))
+	colleague.Board = noBoard{d.Policy}
+	does(t, colleague, submitAgain(t, colleague, "new"), yes)
+}
+
+func TestAClaimDoesNotBlockTheRelaunchOfItsOwnRun(t *testing.T) {
+	d := rig.NewDesk(t, slow, withClaims)
+	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
+	run := &data.Run{Execution: data.Execution{ID: launched, Workflow: arena, Location: rig.Location}, Scene: "new"}
+	does(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: run, CancelFirst: true}), yes)
+}
+
+func TestARejectedLaunchLeavesNoClaim(t *testing.T) {
+	d := rig.NewDesk(t, slow, withClaims)
+	d.Box.Break("deny=CreateExecution")
+	story.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusFailed)
+	story.Equal(t, "claims", len(claims(t, d)), 0)
+}
+
+func TestWithClaimsOnNothingIsLaunchedWithoutOneUnlessForced(t *testing.T) {
+	d := rig.NewDesk(t, slow, withClaims, shortChecks)
+	d.Box.Break("deny=CreateObject")
+	result := d.Apply(t.Context(), retry(t, d, exhausted429), yes)
+	story.Equal(t, "status", result.Status, data.StatusRefused)
+	story.Equal(t, "the remedy is given", strings.Contains(result.Detail, "roles/storage.objectUser"), true)
+	story.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], 0)
+
+	d.Box.Break("deny=storage")
+	stops(t, d, retry(t, d, exhausted429), yes, "could not be checked")
+	does(t, d, retry(t, d, exhausted429), forced)
+}
+
+func TestClaimsAreOffUnlessThePolicyNamesThem(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	does(t, d, retry(t, d, exhausted429), yes)
+	story.Equal(t, "objects written", d.Box.Calls()["storage/CreateObject"], 0)
+}

@@ -1,0 +1,132 @@
+package actions
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+const ignoredPrefix = "override ignored: "
+
+func failedPrefix(run *data.Run) string { return run.ShortID() + " failed: " }
+
+// followed is a launched run, as the board shows it now.
+type followed struct {
+	run    *data.Run
+	expect expectation
+	// settled is set once the run has ended and its entries have had time to come.
+	settled bool
+}
+
+// examine says what became of a launch, and false while that is not yet known.
+func (o *Operator) examine(ctx context.Context, f followed) (Verification, bool) {
+	switch {
+	case f.failed():
+		return failedVerification(f.run), true
+	case f.run.Outcome == data.Skipped:
+		detail := fmt.Sprintf("%s skipped: %s", f.run.ShortID(), data.ParseFailure(f.run.Result).Message)
+		return Verification{Finding: Skipped, Detail: detail}, true
+	case f.run.Over() && !f.settled:
+		return Verification{}, false
+	}
+	start := o.findStart(ctx, f)
+	if ctx.Err() != nil || !start.proven && !f.settled {
+		return Verification{}, false
+	}
+	return f.conclusion(start), true
+}
+
+func (f followed) failed() bool {
+	if f.run.BrokenJob() != nil {
+		return true
+	}
+	return f.settled && (f.run.Broken() || f.run.Outcome == data.Cancelled)
+}
+
+func failedVerification(run *data.Run) Verification {
+	failure, job := run.Failure(nil), run.BrokenJob()
+	return Verification{
+		Finding:   Failed,
+		Detail:    failedPrefix(run) + failure.Message,
+		category:  failure.Category,
+		exhausted: job != nil && job.State == data.JobExhausted,
+	}
+}
+
+// jobStart is what is known of the start of the expected job.
+type jobStart struct {
+	job       *data.Job
+	execution *data.CloudExecution
+	proven    bool
+}
+
+func (o *Operator) findStart(ctx context.Context, f followed) jobStart {
+	job, onBoard := o.expectedJob(f)
+	if job == nil {
+		return jobStart{}
+	}
+	start := jobStart{job: job}
+	candidates, err := o.Cloud.CloudExecutions(ctx, f.run.Location, job.Name, job.Start.Add(-o.Policy.Refresh.Overlap))
+	matches := data.MatchCloudExecutions(o.Policy, f.run, job, candidates)
+	if len(matches) == 1 && (onBoard || f.run.Scene != "") {
+		start.execution, start.proven = &matches[0], true
+		return start
+	}
+	// A start event comes before the first attempt, so it proves a start only in
+	// time, and not against Cloud Run's word: the exhaustion's entry may be late.
+	contradicted := err == nil && len(candidates) == 0 && o.isCloudRunJob(f.run.Location, job.Name)
+	outlastedRetries := job.Elapsed(o.Cloud.Now()) > data.LaunchWindow(o.Policy, f.run, job)
+	start.proven = onBoard && (job.State != data.JobRunning || outlastedRetries && !contradicted)
+	return start
+}
+
+// expectedJob returns the job that the run should reach. With no entry of it
+// yet, a first stage can still be looked for in Cloud Run.
+func (o *Operator) expectedJob(f followed) (job *data.Job, onBoard bool) {
+	for i := range f.run.Jobs {
+		if f.expect.stage == "" || f.run.Jobs[i].Stage == f.expect.stage {
+			return &f.run.Jobs[i], true
+		}
+	}
+	pipeline, _ := o.Policy.Pipeline(f.run.Workflow)
+	stage := pipeline.Stage(f.expect.stage)
+	if stage == nil || stage != &pipeline.Stages[0] || f.run.Start.IsZero() {
+		return nil, false
+	}
+	return &data.Job{Name: stage.Job, Stage: stage.Name, Start: f.run.Start}, false
+}
+
+func (o *Operator) isCloudRunJob(location, name string) bool {
+	return slices.ContainsFunc(o.Board.View().CloudJobs, func(job data.CloudJob) bool {
+		return job.Name == name && job.Location == location
+	})
+}
+
+// conclusion words a launch that got through. Only the Cloud Run execution's
+// own timeout confirms an override.
+func (f followed) conclusion(start jobStart) Verification {
+	id, want := f.run.ShortID(), f.expect.timeout
+	wanted := policy.FormatDuration(want)
+	switch {
+	case want == 0 && f.run.Over():
+		return Verification{Finding: Started, Detail: fmt.Sprintf("%s ran: %s", id, f.run.Outcome)}
+	case want == 0:
+		return Verification{Finding: Started, Detail: fmt.Sprintf("%s started %s", id, start.job.Name)}
+	case f.expect.setsWait:
+	case start.execution != nil && start.execution.Timeout == want:
+		return Verification{Finding: Confirmed, Detail: fmt.Sprintf(
+			"%s started with the new timeout of %s, as Cloud Run confirms", id, wanted)}
+	case start.execution != nil:
+		return Verification{Finding: Ignored, Detail: ignoredPrefix + fmt.Sprintf(
+			"%s started, but Cloud Run gave %s %s, not %s",
+			id, start.job.Name, policy.FormatDuration(start.execution.Timeout), wanted)}
+	case start.job != nil && start.job.Logged > 0 && start.job.Logged != want:
+		return Verification{Finding: Ignored, Detail: ignoredPrefix + fmt.Sprintf(
+			"%s started with %s, not %s", id, policy.FormatDuration(start.job.Logged), wanted)}
+	}
+	return Verification{Finding: Unconfirmed, Detail: fmt.Sprintf(
+		"%s started; the timeout of %s is requested, unconfirmed", id, wanted)}
+}

@@ -1,0 +1,82 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// mayBeRunning reports whether a run gave up waiting for a job, which then goes on.
+func mayBeRunning(run *data.Run) bool {
+	if run.OwnFailure().Category == policy.MayBeRunning {
+		return true
+	}
+	return slices.ContainsFunc(run.Jobs, func(job data.Job) bool {
+		return job.State.Broken() && run.Failure(&job).Category == policy.MayBeRunning
+	})
+}
+
+// leftoverJobsProbe looks for jobs of this work that have outlived their run.
+// Cloud Run is optional, unless a failure says that there may be one.
+func (l *launching) leftoverJobsProbe() probe {
+	runs := l.runsThatMayHaveLeftJobs()
+	p := probe{name: cloudJobCheck, run: func(ctx context.Context) ([]Check, error) {
+		return l.checkLeftoverJobs(ctx, runs)
+	}}
+	if slices.ContainsFunc(runs, mayBeRunning) {
+		return l.required(p, "whether the job that the workflow gave up on is still running")
+	}
+	return p
+}
+
+func (l *launching) runsThatMayHaveLeftJobs() (runs []*data.Run) {
+	if l.Run != nil && (l.CancelFirst || !l.Run.State.UnderWay()) {
+		runs = append(runs, l.Run)
+	}
+	for other := range l.Board.View().All() {
+		if other.Over() && l.sameWork(other) && (other.Outcome == data.Cancelled || mayBeRunning(other)) {
+			runs = append(runs, other)
+		}
+	}
+	slices.SortFunc(runs, func(a, b *data.Run) int { return cmp.Compare(a.ID, b.ID) })
+	return runs
+}
+
+func (l *launching) checkLeftoverJobs(ctx context.Context, runs []*data.Run) (checks []Check, err error) {
+	if len(runs) == 0 {
+		return nil, nil
+	}
+	for _, run := range runs {
+		certain, ambiguous, failed := l.liveJobs(ctx, run)
+		err = cmp.Or(err, failed, unseenJob(run))
+		if l.CancelFirst && l.isTarget(run.ID) {
+			l.stopping = certain
+			certain = nil
+		}
+		for _, e := range certain {
+			checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf(
+				"Cloud Run execution %s outlived the run %s and is still at work: wait for it, or cancel it",
+				e.Name, run.ShortID())})
+		}
+		for _, e := range ambiguous {
+			checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf(
+				"Cloud Run execution %s is at work and may be run %s's; the match is ambiguous, so it is left alone",
+				e.Name, run.ShortID())})
+		}
+	}
+	return orPassed(checks, "none would run beside the new one"), err
+}
+
+// unseenJob is an error if a run gave up on a job that the board does not know,
+// as when its entries are late.
+func unseenJob(run *data.Run) error {
+	unfinished := func(job data.Job) bool { return job.State != data.JobSucceeded }
+	if mayBeRunning(run) && !slices.ContainsFunc(run.Jobs, unfinished) {
+		return fmt.Errorf("nothing says yet which job run %s was waiting for", run.ShortID())
+	}
+	return nil
+}

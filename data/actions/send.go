@@ -1,0 +1,84 @@
+package actions
+
+import (
+	"context"
+	"log/slog"
+
+	"headroom/data"
+)
+
+// send claims the work, and launches it once.
+func (l *launching) send(ctx context.Context, id string) Result {
+	result := l.claimAndLaunch(ctx, id)
+	if result.Status == data.StatusRefused || result.Status == data.StatusFailed {
+		l.releaseClaim(ctx, id)
+	}
+	return result
+}
+
+func (l *launching) claimAndLaunch(ctx context.Context, id string) Result {
+	if err := l.takeClaim(ctx, id); err != nil {
+		return refused(data.Explain(err))
+	}
+	if !l.CancelFirst {
+		return l.launch(ctx, id)
+	}
+	stopped := l.stop(ctx, l.Run, l.stopping)
+	if !stopped.OK() {
+		return Result{Status: data.StatusFailed, Detail: "nothing was launched: " + stopped.Detail, err: stopped.err}
+	}
+	if l.plan.leftOver(Unchecked, cloudJobCheck) != "" {
+		stopped.Detail += "; its job could not be looked for, and may still be running"
+	}
+	result := l.launch(ctx, id)
+	result.Detail = stopped.Detail + "; " + result.Detail
+	return result
+}
+
+// launch creates the execution. After a lost reply it looks for the launch's
+// label, and never sends again.
+func (l *launching) launch(ctx context.Context, id string) Result {
+	labels := map[string]string{data.LabelLaunch: id}
+	if l.Run != nil {
+		labels[data.LabelRetryOf] = l.Run.ID
+	}
+	e, err := l.Cloud.Launch(ctx, l.Workflow, l.Argument, labels)
+	if err == nil {
+		return l.launched(e, "launched ")
+	}
+	if data.Rejected(err) {
+		return Result{Status: data.StatusFailed, Detail: data.Explain(err), err: err}
+	}
+	// An interrupt may be why the reply was lost, and must not stop the search.
+	e, found := l.lookUp(context.WithoutCancel(ctx), l.Workflow, id)
+	if found {
+		return l.launched(e, "the reply was lost, but the launch was found by its label; launched ")
+	}
+	const advice = ". No run has its label yet, but it may still start; " +
+		"it is looked up again at the next start, and not resent unless you force it"
+	return Result{Status: data.StatusUncertain, Detail: err.Error() + advice, err: err}
+}
+
+func (l *launching) launched(e data.Execution, how string) Result {
+	l.Board.Observe(e)
+	return Result{Status: data.StatusLaunched, Launched: e.ID, Detail: how + e.ID}
+}
+
+// lookUp finds a launch by its label. Finding nothing proves nothing, so an
+// error changes nothing either.
+func (o *Operator) lookUp(ctx context.Context, ref data.WorkflowRef, launchID string) (run data.Execution, found bool) {
+	ctx, cancel := context.WithTimeout(ctx, o.Policy.Actions.CheckTimeout)
+	defer cancel()
+	query := data.ExecutionQuery{Label: data.LabelLaunch, Value: launchID}
+	err := o.Cloud.Executions(ctx, ref, query, func(page []data.Execution) {
+		for _, e := range page {
+			if e.LaunchID == launchID {
+				run, found = e, true
+			}
+		}
+	})
+	if err != nil {
+		slog.DebugContext(ctx, "a launch could not be looked up", "launch", launchID, "error", err)
+	}
+	return run, found
+}
