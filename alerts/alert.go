@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -46,11 +47,30 @@ type Alert struct {
 
 	// until is when an alert about finished work closes.
 	until time.Time
+	// formerID is the id that the first release gave the alert, if that was
+	// another. Acknowledgements in its journals name it.
+	formerID string
 }
 
 func alertID(kind Kind, subject string) string {
 	sum := sha256.Sum256([]byte(subject))
 	return fmt.Sprintf("%s-%x", kind, sum[:5])
+}
+
+// subject names a row in an alert's id. It holds no time, so that a fleet that
+// is played again, as the demo is, gives the same ids.
+func (r Row) subject() string {
+	// A detached holder loses its old jobs as the window moves, so they cannot be numbered.
+	if r.Job == nil || r.Run.Detached {
+		return r.ID()
+	}
+	earlier := 0
+	for i := 0; &r.Run.Jobs[i] != r.Job; i++ {
+		if r.Run.Jobs[i].Name == r.Job.Name {
+			earlier++
+		}
+	}
+	return fmt.Sprintf("%s %s#%d", r.Run.ID, r.Job.Name, earlier)
 }
 
 func worstFirst(a, b *Alert) int {
@@ -62,100 +82,127 @@ func worstFirst(a, b *Alert) int {
 func (d *Digest) Open(view data.View, records []data.Record, now time.Time) []*Alert {
 	var open []*Alert
 	for _, run := range d.snapshot.Ticking {
-		from := len(open)
-		open = appendAlerts(open, d.snapshot, run, now)
-		for _, alert := range open[from:] {
-			alert.Unconfirmed = alert.Job != nil && alert.Job.State == data.JobRunning && view.Unconfirmed(run, now)
+		for _, alert := range alertsOf(d.snapshot, run, now) {
+			running := alert.Job != nil && alert.Job.State == data.JobRunning
+			alert.Unconfirmed = running && view.Unconfirmed(run, now)
+			open = append(open, alert)
 		}
 	}
 	if spike := d.spike(now); spike != nil {
 		open = append(open, spike)
 	}
 	slices.SortFunc(open, worstFirst)
-	open = slices.Grow(open, len(d.settled)+len(view.Incidents))
-	for _, alert := range d.settled {
+	open = slices.Grow(open, len(d.finished)+len(view.Incidents))
+	for _, alert := range d.finished {
 		if now.Before(alert.until) {
 			open = append(open, alert)
 		}
 	}
 	for _, incident := range view.Incidents {
-		alert := &Alert{
-			ID: alertID(Incident, incident.ID), Kind: Incident, Level: policy.Warning, Workflow: incident.Workflow, JobName: incident.Job,
-			Since: incident.Opened, Escalated: incident.Opened, Message: "Cloud Monitoring: " + incident.Policy,
-		}
-		if incident.Severity == "CRITICAL" {
-			alert.Level = policy.Critical
-		}
-		open = append(open, alert)
+		open = append(open, incidentAlert(incident))
 	}
 	acknowledge(open, records, now)
 	return open
 }
 
-// acknowledge applies each acknowledgement until it lapses or its alert escalates.
+func incidentAlert(incident data.Incident) *Alert {
+	level := policy.Warning
+	if incident.Severity == "CRITICAL" {
+		level = policy.Critical
+	}
+	return &Alert{
+		ID: alertID(Incident, incident.ID), Kind: Incident, Level: level,
+		Workflow: incident.Workflow, JobName: incident.Job,
+		Since: incident.Opened, Escalated: incident.Opened,
+		Message: "Cloud Monitoring: " + incident.Policy,
+	}
+}
+
+// acknowledge applies each acknowledgement until it lapses or its alert
+// escalates. The records are newest first, and the newest wins.
 func acknowledge(open []*Alert, records []data.Record, now time.Time) {
 	for i := len(records) - 1; i >= 0; i-- {
 		record := &records[i]
-		if record.Action != data.ActionAck || record.Status != data.StatusDone || !now.Before(record.Until) {
+		inForce := record.Action == data.ActionAck && record.Status == data.StatusDone && now.Before(record.Until)
+		if !inForce {
 			continue
 		}
 		for j, alert := range open {
-			if alert.ID == record.Alert && (alert.Level == policy.Warning || record.Level == alert.Level.String()) {
-				open[j] = new(*alert) // the digest's own must not change
-				open[j].Ack = record
+			if alert.coveredBy(record) {
+				acknowledged := *alert // the digest's own must not change
+				acknowledged.Ack = record
+				open[j] = &acknowledged
 			}
 		}
 	}
 }
 
+func (a *Alert) coveredBy(ack *data.Record) bool {
+	named := ack.Alert == a.ID || a.formerID != "" && ack.Alert == a.formerID
+	return named && (a.Level == policy.Warning || ack.Level == a.Level.String())
+}
+
 // spike is open while more than the policy's count of exhaustions, not yet
-// mended, lie within its window.
+// recovered, lie within its window.
 func (d *Digest) spike(now time.Time) *Alert {
 	rules := d.snapshot.Policy.Alerts
-	last, _ := slices.BinarySearchFunc(d.exhaustions, now.Add(1), func(e exhaustion, at time.Time) int { return e.at.Compare(at) })
-	count := 0
-	for i := last - 1; i >= 0 && now.Sub(d.exhaustions[i].at) < rules.SpikeWindow; i-- {
-		if !d.exhaustions[i].mended {
-			count++
+	past := d.exhaustions[:sort.Search(len(d.exhaustions), func(i int) bool { return d.exhaustions[i].at.After(now) })]
+	recent := 0
+	for _, e := range slices.Backward(past) {
+		if now.Sub(e.at) >= rules.SpikeWindow {
+			break
+		}
+		if !e.recovered {
+			recent++
 		}
 	}
-	if count <= rules.SpikeCount {
+	if recent <= rules.SpikeCount {
 		return nil
 	}
 	// It keeps its id for as long as it has been open without a break.
-	first := last - 1
-	for first > rules.SpikeCount && d.exhaustions[first].at.Sub(d.exhaustions[first-1-rules.SpikeCount].at) < rules.SpikeWindow {
+	first := len(past) - 1
+	for first > rules.SpikeCount && past[first].at.Sub(past[first-1-rules.SpikeCount].at) < rules.SpikeWindow {
 		first--
 	}
-	since := d.exhaustions[first].at
+	opener := past[first]
 	return &Alert{
-		ID: alertID(RetrySpike, since.UTC().Format(time.RFC3339)), Kind: RetrySpike, Level: policy.Critical, Since: since, Escalated: since,
-		Message: fmt.Sprintf("%d launches gave up in the last %s", count, policy.FormatDuration(rules.SpikeWindow)),
+		ID: alertID(RetrySpike, opener.subject()), Kind: RetrySpike, Level: policy.Critical,
+		Since: opener.at, Escalated: opener.at,
+		Message:  fmt.Sprintf("%d launches gave up in the last %s", recent, policy.FormatDuration(rules.SpikeWindow)),
+		formerID: alertID(RetrySpike, opener.at.UTC().Format(time.RFC3339)),
 	}
 }
 
 // Find resolves an alert's id, or a unique prefix of it or of its run's id.
 func Find(open []*Alert, reference string) (*Alert, error) {
-	var ids []string
-	var found *Alert
+	var found []*Alert
 	for _, alert := range open {
-		if reference != "" && (strings.HasPrefix(alert.ID, reference) || alert.Run != nil && strings.HasPrefix(alert.Run.ID, reference)) {
-			found, ids = alert, append(ids, alert.ID)
+		if alert.answersTo(reference) {
+			found = append(found, alert)
 		}
 	}
-	switch len(ids) {
+	switch len(found) {
 	case 0:
 		return nil, fmt.Errorf("no open alert matches %q: `headroom alerts` lists them", reference)
 	case 1:
-		return found, nil
+		return found[0], nil
 	}
-	return nil, fmt.Errorf("%q matches %d alerts, such as %s and %s", reference, len(ids), ids[0], ids[1])
+	return nil, fmt.Errorf("%q matches %d alerts, such as %s and %s", reference, len(found), found[0].ID, found[1].ID)
+}
+
+func (a *Alert) answersTo(reference string) bool {
+	if reference == "" {
+		return false
+	}
+	byRun := a.Run != nil && strings.HasPrefix(a.Run.ID, reference)
+	return byRun || strings.HasPrefix(a.ID, reference) || a.formerID == reference
 }
 
 // Bell decides which alerts deserve to wake someone.
 type Bell struct {
 	// From is when watching began; what was critical before is history.
 	From time.Time
+	// rung holds when each alert that has had its turn was last seen.
 	rung map[string]time.Time
 }
 
@@ -171,7 +218,8 @@ func (b *Bell) Ring(open []*Alert, now time.Time) (fresh []*Alert) {
 		if alert.Level != policy.Critical || alert.Unconfirmed || !alert.Escalated.After(b.From) {
 			continue
 		}
-		if b.rung[alert.ID].IsZero() && alert.Ack == nil && (!spike || alert.Kind != RetryExhausted) {
+		muted := alert.Ack != nil || spike && alert.Kind == RetryExhausted
+		if b.rung[alert.ID].IsZero() && !muted {
 			fresh = append(fresh, alert)
 		}
 		b.rung[alert.ID] = now

@@ -153,3 +153,38 @@ func TestOneOutageIsOneRowWithExactAdvice(t *testing.T) {
 		story.Equal(t, cause, strings.Contains(groups[cause].Advice, advice), true)
 	}
 }
+
+// outage is a spike and a job near its timeout, all moved by some seconds.
+func outage(shift float64) []*story.Run {
+	runs := exhaustions(shift+1400, shift+1410, shift+1420, shift+1430)
+	return append(runs, story.Start("a", arena, "s", shift).Launch(arenaJob, shift))
+}
+
+func TestIDsDoNotDependOnWhenAFleetIsPlayed(t *testing.T) {
+	first := openAt(story.Board(outage(0)...), 1500)
+	again := openAt(story.Board(outage(77)...), 1577)
+	story.Equal(t, "open alerts", len(first), 6)
+	for i, alert := range first {
+		story.Equal(t, "the id of "+alert.Message, again[i].ID, alert.ID)
+	}
+}
+
+func TestTwoJobsOfOneNameHaveTwoIDs(t *testing.T) {
+	run := story.Start("a", arena, "s", 0).Exhaust(arenaJob, 10, http429).Exhaust(arenaJob, 20, http429)
+	open := openAt(story.Board(run), 30)
+	if open[0].ID == open[1].ID {
+		t.Errorf("both alerts have the id %s", open[0].ID)
+	}
+}
+
+func TestAcknowledgementsOfTheFirstReleaseHold(t *testing.T) {
+	board := story.Board(outage(0)...)
+	for _, id := range []string{"retry_spike-bdc279d11c", "timeout_usage-b1fa3d0fc8", "retry_exhausted-e82eca7977"} {
+		ack := data.Record{
+			Action: data.ActionAck, Status: data.StatusDone, Alert: id, Level: "critical", Until: story.At(9000),
+		}
+		alert, err := alerts.Find(openAt(board, 1500, ack), id)
+		story.Must(t, err)
+		story.Equal(t, id+" is acknowledged", alert.Ack != nil, true)
+	}
+}

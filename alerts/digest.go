@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,53 +10,152 @@ import (
 )
 
 // Counts sums up a board. Levels count only what can still be saved, and
-// failures only those that are neither mended nor retried.
+// failures only those that are neither recovered nor retried.
 type Counts struct {
 	Critical, Warning, Failed, Exhausted, Running, Queued, Skipped, Unverified, Unknown int
 }
 
 // Digest is what a snapshot's finished runs contribute to counts and alerts.
 // It is made once, so that the passing of time costs only the active runs.
+// It never changes.
 type Digest struct {
-	snapshot    *data.Snapshot
-	counts      Counts
-	settled     []*Alert
+	snapshot *data.Snapshot
+	// from is the earliest time for which the digest holds.
+	from   time.Time
+	counts Counts
+	// finished holds the alerts about finished runs, worst first.
+	finished []*Alert
+	// exhaustions are oldest first.
 	exhaustions []exhaustion
 }
 
+// exhaustion is a job that its workflow gave up trying to start.
 type exhaustion struct {
-	at     time.Time
-	mended bool
+	Row
+	at        time.Time
+	recovered bool
+}
+
+func oldestExhaustionFirst(a, b exhaustion) int {
+	if order := a.at.Compare(b.at); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.subject(), b.subject())
 }
 
 // NewDigest digests a snapshot, for use from the given time on.
 func NewDigest(s *data.Snapshot, now time.Time) *Digest {
-	d := &Digest{snapshot: s}
-	longestKept := max(s.Policy.Alerts.KeepFailures, s.Policy.Alerts.KeepUsage)
+	d := &Digest{snapshot: s, from: now}
 	for run := range s.All() {
-		for i := range run.Jobs {
-			if job := &run.Jobs[i]; job.State == data.JobExhausted {
-				d.exhaustions = append(d.exhaustions, exhaustion{job.End(), s.MendedBy(run, job) != nil})
+		d.add(run)
+	}
+	slices.SortFunc(d.exhaustions, oldestExhaustionFirst)
+	slices.SortFunc(d.finished, worstFirst)
+	return d
+}
+
+// Next returns what NewDigest would for a later snapshot and time, but judges
+// only the runs that the differences bear on.
+func (d *Digest) Next(s *data.Snapshot, now time.Time) *Digest {
+	if now.Before(d.from) || s.Policy != d.snapshot.Policy {
+		return NewDigest(s, now)
+	}
+	outdated := d.outdated(s, now)
+	if s == d.snapshot && len(outdated) == 0 {
+		return d
+	}
+	next := &Digest{snapshot: s, from: now, counts: d.counts}
+	withdrawn := map[*data.Run]bool{}
+	for _, id := range outdated {
+		if old := d.snapshot.Run(id); old != nil {
+			withdrawn[old] = true
+			if !old.Ticking() {
+				next.counts.add(d.snapshot, old, now, -1)
 			}
 		}
-		if run.Ticking() {
-			continue
-		}
-		d.counts.add(s, run, now)
-		if now.Sub(run.Latest()) <= longestKept {
-			d.settled = appendAlerts(d.settled, s, run, now)
+		if run := s.Run(id); run != nil {
+			next.add(run)
 		}
 	}
-	slices.SortFunc(d.exhaustions, func(a, b exhaustion) int { return a.at.Compare(b.at) })
-	slices.SortFunc(d.settled, worstFirst)
-	return d
+	next.finished = merge(d.finished, next.finished, worstFirst,
+		func(alert *Alert) bool { return withdrawn[alert.Run] })
+	next.exhaustions = merge(d.exhaustions, next.exhaustions, oldestExhaustionFirst,
+		func(e exhaustion) bool { return withdrawn[e.Run] })
+	return next
+}
+
+// outdated lists the ids of the runs that must be judged again, each once.
+func (d *Digest) outdated(s *data.Snapshot, now time.Time) []string {
+	var ids []string
+	if s != d.snapshot {
+		diff := s.Since(d.snapshot)
+		ids = slices.Concat(diff.Changed, diff.Linked)
+	}
+	// An alert that closes may have been muting another of its run.
+	for _, alert := range d.finished {
+		if !now.Before(alert.until) {
+			ids = append(ids, alert.Run.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// merge returns a sorted list without its dropped items, and with some more.
+func merge[T any](sorted, more []T, compare func(a, b T) int, dropped func(T) bool) []T {
+	merged := make([]T, 0, len(sorted)+len(more))
+	keep := func(items []T) {
+		for _, item := range items {
+			if !dropped(item) {
+				merged = append(merged, item)
+			}
+		}
+	}
+	slices.SortFunc(more, compare)
+	for _, item := range more {
+		at, _ := slices.BinarySearchFunc(sorted, item, compare)
+		keep(sorted[:at])
+		merged = append(merged, item)
+		sorted = sorted[at:]
+	}
+	keep(sorted)
+	return merged
+}
+
+// add takes in one run, and leaves the sorting to its caller.
+func (d *Digest) add(run *data.Run) {
+	s := d.snapshot
+	for i := range run.Jobs {
+		if job := &run.Jobs[i]; job.State == data.JobExhausted {
+			d.exhaustions = append(d.exhaustions, exhaustion{
+				Row: Row{Run: run, Job: job}, at: job.End(), recovered: s.MendedBy(run, job) != nil,
+			})
+		}
+	}
+	if run.Ticking() {
+		return
+	}
+	d.counts.add(s, run, d.from, 1)
+
+	forgotten := run.Latest().Add(max(s.Policy.Alerts.KeepFailures, s.Policy.Alerts.KeepUsage))
+	if !d.from.Before(forgotten) {
+		return
+	}
+	for _, alert := range alertsOf(s, run, d.from) {
+		if alert.until.After(forgotten) {
+			alert.until = forgotten
+		}
+		if d.from.Before(alert.until) {
+			d.finished = append(d.finished, alert)
+		}
+	}
 }
 
 // Counts sums up the board at a time.
 func (d *Digest) Counts(now time.Time) Counts {
 	counts := d.counts
 	for _, run := range d.snapshot.Ticking {
-		counts.add(d.snapshot, run, now)
+		counts.add(d.snapshot, run, now, 1)
 	}
 	return counts
 }
@@ -66,20 +166,35 @@ func count(n *int, yes bool) {
 	}
 }
 
-func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time) {
+// add counts a run in with a weight of 1, or out again with -1.
+func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time, weight int) {
 	if run.Ticking() {
-		level := Judge(s.Policy, Row{Run: run}, now).LiveLevel
-		count(&c.Critical, level == policy.Critical)
-		count(&c.Warning, level == policy.Warning)
+		switch Judge(s.Policy, Row{Run: run}, now).LiveLevel {
+		case policy.Critical:
+			c.Critical += weight
+		case policy.Warning:
+			c.Warning += weight
+		default:
+		}
 	}
 	if unattended(s, Row{Run: run}) {
-		exhausted := slices.ContainsFunc(run.Jobs, func(j data.Job) bool { return j.State == data.JobExhausted })
-		count(&c.Exhausted, exhausted)
-		count(&c.Failed, !exhausted)
+		if slices.ContainsFunc(run.Jobs, func(job data.Job) bool { return job.State == data.JobExhausted }) {
+			c.Exhausted += weight
+		} else {
+			c.Failed += weight
+		}
 	}
-	count(&c.Running, run.Outcome == data.Running)
-	count(&c.Queued, run.Outcome == data.Queued)
-	count(&c.Skipped, run.Outcome == data.Skipped)
-	count(&c.Unknown, run.Outcome == data.Unknown && !run.Detached)
-	count(&c.Unverified, run.Unverified)
+	switch {
+	case run.Outcome == data.Running:
+		c.Running += weight
+	case run.Outcome == data.Queued:
+		c.Queued += weight
+	case run.Outcome == data.Skipped:
+		c.Skipped += weight
+	case run.Outcome == data.Unknown && !run.Detached:
+		c.Unknown += weight
+	}
+	if run.Unverified {
+		c.Unverified += weight
+	}
 }

@@ -9,8 +9,8 @@ import (
 	"headroom/policy"
 )
 
-// judging collects the alerts of one run. One cause makes one alert.
-type judging struct {
+// runJudge collects the alerts of one run. One cause makes one alert.
+type runJudge struct {
 	snapshot *data.Snapshot
 	policy   *policy.Policy
 	run      *data.Run
@@ -18,114 +18,156 @@ type judging struct {
 	alerts   []*Alert
 }
 
-func appendAlerts(alerts []*Alert, s *data.Snapshot, run *data.Run, now time.Time) []*Alert {
-	j := &judging{s, s.Policy, run, now, alerts}
+func alertsOf(s *data.Snapshot, run *data.Run, now time.Time) []*Alert {
+	j := runJudge{snapshot: s, policy: s.Policy, run: run, now: now}
+	longJob := time.Duration(float64(j.policy.SoftTimeout) * j.policy.Thresholds.Warning)
 	var failureExplained, lengthExplained bool
 	for i := range run.Jobs {
 		job := &run.Jobs[i]
-		failureExplained = failureExplained || job.State == data.JobExhausted || job.State == data.JobTimedOut
-		if j.job(job) && float64(job.Elapsed(now)) > float64(j.policy.SoftTimeout)*j.policy.Thresholds.Warning {
+		if job.State == data.JobExhausted || job.State == data.JobTimedOut {
+			failureExplained = true
+		}
+		alerted := j.judgeJob(job)
+		if alerted && job.Elapsed(now) > longJob {
 			lengthExplained = true
 		}
 	}
-	mended := run.Broken() && s.MendedBy(run, nil) != nil
-	if !mended {
-		j.ownTime(lengthExplained)
+	if s.MendedBy(run, nil) != nil {
+		return j.alerts
 	}
-	if run.Broken() && !failureExplained && !mended && (run.Over() || !run.Ticking()) {
-		message := fmt.Sprintf("the run failed: %s", run.Failure(nil).Message)
-		if run.Outcome == data.Partial {
-			message = "part of " + message
-		}
-		j.open(RunFailed, nil, policy.Warning, run.Latest(), run.Latest().Add(j.policy.Alerts.KeepFailures), message)
+	// The run's usage mutes the soft timeout, and so does a job whose own alert accounts for the time.
+	own := OwnUsage(j.policy, run, now)
+	alerted := j.judgeUsage(own, "the run")
+	if !alerted && !lengthExplained {
+		j.judgeSoftTimeout(own)
 	}
-	if !mended {
-		j.streak()
+	if run.Broken() && !failureExplained && !run.Ticking() {
+		j.judgeFailure()
 	}
+	j.judgeAttempts()
+	j.judgeRetries()
 	return j.alerts
 }
 
-// open adds an alert, unless its time is past. A zero until never passes.
-func (j *judging) open(kind Kind, job *data.Job, level policy.Level, since, until time.Time, message string) *Alert {
-	if !until.IsZero() && !j.now.Before(until) {
-		return nil
+// open completes an alert and adds it, unless its time is past, and reports
+// whether it did. An alert with no until stays open.
+func (j *runJudge) open(alert Alert) bool {
+	if !alert.until.IsZero() && !j.now.Before(alert.until) {
+		return false
 	}
-	row := Row{j.run, job}
-	if scene := row.Scene(); scene != "" {
-		message = scene + ": " + message
+	alert.Run = j.run
+	alert.Workflow = j.run.Workflow
+	alert.Escalated = cmp.Or(alert.Escalated, alert.Since)
+	if alert.ID == "" {
+		alert.ID = alertID(alert.Kind, alert.subject())
 	}
-	alert := &Alert{
-		ID: alertID(kind, row.ID()), Kind: kind, Level: level, Row: row, Workflow: j.run.Workflow,
-		Since: since, Escalated: since, Message: message, until: until,
+	if scene := alert.Scene(); scene != "" {
+		alert.Message = scene + ": " + alert.Message
 	}
-	if job != nil {
-		alert.JobName = job.Name
+	if alert.Job != nil {
+		alert.JobName = alert.Job.Name
+		alert.formerID = alertID(alert.Kind, alert.Row.ID())
 	}
-	j.alerts = append(j.alerts, alert)
-	return alert
+	j.alerts = append(j.alerts, new(alert))
+	return true
 }
 
-// job opens at most one alert for a job, and reports whether it did.
-func (j *judging) job(job *data.Job) bool {
+// judgeJob opens at most one alert for a job, and reports whether it did.
+func (j *runJudge) judgeJob(job *data.Job) bool {
 	if job.State.Broken() && j.snapshot.MendedBy(j.run, job) != nil {
 		return false
 	}
-	kept := job.End().Add(j.policy.Alerts.KeepFailures)
+	failure := Alert{
+		Row: Row{Job: job}, Level: policy.Critical,
+		Since: job.End(), until: job.End().Add(j.policy.Alerts.KeepFailures),
+	}
 	switch job.State {
 	case data.JobExhausted:
-		return j.open(RetryExhausted, job, policy.Critical, job.End(), kept, fmt.Sprintf("the launch of %s gave up: %s", job.Name, j.run.Failure(job).Message)) != nil
+		failure.Kind = RetryExhausted
+		failure.Message = fmt.Sprintf("the launch of %s gave up: %s", job.Name, j.run.Failure(job).Message)
 	case data.JobTimedOut:
-		return j.open(TimedOut, job, policy.Critical, job.End(), kept, fmt.Sprintf("%s timed out after %s", job.Name, policy.FormatDuration(job.Duration.Round(time.Second)))) != nil
+		failure.Kind = TimedOut
+		failure.Message = fmt.Sprintf("%s timed out after %s", job.Name, wholeSeconds(job.Duration))
 	default:
-		return j.usage(JobUsage(j.policy, job, j.now), job.Name)
+		return j.judgeUsage(JobUsage(j.policy, job, j.now), job.Name)
 	}
+	return j.open(failure)
 }
 
-func (j *judging) usage(u Usage, subject string) bool {
-	level := j.policy.Thresholds.Level(u.Ratio)
+func wholeSeconds(d time.Duration) string { return policy.FormatDuration(d.Round(time.Second)) }
+
+// judgeUsage reports whether it opened an alert.
+func (j *runJudge) judgeUsage(u Usage, subject string) bool {
+	thresholds := j.policy.Thresholds
+	level := thresholds.Level(u.Ratio)
 	if level == policy.OK {
 		return false
 	}
-	row, verb := Row{j.run, u.Job}, "has used"
-	var until time.Time
-	if !u.Live {
-		verb, until = "used", row.Ended().Add(j.policy.Alerts.KeepUsage)
-	}
+	row := Row{Run: j.run, Job: u.Job}
 	crossed := func(share float64) time.Time { return row.Began().Add(time.Duration(share * float64(u.Timeout))) }
-	alert := j.open(TimeoutUsage, u.Job, level, crossed(j.policy.Thresholds.Warning), until,
-		fmt.Sprintf("%s %s %d%% of its %s timeout", subject, verb, policy.Percent(u.Ratio), policy.FormatDuration(u.Timeout)))
-	if alert != nil && level == policy.Critical {
-		alert.Escalated = crossed(j.policy.Thresholds.Critical)
+	alert := Alert{Kind: TimeoutUsage, Row: row, Level: level, Since: crossed(thresholds.Warning)}
+	if level == policy.Critical {
+		alert.Escalated = crossed(thresholds.Critical)
 	}
-	return alert != nil
+	verb := "has used"
+	if !u.Live {
+		verb = "used"
+		alert.until = row.Ended().Add(j.policy.Alerts.KeepUsage)
+	}
+	alert.Message = fmt.Sprintf("%s %s %d%% of its %s timeout",
+		subject, verb, policy.Percent(u.Ratio), policy.FormatDuration(u.Timeout))
+	return j.open(alert)
 }
 
-// ownTime judges the run's own clock. Its usage mutes the soft timeout, and so
-// does a job whose own alert accounts for the time.
-func (j *judging) ownTime(explained bool) {
-	u := OwnUsage(j.policy, j.run, j.now)
-	if j.usage(u, "the run") || explained || u.Elapsed <= j.policy.SoftTimeout {
+func (j *runJudge) judgeSoftTimeout(own Usage) {
+	if own.Elapsed <= j.policy.SoftTimeout {
 		return
 	}
-	var until time.Time
-	if !u.Live {
-		until = j.run.Latest().Add(j.policy.Alerts.KeepUsage)
+	alert := Alert{
+		Kind: SoftTimeout, Level: policy.Warning, Since: j.run.Start.Add(j.policy.SoftTimeout),
+		Message: "the run is past its soft timeout of " + policy.FormatDuration(j.policy.SoftTimeout),
 	}
-	j.open(SoftTimeout, nil, policy.Warning, j.run.Start.Add(j.policy.SoftTimeout), until,
-		"the run is past its soft timeout of "+policy.FormatDuration(j.policy.SoftTimeout))
+	if !own.Live {
+		alert.until = j.run.Latest().Add(j.policy.Alerts.KeepUsage)
+	}
+	j.open(alert)
 }
 
-func (j *judging) streak() {
-	run, least := j.run, j.policy.Alerts.RetryStreak
-	if job, launch := run.RunningJob(), run.Launch; job != nil && launch != nil && launch.InProgress &&
-		launch.Retries() >= least && !launch.Began.Before(job.Start.Add(-time.Second)) {
-		j.open(RetryStreak, job, policy.Warning, cmp.Or(launch.Attempts[least].At, job.Start), time.Time{},
-			fmt.Sprintf("the launch of %s has been retried %d times", job.Name, launch.Retries()))
+func (j *runJudge) judgeFailure() {
+	message := "the run failed: " + j.run.Failure(nil).Message
+	if j.run.Outcome == data.Partial {
+		message = "part of " + message
 	}
+	j.open(Alert{
+		Kind: RunFailed, Level: policy.Warning, Message: message,
+		Since: j.run.Latest(), until: j.run.Latest().Add(j.policy.Alerts.KeepFailures),
+	})
+}
+
+// judgeAttempts warns while the workflow keeps trying to start its running job.
+func (j *runJudge) judgeAttempts() {
+	job, start, limit := j.run.RunningJob(), j.run.Launch, j.policy.Alerts.RetryStreak
+	if job == nil || start == nil || !start.InProgress || start.Retries() < limit {
+		return
+	}
+	ofEarlierJob := start.Began.Before(job.Start.Add(-time.Second))
+	if ofEarlierJob {
+		return
+	}
+	j.open(Alert{
+		Kind: RetryStreak, Row: Row{Job: job}, Level: policy.Warning,
+		Since:   cmp.Or(start.Attempts[limit].At, job.Start),
+		Message: fmt.Sprintf("the launch of %s has been retried %d times", job.Name, start.Retries()),
+	})
+}
+
+// judgeRetries warns when operators keep retrying the same work. The newest
+// retry speaks for the chain, and one that succeeded ends a streak.
+func (j *runJudge) judgeRetries() {
+	run, limit := j.run, j.policy.Alerts.RetryStreak
 	if run.RetryOf == "" || run.Outcome == data.Succeeded {
 		return
 	}
-	// The newest retry speaks for the chain. A retry that succeeded ends a streak.
 	chain := j.snapshot.Chain(run)
 	var streak []*data.Run
 	for _, link := range chain {
@@ -135,15 +177,16 @@ func (j *judging) streak() {
 			streak = append(streak, link)
 		}
 	}
-	if len(streak) < least || chain[len(chain)-1] != run {
+	if len(streak) < limit || chain[len(chain)-1] != run {
 		return
 	}
-	var until time.Time
+	alert := Alert{
+		ID: alertID(RetryStreak, streak[0].ID), Kind: RetryStreak, Level: policy.Warning,
+		Since:   streak[limit-1].Began(),
+		Message: fmt.Sprintf("operators have retried this work %d times in a row", len(streak)),
+	}
 	if !run.Ticking() {
-		until = run.Latest().Add(j.policy.Alerts.KeepFailures)
+		alert.until = run.Latest().Add(j.policy.Alerts.KeepFailures)
 	}
-	if alert := j.open(RetryStreak, nil, policy.Warning, streak[least-1].Began(), until,
-		fmt.Sprintf("operators have retried this work %d times in a row", len(streak))); alert != nil {
-		alert.ID = alertID(RetryStreak, streak[0].ID)
-	}
+	j.open(alert)
 }

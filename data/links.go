@@ -2,67 +2,54 @@ package data
 
 import "slices"
 
-// links holds what can only be told by comparing runs.
+// links finds the runs that bear on each other: those of one workflow and
+// scene, and the retries of one run.
 type links struct {
-	retries map[string][]*Run
-	mended  map[*Run]*Run
-	// successors holds each broken run's retries and later runs of its scene.
-	successors map[*Run][]*Run
+	byScene, byOriginal *runIndex
 }
 
-type sceneKey struct{ workflow, scene string }
+// sceneKey groups the runs of one workflow and scene. A run that skipped and
+// broke nothing can neither recover another nor be recovered, so it is left out.
+func sceneKey(run *Run) groupKey {
+	if run.Outcome == Skipped && !run.Broken() {
+		return groupKey{}
+	}
+	return groupKey{name: run.Scene, workflow: run.Workflow}
+}
 
-// linked works out the links once, at the cost of two passes over the runs.
+// originalKey groups the retries of one run.
+func originalKey(run *Run) groupKey {
+	if run.RetryOf == run.ID {
+		return groupKey{}
+	}
+	return groupKey{name: run.RetryOf}
+}
+
+// linked indexes the runs on first use, unless Since has done so already.
 func (s *Snapshot) linked() *links {
 	s.linksOnce.Do(func() {
-		l := links{retries: map[string][]*Run{}, mended: map[*Run]*Run{}, successors: map[*Run][]*Run{}}
-		var broken []*Run
-		byScene := map[sceneKey][]*Run{}
+		all := make([]runChange, 0, s.Len())
 		for run := range s.All() {
-			if run.RetryOf != "" && run.RetryOf != run.ID {
-				l.retries[run.RetryOf] = append(l.retries[run.RetryOf], run)
-			}
-			if run.Broken() {
-				broken = append(broken, run)
-				if run.Scene != "" {
-					byScene[sceneKey{run.Workflow, run.Scene}] = nil
-				}
-			}
+			all = append(all, runChange{after: run})
 		}
-		for run := range s.All() {
-			key := sceneKey{run.Workflow, run.Scene}
-			if peers, wanted := byScene[key]; wanted && run.Outcome != Skipped {
-				byScene[key] = append(peers, run)
-			}
-		}
-		for _, group := range l.retries {
-			slices.SortFunc(group, oldestFirst)
-		}
-		for _, group := range byScene {
-			slices.SortFunc(group, oldestFirst)
-		}
-		for _, run := range broken {
-			peers := byScene[sceneKey{run.Workflow, run.Scene}]
-			at, found := slices.BinarySearchFunc(peers, run, oldestFirst)
-			if found {
-				at++
-			}
-			later := peers[at:]
-			if retries := l.descendants(run); len(retries) > 0 {
-				later = append(retries, later...)
-			}
-			l.successors[run], l.mended[run] = later, mender(run, later)
-		}
-		s.links = l
+		empty := links{byScene: &runIndex{keyOf: sceneKey}, byOriginal: &runIndex{keyOf: originalKey}}
+		s.links = empty.with(all)
 	})
 	return &s.links
 }
 
+func (l *links) with(changes []runChange) links {
+	return links{byScene: l.byScene.with(changes), byOriginal: l.byOriginal.with(changes)}
+}
+
+func (l *links) retriesOf(id string) []*Run { return l.byOriginal.group(groupKey{name: id}) }
+
+// descendants lists a run's retries, their retries, and so on.
 func (l *links) descendants(run *Run) []*Run {
-	all := slices.Clone(l.retries[run.ID])
+	all := slices.Clone(l.retriesOf(run.ID))
 	for i := 0; i < len(all); i++ {
-		for _, retry := range l.retries[all[i].ID] {
-			if retry != run { // labels are free text, so they can form a cycle
+		for _, retry := range l.retriesOf(all[i].ID) {
+			if retry.ID != run.ID { // labels are free text, so they can form a cycle
 				all = append(all, retry)
 			}
 		}
@@ -70,31 +57,58 @@ func (l *links) descendants(run *Run) []*Run {
 	return all
 }
 
-// mender returns the run that completed the repair of a broken run, or nil.
-func mender(run *Run, successors []*Run) (by *Run) {
-	if run.BrokenJob() == nil {
-		return firstWhere(successors, func(later *Run) bool {
-			return later.Outcome == Succeeded && !later.Unverified && !later.Latest().Before(run.Latest())
-		})
+// successors lists a run's retries, and then the later runs of its scene.
+func (l *links) successors(run *Run) []*Run {
+	peers := l.byScene.group(sceneKey(run))
+	at, found := slices.BinarySearchFunc(peers, run, oldestFirst)
+	if found {
+		at++
 	}
-	for i := range run.Jobs {
-		if job := &run.Jobs[i]; job.State.Broken() {
-			if by = stageMender(job, successors); by == nil {
-				return nil
-			}
-		}
+	retries := l.descendants(run)
+	if len(retries) == 0 {
+		return peers[at:]
 	}
-	return by
+	return append(retries, peers[at:]...)
 }
 
-func stageMender(job *Job, successors []*Run) *Run {
+// runRecoveredBy returns the successor that completed the recovery of a broken run, or nil.
+func runRecoveredBy(run *Run, successors []*Run) *Run {
+	if run.BrokenJob() == nil {
+		return firstWhere(successors, func(later *Run) bool {
+			return surelySucceeded(later) && !later.Latest().Before(run.Latest())
+		})
+	}
+	var last *Run
+	for i := range run.Jobs {
+		job := &run.Jobs[i]
+		if !job.State.Broken() {
+			continue
+		}
+		last = jobRecoveredBy(job, successors)
+		if last == nil {
+			return nil
+		}
+	}
+	return last
+}
+
+// jobRecoveredBy returns the first successor that did a broken job's stage well, or nil.
+func jobRecoveredBy(job *Job, successors []*Run) *Run {
 	return firstWhere(successors, func(later *Run) bool {
 		return later.Outcome != Skipped && slices.ContainsFunc(later.Jobs, func(again Job) bool {
-			// A job that was only submitted, or logs no end, is vouched for by its run.
-			vouched := (again.State == JobSubmitted || again.State == JobUnreported) && later.Outcome == Succeeded && !later.Unverified
-			return again.Stage == job.Stage && (again.State == JobSucceeded || vouched) && !again.End().Before(job.End())
+			return again.Stage == job.Stage && wentWell(later, &again) && !again.End().Before(job.End())
 		})
 	})
+}
+
+func surelySucceeded(run *Run) bool { return run.Outcome == Succeeded && !run.Unverified }
+
+// wentWell takes the run's word for a job that was only submitted, or logs no end.
+func wentWell(run *Run, job *Job) bool {
+	if job.State == JobSubmitted || job.State == JobUnreported {
+		return surelySucceeded(run)
+	}
+	return job.State == JobSucceeded
 }
 
 func firstWhere(runs []*Run, test func(*Run) bool) *Run {
@@ -104,22 +118,28 @@ func firstWhere(runs []*Run, test func(*Run) bool) *Run {
 	return nil
 }
 
-// MendedBy returns the run that mended a broken job, or with a nil job every
-// failure of the run. It returns nil if none has.
+// MendedBy returns the later run that recovered a broken job or, with a nil
+// job, every failure of the run. It returns nil if none has.
 func (s *Snapshot) MendedBy(run *Run, job *Job) *Run {
-	if job == nil {
-		return s.linked().mended[run]
+	if !run.Broken() {
+		return nil
 	}
-	return stageMender(job, s.linked().successors[run])
+	successors := s.linked().successors(run)
+	if job == nil {
+		return runRecoveredBy(run, successors)
+	}
+	return jobRecoveredBy(job, successors)
 }
 
 // Retries lists the direct retries of a run, oldest first.
-func (s *Snapshot) Retries(run *Run) []*Run { return s.linked().retries[run.ID] }
+func (s *Snapshot) Retries(run *Run) []*Run { return s.linked().retriesOf(run.ID) }
 
 // Retried reports whether a retry has taken over from the run. One that
 // skipped or was cancelled has not.
 func (s *Snapshot) Retried(run *Run) bool {
-	return slices.ContainsFunc(s.Retries(run), func(r *Run) bool { return r.Outcome != Skipped && r.Outcome != Cancelled })
+	return slices.ContainsFunc(s.Retries(run), func(retry *Run) bool {
+		return retry.Outcome != Skipped && retry.Outcome != Cancelled
+	})
 }
 
 // Chain lists the first run of which this is a retry, and all its retries,
@@ -127,7 +147,8 @@ func (s *Snapshot) Retried(run *Run) bool {
 func (s *Snapshot) Chain(run *Run) []*Run {
 	seen := map[*Run]bool{run: true}
 	for parent := s.Run(run.RetryOf); parent != nil && !seen[parent]; parent = s.Run(parent.RetryOf) {
-		run, seen[parent] = parent, true
+		run = parent
+		seen[parent] = true
 	}
 	chain := append(s.linked().descendants(run), run)
 	slices.SortFunc(chain, oldestFirst)
