@@ -170,14 +170,8 @@ func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
 }
 
 func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
-	var mu sync.Mutex
-	var ahead time.Duration
-	clock := func() time.Time {
-		mu.Lock()
-		defer mu.Unlock()
-		return time.Now().Add(ahead)
-	}
-	box := rig.Serve(t, sandbox.Options{Clock: clock, LaunchTakes: slow, Faults: []string{rig.FastQuota}})
+	clock := story.NewClock(time.Now())
+	box := rig.Serve(t, sandbox.Options{Clock: clock.Now, LaunchTakes: slow, Faults: []string{rig.FastQuota}})
 	holder, colleague := blind(box.Desk("holder", withClaims)), blind(box.Desk("colleague", withClaims))
 	box.Break("launch=lose-request")
 	story.Equal(t, "status", holder.Apply(t.Context(), submitAgain(t, holder, "new"), yes).Status, data.StatusUncertain)
@@ -188,9 +182,7 @@ func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
 	story.Equal(t, "the holder", gjson.Get(body, "holder").Str, "holder")
 	stops(t, colleague, submitAgain(t, colleague, "new"), yes, "holder has claimed this work")
 
-	mu.Lock()
-	ahead = time.Until(gjson.Get(body, "expires").Time()) + 5*time.Second
-	mu.Unlock()
+	clock.Set(gjson.Get(body, "expires").Time().Add(5 * time.Second))
 	_, err = colleague.Client.Workflow(t.Context(), ref(arena)) // a reply sets the client's clock
 	story.Must(t, err)
 	does(t, colleague, submitAgain(t, colleague, "new"), yes)

@@ -97,15 +97,9 @@ func TestMain(m *testing.M) {
 
 func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 	// The sandbox's clock stands still, but for the jump that commits late launches.
-	var mu sync.Mutex
-	now := time.Now()
-	clock := func() time.Time {
-		mu.Lock()
-		defer mu.Unlock()
-		return now
-	}
-	box := rig.Serve(t, sandbox.Options{Clock: clock, History: time.Hour, LaunchTakes: 4 * time.Second})
-	client := box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock})
+	clock := story.NewClock(time.Now())
+	box := rig.Serve(t, sandbox.Options{Clock: clock.Now, History: time.Hour, LaunchTakes: 4 * time.Second})
+	client := box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock.Now})
 	random, root, seen := rand.New(rand.NewPCG(3, 0)), t.TempDir(), map[string]int{}
 	for trial := range 200 {
 		scene := fmt.Sprint("trial_", trial)
@@ -130,9 +124,7 @@ func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 		_, err := o.Reconcile(t.Context())
 		story.Must(t, err)
 		submit(t.Context(), o, scene)
-		mu.Lock()
-		now = now.Add(2 * time.Second)
-		mu.Unlock()
+		clock.Advance(2 * time.Second)
 		_, err = o.Reconcile(t.Context())
 		story.Must(t, err)
 
