@@ -2,7 +2,6 @@ package data
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +16,8 @@ func (s *Store) derive(run *Run, events []event) {
 	var room [8]draft
 	drafts := fold(events, room[:0])
 
-	run.Timeout, run.Scene, run.Jobs = pipeline.Timeout, "", nil
+	run.Timeout = runBudget(pipeline, Argument(run.Argument))
+	run.Scene, run.Jobs = "", nil
 	for i := range drafts {
 		run.Scene = cmp.Or(run.Scene, drafts[i].Scene)
 	}
@@ -42,13 +42,24 @@ func (s *Store) derive(run *Run, events []event) {
 		s.setTimeout(run, d, pipeline, stage)
 		run.Jobs[i] = d.Job
 	}
-	if run.Detached { // with no run to keep them together, each leaves the window by itself
-		run.Jobs = slices.DeleteFunc(run.Jobs, func(job Job) bool { return job.State != JobRunning && job.End().Before(s.cutoff) })
-	}
 	run.Outcome, run.Unverified = outcome(run, pipeline)
 	if run.failure = nil; run.Broken() && run.Over() {
 		run.failure = new(run.OwnFailure())
 	}
+}
+
+// runBudget is never less than an override that the pipeline reads.
+func runBudget(pipeline *policy.Pipeline, argument Argument) time.Duration {
+	budget := pipeline.Timeout
+	if pipeline.Override.Field != "" {
+		budget = max(budget, argument.Seconds(argument.OverridePath(pipeline.Override)))
+	}
+	for i := range pipeline.Stages {
+		if field := pipeline.Stages[i].Field; field != "" {
+			budget = max(budget, argument.Seconds(field))
+		}
+	}
+	return budget
 }
 
 func closeUnreported(run *Run, d *draft, stage *policy.Stage, later []draft) {

@@ -160,7 +160,7 @@ var particulars = []struct {
 	pattern *regexp.Regexp
 	mask    string
 }{
-	{regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`), "<id>"},
+	{wholeID, "<id>"},
 	{regexp.MustCompile(`(https?://[^\s?]+)\?\S*[^\s:,.]`), "$1"},
 	{regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.]*(Z|[+-]\d\d:\d\d)?`), "<time>"},
 	{regexp.MustCompile(`(-job)-[a-z0-9]{5}(-task\d+)?\b`), "$1-<id>"},

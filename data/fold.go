@@ -59,6 +59,17 @@ type draft struct {
 	started, completed bool
 	// supersededAt is when the same job started again.
 	supersededAt time.Time
+	// firstEvent is the timestamp of its first event.
+	firstEvent int64
+}
+
+// lastRelevant is when the job ended. One that logged no end is given up on
+// after the longest that a run can take.
+func (d *draft) lastRelevant(runTimeout time.Duration) time.Time {
+	if d.State == JobRunning {
+		return cmp.Or(d.supersededAt, d.Start.Add(runTimeout))
+	}
+	return d.End()
 }
 
 // fold turns a run's ordered events into its jobs, in order of their start.
@@ -77,7 +88,7 @@ func fold(events []event, drafts []draft) []draft {
 			if last != nil && last.State == JobRunning {
 				last.supersededAt = start
 			}
-			drafts = append(drafts, draft{Job: Job{Name: e.kind.name, Start: start}})
+			drafts = append(drafts, draft{Job: Job{Name: e.kind.name, Start: start}, firstEvent: e.at})
 			last = &drafts[len(drafts)-1]
 		}
 		last.absorb(e)

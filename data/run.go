@@ -64,6 +64,8 @@ type Run struct {
 	// not a run, and its ID is only a key.
 	Detached bool
 
+	// hasEntries is set once any log entry of the run was seen.
+	hasEntries          bool
 	firstSeen, lastSeen int64
 	// failure is OwnFailure, worked out once for a broken run.
 	failure *Failure

@@ -67,17 +67,15 @@ func (s *Snapshot) Run(id string) *Run {
 	return nil
 }
 
-// Find resolves an id, a unique prefix of one, or a full resource name.
+// Find resolves an id or a unique prefix of one, as ParseReference reads them.
 func (s *Snapshot) Find(reference string) (*Run, error) {
-	if _, id, ok := ParseName(reference); ok {
-		reference = id
-	}
+	_, reference, _ = ParseReference(reference)
 	if run := s.Run(reference); run != nil && !run.Detached {
 		return run, nil
 	}
 	var found []string
 	for run := range s.All() {
-		if reference != "" && !run.Detached && strings.HasPrefix(run.ID, reference) {
+		if reference != "" && !run.Detached && strings.HasPrefix(strings.ToLower(run.ID), reference) {
 			found = append(found, run.ID)
 		}
 	}

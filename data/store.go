@@ -103,6 +103,9 @@ func (s *Store) AddEntry(e *Entry) {
 	if e.ExecutionID == "" && !held.run.Detached {
 		s.edit(held).Detached = true
 	}
+	if !held.run.hasEntries {
+		s.edit(held).hasEntries = true
+	}
 	if e.Workflow != held.run.Workflow || e.Location != held.run.Location {
 		s.merge(held, &Execution{Workflow: e.Workflow, Location: e.Location}, fromEntry, time.Time{})
 	}
@@ -197,6 +200,26 @@ func (s *Store) outside(run *Run) bool {
 	return run.State == StateUnknown && run.Latest().Add(run.Timeout).Before(s.cutoff)
 }
 
+// eventsInWindow drops the events of a holder's jobs that have left the window.
+// With no run to keep them together, each job leaves by itself.
+func (s *Store) eventsInWindow(held *stored) []event {
+	if s.cutoff.IsZero() {
+		return held.events
+	}
+	pipeline, _ := s.policy.Pipeline(held.run.Workflow)
+	keepFrom := map[string]int64{}
+	for _, d := range fold(held.events, nil) {
+		_, seen := keepFrom[d.Name]
+		if !seen && !d.lastRelevant(pipeline.Timeout).Before(s.cutoff) {
+			keepFrom[d.Name] = d.firstEvent
+		}
+	}
+	return slices.DeleteFunc(held.events, func(e event) bool {
+		from, kept := keepFrom[e.kind.name]
+		return !kept || e.at < from
+	})
+}
+
 // Snapshot judges the runs that changed and returns the whole. It returns the
 // same snapshot as before if nothing did.
 func (s *Store) Snapshot() *Snapshot {
@@ -211,6 +234,9 @@ func (s *Store) Snapshot() *Snapshot {
 	var touched [shardCount]bool
 	var added [shardCount][]*Run
 	for _, held := range s.changed {
+		if held.run.Detached {
+			held.events = s.eventsInWindow(held)
+		}
 		s.derive(held.run, held.events)
 		shard := shardOf(held.run.ID)
 		touched[shard] = true

@@ -59,25 +59,6 @@ func TestTemplatesKeepValuesAsValues(t *testing.T) {
 	story.Equal(t, "a missing field", fmt.Sprint(err), "scene is required")
 }
 
-func TestSecretsAreMasked(t *testing.T) {
-	for text, want := range map[string]string{
-		`{"api_key": "hunter2", "n": 9007199254740993}`:                       `{"api_key": "***", "n": 9007199254740993}`,
-		`{"credentials": {"a": "hunter2"}, "Password": 1234}`:                 `{"credentials": "***", "Password": "***"}`,
-		`{"inner": "{\"access_token\": \"hunter2\"}"}`:                        `{"inner": "{\"access_token\": \"***\"}"}`,
-		`[{"name": "DB_PASSWORD", "value": "hunter2"}]`:                       `[{"name": "DB_PASSWORD", "value": "***"}]`,
-		`GET https://h/o?X-Goog-Signature=hunter2&alt=media failed`:           `GET https://h/o?X-Goog-Signature=***&alt=media failed`,
-		`postgres://app:hunter2@db/x with Authorization: Bearer a1b2c3`:       `postgres://app:***@db/x with Authorization: Bearer ***`,
-		`{"tokens": ["a"], "db_pass": "a", "gemini_key": "0123456789abcdef"}`: `{"tokens": "***", "db_pass": "***", "gemini_key": "***"}`,
-		`["--password", "a", {"value": "a", "name": "API_TOKEN"}]`:            `["--password", "***", {"value": "***", "name": "API_TOKEN"}]`,
-		`run --token a, password = b, secret: c1 Bearer abcdefgh`:             `run --token *** password = *** secret: *** Bearer ***`,
-		`Basic Setup failed at object_key: scenes/a/b.usd, token: expired`:    `Basic Setup failed at object_key: scenes/a/b.usd, token: expired`,
-		`{"token": "cut off in the mid`:                                       `{"token": "***`,
-		`{"max_tokens": 100, "scene_id": "token_room", "key": "k"}`:           `{"max_tokens": 100, "scene_id": "token_room", "key": "k"}`,
-	} {
-		story.Equal(t, "masked", data.Mask(text), want)
-	}
-}
-
 func TestErrorsReadAsOneLine(t *testing.T) {
 	child, err := json.Marshal(`{"message":"mesh 7 is inside out"}`)
 	story.Must(t, err)

@@ -27,6 +27,8 @@ type Health struct {
 	Progress string
 	// Tailing is set while entries arrive as they are written.
 	Tailing bool
+	// Absent is set for a source that the files hold nothing of.
+	Absent bool
 	// At is when the source was last read whole. It is stale after Lasts.
 	At    time.Time
 	Lasts time.Duration

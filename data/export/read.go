@@ -51,11 +51,9 @@ type problem struct {
 
 type reader struct {
 	Options
-	store     *data.Store
-	archive   *Archive
-	newest    time.Time
-	jobEvents int
-	replies   []bool
+	store    *data.Store
+	archive  *Archive
+	coverage coverage
 }
 
 // Read reads files, folders of files, and "-" for standard input.
@@ -65,6 +63,7 @@ func Read(ctx context.Context, p *policy.Policy, paths []string, options Options
 		return nil, err
 	}
 	r := &reader{Options: options, store: data.NewStore(p), archive: &Archive{}}
+	r.coverage.locations = map[string]bool{}
 	if err := r.decode(ctx, inputs); err != nil {
 		return nil, err
 	}
@@ -72,26 +71,33 @@ func Read(ctx context.Context, p *policy.Policy, paths []string, options Options
 	if err != nil {
 		return nil, err
 	}
-	a := r.archive
-	if a.at = options.At; a.at.IsZero() {
-		a.at = cmp.Or(r.newest, time.Now())
+	r.archive.at = cmp.Or(options.At, r.coverage.newest, time.Now())
+	r.archive.view = r.view(skipped)
+	return r.archive, nil
+}
+
+// view is the board, with what the files leave out of it.
+func (r *reader) view(skipped int) data.View {
+	at := r.archive.at
+	if r.Since > 0 {
+		r.store.KeepSince(at.Add(-r.Since))
 	}
-	if options.Since > 0 {
-		r.store.KeepSince(a.at.Add(-options.Since))
+	board := r.store.Snapshot()
+	view := data.View{
+		Snapshot:   board,
+		Window:     r.Since,
+		Runs:       data.Health{At: at, Note: r.coverage.whyRunsMayBeMissing(r.Options, board)},
+		Logs:       data.Health{At: at, Absent: r.coverage.jobEvents == 0},
+		CloudRun:   data.Health{Err: notExported("Cloud Run")},
+		Monitoring: data.Health{Err: notExported("Cloud Monitoring")},
 	}
-	a.view = data.View{Snapshot: r.store.Snapshot(), Window: options.Since}
-	a.view.Runs.At, a.view.Logs.At = a.at, a.at
-	a.view.CloudRun.Err, a.view.Monitoring.Err = notExported("Cloud Run"), notExported("Cloud Monitoring")
 	if skipped > 0 {
-		a.view.Runs.Err = fmt.Errorf("damaged records were skipped: %d, the first at %s", skipped, a.Warnings[0])
+		view.Runs.Err = fmt.Errorf("damaged records were skipped: %d, the first at %s", skipped, r.archive.Warnings[0])
 	}
-	if r.jobEvents == 0 {
-		a.view.Logs.Note = "The files hold no job entry (jsonPayload.bp_metric), so runs are judged by their own time alone"
+	if view.Logs.Absent {
+		view.Logs.Note = "The files hold no job entry (jsonPayload.bp_metric), so runs are judged by their own time alone"
 	}
-	if len(r.replies) > 0 && !slices.Contains(r.replies, false) {
-		a.view.Runs.Note = "Every REST reply in the files has a nextPageToken, so later pages are missing"
-	}
-	return a, nil
+	return view
 }
 
 func expand(paths []string) ([]*input, error) {
@@ -136,43 +142,52 @@ func (r *reader) take(c *chunk) {
 	if len(c.input.problems) < mostWarnings {
 		c.input.problems = append(c.input.problems, c.problems...)
 	}
-	r.replies, c.input.emptyPage = append(r.replies, c.replies...), c.input.emptyPage || c.emptyPage
+	c.input.emptyPage = c.input.emptyPage || c.emptyPage
+	r.coverage.morePages = append(r.coverage.morePages, c.replies...)
 	for i := range c.batch.Entries {
-		entry := &c.batch.Entries[i]
-		if entry.Job != nil {
-			r.jobEvents++
-		}
-		if r.note(entry.Time); !r.At.IsZero() && entry.Time.After(r.At) || r.elsewhere(entry.Location) {
-			continue
-		}
-		r.store.AddEntry(entry)
-		if r.KeepLines {
-			line := *entry
-			line.Job, line.System = nil, nil
-			r.archive.lines = append(r.archive.lines, line)
-		}
+		r.takeEntry(&c.batch.Entries[i])
 	}
 	for _, execution := range c.batch.Executions {
-		r.note(execution.Start)
-		r.note(execution.End)
-		existed := true
-		if !r.At.IsZero() {
-			execution, existed = execution.AsOf(r.At)
-		}
-		if existed && !r.elsewhere(execution.Location) {
-			r.store.AddExecution(&execution, time.Time{})
-		}
+		r.takeExecution(execution)
 	}
 }
+
+func (r *reader) takeEntry(entry *data.Entry) {
+	r.coverage.entries++
+	if entry.Job != nil {
+		r.coverage.jobEvents++
+	}
+	r.coverage.addTime(entry.Time)
+	r.coverage.addLocation(entry.Location)
+	if r.later(entry.Time) || r.elsewhere(entry.Location) {
+		return
+	}
+	r.store.AddEntry(entry)
+	if r.KeepLines {
+		line := *entry
+		line.Job, line.System = nil, nil
+		r.archive.lines = append(r.archive.lines, line)
+	}
+}
+
+func (r *reader) takeExecution(execution data.Execution) {
+	r.coverage.addTime(execution.Start)
+	r.coverage.addTime(execution.End)
+	r.coverage.addLocation(execution.Location)
+	existed := true
+	if !r.At.IsZero() {
+		execution, existed = execution.AsOf(r.At)
+	}
+	if existed && !r.elsewhere(execution.Location) {
+		r.store.AddExecution(&execution, time.Time{})
+	}
+}
+
+// later reports whether something has not happened yet at the moment to show.
+func (r *reader) later(at time.Time) bool { return !r.At.IsZero() && at.After(r.At) }
 
 func (r *reader) elsewhere(location string) bool {
 	return len(r.Locations) > 0 && location != "" && !slices.Contains(r.Locations, location)
-}
-
-func (r *reader) note(at time.Time) {
-	if at.After(r.newest) {
-		r.newest = at
-	}
 }
 
 // account refuses a file that gave nothing, and words the other problems.

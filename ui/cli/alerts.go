@@ -102,8 +102,9 @@ func (c *connection) verdict(look *present.Look, open []*alerts.Alert) error {
 	if worst != nil {
 		status, summary = int(worst.Level), summary+"; "+look.Mask(worst.Message)
 	}
-	if blind := c.conclude(look) != nil || look.Runs.Note != ""; blind && status != int(policy.Critical) {
-		status, summary = checkCannotTell, "the board is incomplete; "+summary
+	_ = c.conclude(look)
+	if spots := look.BlindSpots(look.Now); len(spots) > 0 && status != int(policy.Critical) {
+		status, summary = checkCannotTell, data.Mask(spots[0].String())+"; "+summary
 	}
 	if c.app.output == "table" {
 		// To a monitor, a bar begins the performance data.

@@ -12,6 +12,7 @@ import (
 
 	"headroom/data/gcp"
 	"headroom/policy"
+	"headroom/ui/cli/internal/config"
 )
 
 // flags are those that every command takes.
@@ -118,8 +119,8 @@ func (a *app) checkFlags(command *cobra.Command) (err error) {
 		}
 	}
 	if a.changed("at") {
-		if a.at, err = time.Parse(time.RFC3339Nano, strings.Replace(a.atText, " ", "T", 1)); err != nil {
-			return fmt.Errorf("--at: %q is not a time with a zone, such as 2026-03-10T03:12:00Z", a.atText)
+		if a.at, err = config.ParseTime(a.atText, time.Local); err != nil {
+			return fmt.Errorf("--at: %w", err)
 		}
 	}
 	for _, name := range a.profiles {

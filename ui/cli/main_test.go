@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata" // the scripts set TZ
 
 	"github.com/rogpeppe/go-internal/testscript"
 

@@ -1,0 +1,65 @@
+package data
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// BlindSpots lists why a board with no alert may still not be calm: its Gaps,
+// and whatever keeps work that is under way from being judged.
+func (v View) BlindSpots(now time.Time) []Gap {
+	spots := v.Gaps(now)
+	if v.Runs.Note != "" {
+		spots = append(spots, Gap{What: "Runs may be missing", Why: v.Runs.Note})
+	}
+	return append(spots, v.Unjudged(now)...)
+}
+
+// Unjudged lists the active runs of which too little is known to give a level.
+func (v View) Unjudged(now time.Time) (spots []Gap) {
+	var untimed, withoutJobs []*Run
+	for _, run := range v.Ticking {
+		switch {
+		case run.State != StateActive:
+		case run.Start.IsZero() && len(run.Jobs) == 0:
+			untimed = append(untimed, run)
+		case v.jobsAreUnseen(run, now):
+			withoutJobs = append(withoutJobs, run)
+		}
+	}
+	if len(untimed) > 0 {
+		spots = append(spots, Gap{
+			What: cannotJudge(untimed), Why: "no start time is known", Remedy: "Include startTime in the export",
+		})
+	}
+	if len(withoutJobs) > 0 {
+		spots = append(spots, Gap{
+			What:   cannotJudge(withoutJobs),
+			Why:    "the pipeline has stages, but nothing was read that could show its jobs",
+			Remedy: "Its log entries would",
+		})
+	}
+	return spots
+}
+
+// jobsAreUnseen reports whether an active run may have jobs that no source covers.
+func (v View) jobsAreUnseen(run *Run, now time.Time) bool {
+	pipeline, _ := v.Policy.Pipeline(run.Workflow)
+	if len(pipeline.Stages) == 0 || len(run.Jobs) > 0 {
+		return false
+	}
+	// Every run logs its start, so by now there would be an entry.
+	entriesAreDue := now.Sub(run.Start) > v.Policy.Refresh.Overlap
+	return v.Logs.Absent || entriesAreDue && !run.hasEntries && v.Logs.Sound(now)
+}
+
+func cannotJudge(runs []*Run) string {
+	first := slices.MinFunc(runs, oldestFirst)
+	example := first.ShortID() + " of " + cmp.Or(first.Workflow, "an unknown workflow")
+	if len(runs) == 1 {
+		return fmt.Sprintf("1 active run cannot be judged (%s)", example)
+	}
+	return fmt.Sprintf("%d active runs cannot be judged (such as %s)", len(runs), example)
+}
