@@ -155,17 +155,5 @@ func advise(p *policy.Policy, row Row, kind Kind, failure data.Failure) string {
 // LeverAdvice says what really changes a stage's timeout. The stage may be nil,
 // and the timeout zero.
 func LeverAdvice(pipeline *policy.Pipeline, stage *policy.Stage, timeout time.Duration) string {
-	value := "DURATION"
-	if timeout > 0 {
-		value = policy.FormatDuration(timeout)
-	}
-	switch {
-	case stage == nil:
-		return "change the workflow or its Cloud Run job, since the policy names no lever"
-	case stage.Lever == policy.LeverJob:
-		return fmt.Sprintf("run `headroom override %s %s --job %s`", pipeline.Name, value, stage.Job)
-	case stage.Lever == policy.LeverRedeploy:
-		return "change the timeout in the workflow and redeploy it"
-	}
-	return fmt.Sprintf("set %s in the argument, with `headroom override RUN %s`", cmp.Or(stage.Field, pipeline.Override.Field), value)
+	return pipeline.LeverAdvice(stage, timeout)
 }

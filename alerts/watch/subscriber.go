@@ -10,6 +10,8 @@ import (
 // previous update. Subscribers share its contents, and must not change them.
 type Update struct {
 	Board
+	// ViewChanged is false if only time has passed.
+	ViewChanged bool
 	// Changes are oldest first.
 	Changes []Change
 	// Urgent holds the alerts that should wake someone; see alerts.Bell.
@@ -19,9 +21,10 @@ type Update struct {
 // followedBy joins two updates into one that loses no change.
 func (u Update) followedBy(later Update) Update {
 	return Update{
-		Board:   later.Board,
-		Changes: append(u.Changes, later.Changes...),
-		Urgent:  append(u.Urgent, later.Urgent...),
+		Board:       later.Board,
+		ViewChanged: u.ViewChanged || later.ViewChanged,
+		Changes:     append(u.Changes, later.Changes...),
+		Urgent:      append(u.Urgent, later.Urgent...),
 	}
 }
 

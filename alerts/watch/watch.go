@@ -43,7 +43,7 @@ func New(source Source) *Watcher {
 func (w *Watcher) Board() Board {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.publish()
+	return w.judgeView()
 }
 
 // Subscribe returns a channel of updates, which is closed when ctx ends.
@@ -56,9 +56,9 @@ func (w *Watcher) Board() Board {
 func (w *Watcher) Subscribe(ctx context.Context) <-chan Update {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	board := w.publish()
+	board := w.judgeView()
 	s := newSubscriber()
-	s.offer(Update{Board: board, Changes: changesBetween(nil, board.Open, board.Now)})
+	s.offer(Update{Board: board, ViewChanged: true, Changes: changesBetween(nil, board.Open, board.Now)})
 	if len(w.subscribers) == 0 {
 		// It serves the later subscribers too, so it outlives this one.
 		following, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -100,20 +100,26 @@ func (w *Watcher) follow(ctx context.Context) {
 	}
 }
 
-// tick judges again, unless the clock stands still, as an export's does.
+// judgeView judges the source's latest view. The caller holds mu.
+func (w *Watcher) judgeView() Board {
+	update := w.judge.next(w.source.View(), w.source.Now())
+	update.ViewChanged = true
+	w.publish(update)
+	return update.Board
+}
+
+// tick judges the same view at a later time, unless the clock stands still, as an export's does.
 func (w *Watcher) tick() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.source.Now().Equal(w.judge.board.Now) {
-		w.publish()
+	last, now := w.judge.board, w.source.Now()
+	if !now.Equal(last.Now) {
+		w.publish(w.judge.next(last.View, now))
 	}
 }
 
-// publish judges the source and tells the subscribers. The caller holds mu.
-func (w *Watcher) publish() Board {
-	update := w.judge.next(w.source.View(), w.source.Now())
+func (w *Watcher) publish(update Update) {
 	for s := range w.subscribers {
 		s.offer(update)
 	}
-	return update.Board
 }

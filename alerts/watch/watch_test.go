@@ -127,6 +127,19 @@ func TestALateSubscriberStartsFromTheCurrentBoard(t *testing.T) {
 	})
 }
 
+func TestATickIsToldFromANewView(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSource(policy.Builtin(), runningJob())
+		updates := watch.New(s).Subscribe(t.Context())
+		story.Equal(t, "the view changed at first", (<-updates).ViewChanged, true)
+		s.moveTo(1)
+		story.Equal(t, "the view changed at a tick", (<-updates).ViewChanged, false)
+		s.publish()
+		s.moveTo(2)
+		story.Equal(t, "the view changed before a tick", (<-updates).ViewChanged, true)
+	})
+}
+
 func TestAClockThatStandsStillGivesOneUpdate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSource(policy.Builtin(), runningJob())

@@ -1,0 +1,183 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// StageAtIssue returns the stage whose timeout an operator means: that of the
+// job given, else of the run's running, broken or fullest job, else the first.
+// The run and the job may be nil, and so may the result.
+func StageAtIssue(pipeline *policy.Pipeline, run *data.Run, job *data.Job) *policy.Stage {
+	if run != nil && len(run.Jobs) > 0 {
+		job = cmp.Or(job, run.RunningJob(), run.BrokenJob(), fullestJob(run))
+		if stage := pipeline.Stage(job.Stage); stage != nil {
+			return stage
+		}
+	}
+	switch {
+	case len(pipeline.Stages) > 0:
+		return &pipeline.Stages[0]
+	case pipeline.Override.Field != "":
+		return &policy.Stage{Job: "its job", Lever: policy.LeverOverride}
+	}
+	return nil
+}
+
+func fullestJob(run *data.Run) *data.Job {
+	used := func(job data.Job) float64 { return job.Duration.Seconds() / job.Timeout.Seconds() }
+	return new(slices.MaxFunc(run.Jobs, func(a, b data.Job) int { return cmp.Compare(used(a), used(b)) }))
+}
+
+// TakesTimeout reports whether a new run of a pipeline can be given a timeout in its argument.
+func TakesTimeout(pipeline *policy.Pipeline) bool {
+	return pipeline.TimeoutField(StageAtIssue(pipeline, nil, nil)) != ""
+}
+
+// TimeoutPlanner knows how one stage of a run gets another timeout: by a
+// relaunch with a field set, by a change to the Cloud Run job, or by a redeploy.
+type TimeoutPlanner struct {
+	Stage *policy.Stage
+
+	run      *data.Run
+	pipeline *policy.Pipeline
+	// overridden is set if an override of the stage's Cloud Run job stands.
+	overridden bool
+}
+
+// NewTimeoutPlanner returns the planner for the stage at issue, or an error if
+// nothing is known to change its timeout. The job may be nil.
+func NewTimeoutPlanner(s *data.Snapshot, run *data.Run, job *data.Job) (*TimeoutPlanner, error) {
+	pipeline, _ := s.Policy.Pipeline(run.Workflow)
+	stage := StageAtIssue(pipeline, run, job)
+	if stage == nil {
+		return nil, fmt.Errorf("the policy names no lever for %s, so an override would be ignored", run.Workflow)
+	}
+	overridden := slices.ContainsFunc(s.CloudJobs, func(job data.CloudJob) bool {
+		return job.Name == stage.Job && job.Location == run.Location && job.Overridden()
+	})
+	return &TimeoutPlanner{Stage: stage, run: run, pipeline: pipeline, overridden: overridden}, nil
+}
+
+// Explain says what giving a timeout will lead to.
+func (t *TimeoutPlanner) Explain() string {
+	field := t.pipeline.TimeoutField(t.Stage)
+	switch {
+	case field != "" && t.run.State.UnderWay():
+		return "The next step offers to cancel the run and relaunch it with " + field + " set."
+	case field != "":
+		return "The run is relaunched with " + field + " set."
+	case t.Stage.Lever == policy.LeverRedeploy:
+		return "This timeout is written in the workflow, so only a redeploy changes it. " +
+			"The next step shows the change to make."
+	}
+	explanation := "This pipeline ignores an override in its argument, so the lever is the Cloud Run job's own " +
+		"timeout. Afterwards, r relaunches the run."
+	if t.overridden {
+		explanation += " An override stands: type revert to end it."
+	}
+	return explanation
+}
+
+// TimeoutRequest is a Launch or a JobOverride.
+type TimeoutRequest interface {
+	planWith(context.Context, *Operator) *Plan
+}
+
+// Request turns what an operator typed, a duration or "revert", into the
+// request that pulls the stage's lever.
+func (t *TimeoutPlanner) Request(typed string) (TimeoutRequest, error) {
+	changesJob := t.Stage.Lever == policy.LeverJob
+	if changesJob && strings.EqualFold(typed, "revert") {
+		return JobOverride{Workflow: t.run.Ref(), Job: t.Stage.Job}, nil
+	}
+	timeout, err := policy.ParseTimeout(typed)
+	if err != nil {
+		return nil, err
+	}
+	if changesJob {
+		return JobOverride{Workflow: t.run.Ref(), Job: t.Stage.Job, Timeout: timeout}, nil
+	}
+	// Where only a redeploy helps, the launch's plan refuses, and shows the change to make.
+	return Launch{Run: t.run, Stage: t.Stage.Name, Timeout: timeout, CancelFirst: t.run.State.UnderWay()}, nil
+}
+
+// PlanTimeout plans a request of a TimeoutPlanner.
+func (o *Operator) PlanTimeout(ctx context.Context, request TimeoutRequest) *Plan {
+	return request.planWith(ctx, o)
+}
+
+func (l Launch) planWith(ctx context.Context, o *Operator) *Plan { return o.PlanLaunch(ctx, l) }
+
+func (j JobOverride) planWith(ctx context.Context, o *Operator) *Plan {
+	return o.PlanJobOverride(ctx, j)
+}
+
+// chooseLever finds the argument field that takes a launch's timeout, or says
+// why there is none and what does change it.
+func (l *launching) chooseLever() (refusal string) {
+	workflow, timeout := l.Workflow.Name, policy.FormatDuration(l.Timeout)
+	if l.Timeout%time.Second != 0 {
+		return timeout + " is not a whole number of seconds"
+	}
+	l.stage = cmp.Or(l.pipeline.Stage(l.Stage), StageAtIssue(l.pipeline, l.Run, nil))
+	if l.stage == nil {
+		return workflow + " would ignore an override, as far as the policy knows: " +
+			"if it reads one, set override.field for it"
+	}
+	if l.Stage != "" && l.Stage != l.stage.Name {
+		return fmt.Sprintf("%s has no stage %q", workflow, l.Stage)
+	}
+	limit := l.pipeline.Override.Max
+	switch l.stage.Lever {
+	case policy.LeverJob:
+		return fmt.Sprintf("%s would ignore an override in its argument. The timeout of %s is the Cloud Run job's own: %s",
+			workflow, l.stage.Job, l.pipeline.LeverAdvice(l.stage, l.Timeout))
+	case policy.LeverRedeploy:
+		l.plan.Snippet = redeploySnippet(l.stage, l.Timeout)
+		return fmt.Sprintf("%s would ignore an override: the timeout of %s is written in the workflow, "+
+			"so only a redeploy changes it", workflow, l.stage.Job)
+	case policy.LeverArgument:
+		l.field = l.pipeline.TimeoutField(l.stage)
+		if l.stage.FieldSetsWait {
+			limit = cmp.Or(l.stage.Timeout, limit)
+			l.plan.fact("Effect", fmt.Sprintf("the workflow waits %s for %s; the job's own limit stays %s",
+				timeout, l.stage.Job, policy.FormatDuration(limit)))
+		}
+	case policy.LeverOverride:
+		l.field = l.Argument.OverridePath(l.pipeline.Override)
+	}
+	if l.Timeout > limit {
+		return fmt.Sprintf("%s is above the limit of %s for %s", timeout, policy.FormatDuration(limit), workflow)
+	}
+	return ""
+}
+
+// redeploySnippet is the change to a workflow that gives a stage a timeout.
+func redeploySnippet(stage *policy.Stage, timeout time.Duration) string {
+	const (
+		forBuild = "# in the step that starts the build of %s\nargs:\n  body:\n    timeout: \"%ds\"\n%s"
+		forJob   = "# in the step that starts %s\nargs:\n  body:\n    overrides:\n      timeout: \"%ds\"\n%s"
+	)
+	if stage.CloudBuild {
+		return fmt.Sprintf(forBuild, stage.Job, int(timeout.Seconds()), waitLines(timeout))
+	}
+	return fmt.Sprintf(forJob, stage.Job, int(timeout.Seconds()), waitLines(timeout))
+}
+
+func waitSnippet(job string, timeout time.Duration) string {
+	return fmt.Sprintf("# in the step that starts %s\nargs:\n%s", job, waitLines(timeout))
+}
+
+// waitLines leaves the connector time to see the job start and end.
+func waitLines(timeout time.Duration) string {
+	const margin = 5 * time.Minute
+	return fmt.Sprintf("  connector_params:\n    timeout: %d", int((timeout + margin).Seconds()))
+}
