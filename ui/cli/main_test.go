@@ -26,6 +26,13 @@ func TestMain(m *testing.M) {
 // that no test can reach for a metadata server.
 func missingCredentials(folder string) string { return filepath.Join(folder, "no-credentials.json") }
 
+func isolatedEnvironment(home string) []string {
+	return []string{
+		"HOME=" + home, "PATH=" + os.Getenv("PATH"),
+		"GOOGLE_APPLICATION_CREDENTIALS=" + missingCredentials(home), "GORACE=atexit_sleep_ms=0",
+	}
+}
+
 func TestScripts(t *testing.T) {
 	cases, err := filepath.Abs(nightShift)
 	story.Must(t, err)

@@ -64,7 +64,7 @@ func runDocumented(t *testing.T, home, endpoint, line string) {
 	}
 	command := exec.CommandContext(t.Context(), "sh", "-c", line)
 	command.Dir = home
-	command.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOOGLE_APPLICATION_CREDENTIALS=" + missingCredentials(home), "GORACE=atexit_sleep_ms=0"}
+	command.Env = isolatedEnvironment(home)
 	output, _ := command.CombinedOutput()
 	if got := fmt.Sprint(command.ProcessState.ExitCode()); got != cmp.Or(want, "0") {
 		t.Errorf("%s: exit status %s\n%s", line, got, output)
