@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"headroom/alerts"
+	"headroom/alerts/watch"
 	"headroom/data"
 	"headroom/testdata/story"
+	"headroom/ui/internal/memory"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 )
 
 // fleet is a day of finished runs, each with two jobs, and fifty that are running.
-func fleet(b *testing.B, runs int) (*data.Store, *still) {
+func fleet(b *testing.B, runs int) (*data.Store, *fakeSource) {
 	store := data.NewStore(story.Policy(b))
 	for n := range runs {
 		if n < running {
@@ -33,19 +35,19 @@ func fleet(b *testing.B, runs int) (*data.Store, *still) {
 			store.Snapshot()
 		}
 	}
-	return store, &still{view: data.View{Snapshot: store.Snapshot()}, now: story.At(day)}
+	return store, newSource(store.Snapshot(), day)
 }
 
-func atBothSizes(b *testing.B, step func(c *console, source *still, i int)) {
+func atBothSizes(b *testing.B, step func(h harness, source *fakeSource, i int)) {
 	for _, runs := range []int{1_000, 100_000} {
 		_, source := fleet(b, runs)
 		for screen, name := range []string{"runs", "jobs"} {
 			b.Run(fmt.Sprint(name, "/", runs), func(b *testing.B) {
-				c := standing(b.Context(), source, 160, 45)
-				settle(c.show(screen))
+				h := newHarness(b.Context(), source, 160, 45)
+				h.pressKeys(screenKeys()[screen])
 				for i := 0; b.Loop(); i++ {
-					step(c, source, i)
-					c.View()
+					step(h, source, i)
+					h.View()
 				}
 			})
 		}
@@ -53,24 +55,24 @@ func atBothSizes(b *testing.B, step func(c *console, source *still, i int)) {
 }
 
 func BenchmarkKeyToFrame(b *testing.B) {
-	atBothSizes(b, func(c *console, _ *still, i int) { strike(c, []string{"j", "k"}[i/100%2]) })
+	atBothSizes(b, func(h harness, _ *fakeSource, i int) { h.pressKeys([]string{"j", "k"}[i/100%2]) })
 }
 
 func BenchmarkTick(b *testing.B) {
-	atBothSizes(b, func(c *console, source *still, i int) {
-		source.now = story.At(day + float64(i%60))
-		settle(c.tick())
+	atBothSizes(b, func(h harness, source *fakeSource, _ int) {
+		source.clock.Advance(time.Millisecond) // a second each would end every job before the benchmark does
+		h.tick()
 	})
 }
 
 // Free text that matches nothing is the worst case: it reads every field of every row.
 func BenchmarkFilterKeystroke(b *testing.B) {
-	atBothSizes(b, func(c *console, _ *still, i int) {
+	atBothSizes(b, func(h harness, _ *fakeSource, i int) {
 		if i == 0 {
-			strike(c, "/")
-			strike(c, "z")
+			h.pressKeys("/")
+			h.pressKeys("z")
 		}
-		strike(c, []string{"z", "backspace"}[i%2])
+		h.pressKeys([]string{"z", "backspace"}[i%2])
 	})
 }
 
@@ -79,7 +81,8 @@ func residentMB(b *testing.B) float64 {
 	if err != nil {
 		b.Skip("resident memory is read from /proc")
 	}
-	kilobytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	resident := regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]
+	kilobytes, err := strconv.ParseFloat(string(resident), 64)
 	story.Must(b, err)
 	return kilobytes * 1024 / 1e6
 }
@@ -89,7 +92,8 @@ func BenchmarkMemoryOverAWeek(b *testing.B) {
 	const runs, stepsPerDay = 100_000, 24
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	store, source := fleet(b, runs)
-	c := standing(b.Context(), source, 160, 45)
+	h := newHarness(b.Context(), source, 160, 45)
+	memory.FitBoard(h.options.Getenv, runs)
 	debug.FreeOSMemory() // what making the fleet left behind
 	next := runs
 	for b.Loop() {
@@ -100,12 +104,12 @@ func BenchmarkMemoryOverAWeek(b *testing.B) {
 					story.Busy(next, float64(next)*day/runs-900, true).Into(store)
 					next++
 				}
-				source.now = story.At(float64(next) * day / runs)
-				store.KeepSince(source.now.Add(-24 * time.Hour))
+				source.clock.Set(story.At(float64(next) * day / runs))
+				store.KeepSince(source.Now().Add(-24 * time.Hour))
 				source.view.Snapshot = store.Snapshot()
-				settle(c.watch(reading{}))
-				settle(c.show(step % 2))
-				c.View()
+				h.newView()
+				h.pressKeys(screenKeys()[step%2])
+				h.View()
 				peak = max(peak, residentMB(b))
 			}
 			if days == 1 || days == 4 || days == 7 {
@@ -119,11 +123,15 @@ func BenchmarkMemoryOverAWeek(b *testing.B) {
 
 // What a change costs in the background before the board shows it.
 func BenchmarkChangeToBoard(b *testing.B) {
-	store, _ := fleet(b, 100_000)
+	const hideSkipped = true
+	store, source := fleet(b, 100_000)
+	watcher := watch.New(source)
+	watcher.Board()
 	for n := 200_000; b.Loop(); n++ {
 		story.Busy(n, day-900, true).Into(store)
-		snapshot := store.Snapshot()
-		alerts.NewDigest(snapshot, story.At(day))
-		alerts.NewBoard(snapshot, alerts.Layout{Key: alerts.ByUrgency}).Select(alerts.Filter{}, true, story.At(day))
+		source.view.Snapshot = store.Snapshot()
+		board := watcher.Board()
+		sorted := alerts.NewBoard(board.View.Snapshot, alerts.Layout{Key: alerts.ByUrgency})
+		sorted.Select(alerts.Filter{}, hideSkipped, board.Now)
 	}
 }

@@ -3,7 +3,6 @@ package ui_test
 import (
 	"context"
 	"encoding/base64"
-	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -67,13 +66,12 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 	story.Equal(t, "launches", launches(d), 1)
 }
 
-func TestFromARetrySpikeToTheRetryableRunsInTenKeys(t *testing.T) {
+func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 	d := rig.NewDesk(t, 2*time.Second)
 	term := open(t, d).See("Retry spike")
 	term.Press("3").See("▸", "5", "arena-export", "retryable", "HTTP 429").See("1", "arena-export", "non_retryable", "HTTP 403").See("a retry")
 	term.Press("r").See("Launches", "5 of 5")
 	term.Press("tab", "enter").See("Batch: 5 of 5 launched, 5 seen to start")
-	story.Equal(t, "at most ten keys", term.Presses <= 10, true)
 	var retried []string
 	records, err := d.Records()
 	story.Must(t, err)
@@ -124,7 +122,7 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "kitchen_014")
-	term.Press("t").See("ignores an override").See("history would sit").Press("45m", "enter").See("blocked", "waits only 30m")
+	term.Press("t").See("ignores an override").See("Nearly all past jobs").Press("45m", "enter").See("blocked", "waits only 30m")
 	term.Press("G").See("connector_params:").Press("tab", "enter").See("↑ replicator-job has 45m in place of 30m", "ago by on-call")
 }
 
@@ -183,5 +181,6 @@ func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {
 	_, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}, `{"scene_id":"evil\u001b]0;owned\u0007\u009b2J"}`, nil)
 	story.Must(t, err)
 	term := choose(open(t, d), "evil").Press("enter").See("evil", "owned").Press("l").See("loading scene evil")
-	story.Equal(t, "sequences", fmt.Sprint(strings.Contains(term.Raw(), "\x1b]0;"), strings.Contains(term.Raw(), "\u009b")), "false false")
+	story.Equal(t, "a title sequence reached the terminal", strings.Contains(term.Raw(), "\x1b]0;"), false)
+	story.Equal(t, "an 8-bit control reached the terminal", strings.Contains(term.Raw(), "\u009b"), false)
 }

@@ -1,127 +1,149 @@
 package ui
 
-import (
-	"slices"
-	"strings"
-)
+import "headroom/ui/internal/pane"
 
-type command uint8
+// keyGroups is the one table of keys. The handling, the hints, the help and
+// docs/keys.md all come from it.
+func keyGroups() []keyGroup {
+	return []keyGroup{
+		{title: "Act (each asks first)", bindings: []binding{{
+			command: pane.Mark, keys: []string{"space"}, hint: "mark",
+			help: "Mark the row for a batch",
+		}, {
+			command: pane.Retry, keys: []string{"r"}, hint: "retry",
+			help:   "Retry the run, the marked runs or the triage group",
+			handle: retry, disabled: unlessWritable,
+		}, {
+			command: pane.Timeout, keys: []string{"t"}, hint: "timeout",
+			help:   "Change the timeout, by whichever lever the stage has",
+			handle: onOneRun(changeTimeout), disabled: unlessWritable,
+		}, {
+			command: pane.NewRun, keys: []string{"n"}, hint: "new",
+			help:   "Submit a new run",
+			handle: submit, disabled: unlessWritable,
+		}, {
+			command: pane.Cancel, keys: []string{"x"}, hint: "cancel",
+			help:   "Cancel the run, and its Cloud Run jobs",
+			handle: onOneRun(cancel), disabled: unlessWritable,
+		}, {
+			command: pane.Unblock, keys: []string{"u"}, hint: "unblock",
+			help:   "Set aside the marker or lock that would make a retry skip",
+			handle: onOneRun(unblock), disabled: unlessWritable,
+		}, {
+			command: pane.Rollback, keys: []string{"b"}, hint: "roll back",
+			help:   "Move the failed stage's partial outputs to quarantine",
+			handle: onOneRun(rollBack), disabled: unlessWritable,
+		}, {
+			command: pane.Acknowledge, keys: []string{"a"}, hint: "ack",
+			help:   "Acknowledge the alert",
+			handle: acknowledge, disabled: unlessWritable,
+		}, {
+			command: pane.StopBatch, keys: []string{"X"}, hint: "stop batch",
+			help:   "Stop the running batch; what is launched goes on",
+			handle: stopBatch,
+		}}},
 
-const (
-	none command = iota
-	down
-	up
-	pageDown
-	pageUp
-	first
-	final
-	enter
-	back
-	switchScreen
-	next
-	previous
-	filter
-	sortBy
-	reverse
-	showSkipped
-	mark
-	logs
-	copyID
-	copyCommand
-	browse
-	retry
-	timeout
-	newRun
-	cancel
-	unblock
-	rollback
-	acknowledge
-	stopBatch
-	widen
-	follow
-	refresh
-	reveal
-	toggleUTC
-	help
-	quit
-)
+		{title: "Look", bindings: []binding{{
+			command: pane.Filter, keys: []string{"/"}, hint: "filter",
+			help:   "Filter the rows, or search the log",
+			handle: openPrompt,
+		}, {
+			command: pane.Sort, keys: []string{"s"}, hint: "sort",
+			help: "Sort by the next key; in a log, raise the least severity",
+		}, {
+			command: pane.Reverse, keys: []string{"S"}, hint: "reverse",
+			help: "Reverse the order",
+		}, {
+			command: pane.ShowSkipped, keys: []string{"h"}, hint: "skipped",
+			help: "Show or hide skipped runs",
+		}, {
+			command: pane.Logs, keys: []string{"l"}, hint: "logs",
+			help:   "The logs of the run and its jobs",
+			handle: onOneRun(openLogs),
+		}, {
+			command: pane.Follow, keys: []string{"f"}, hint: "follow",
+			help: "In a log, follow new lines",
+		}, {
+			command: pane.Widen, keys: []string{"w"}, hint: "window",
+			help: "In Trends, the next window; in a log, wrap lines",
+		}, {
+			command: pane.CopyID, keys: []string{"y"}, hint: "copy",
+			help:   "Copy the run's id",
+			handle: onOneRun(copyID),
+		}, {
+			command: pane.CopyCommand, keys: []string{"Y"}, hint: "gcloud",
+			help:   "Copy the gcloud command that describes the run",
+			handle: onOneRun(copyCommand),
+		}, {
+			command: pane.Browse, keys: []string{"o"}, hint: "console",
+			help:   "Open the run in Google's console",
+			handle: onOneRun(browse),
+		}, {
+			command: pane.Reveal, keys: []string{"v"}, hint: "secrets",
+			help:   "Reveal or mask secrets",
+			handle: toggleSecrets, inDialogs: true,
+		}, {
+			command: pane.ToggleUTC, keys: []string{"z"}, hint: "UTC",
+			help:   "Switch between local time and UTC",
+			handle: toggleUTC,
+		}, {
+			command: pane.Reload, keys: []string{"ctrl+r"}, hint: "refresh",
+			help:   "Read every source now",
+			handle: reload, disabled: unlessLive,
+		}}},
 
-// binding is one row of the table that feeds the keys, the hints, the help
-// and the manual.
-type binding struct {
-	command command
-	keys    []string
-	// hint is its word below a pane.
-	hint, help string
-	// changes marks the actions, which are refused together where nothing may change.
-	changes bool
-}
+		{title: "Move", bindings: []binding{
+			{command: pane.Down, keys: []string{"j", "down"}, hint: "down", help: "Down"},
+			{command: pane.Up, keys: []string{"k", "up"}, hint: "up", help: "Up"},
+			{command: pane.PageDown, keys: []string{"ctrl+f", "pgdown"}, hint: "page", help: "A page down"},
+			{command: pane.PageUp, keys: []string{"ctrl+b", "pgup"}, hint: "page up", help: "A page up"},
+			{command: pane.Top, keys: []string{"g", "home"}, hint: "top", help: "To the top"},
+			{command: pane.Bottom, keys: []string{"G", "end"}, hint: "end", help: "To the end"},
+			{
+				command: pane.Enter, keys: []string{"enter"}, hint: "open",
+				help: "Open the row, or press the chosen button",
+			}, {
+				command: pane.Back, keys: []string{"esc"}, hint: "back",
+				help:   "Go back, or clear the marks, or clear the filter",
+				handle: back, inDialogs: true,
+			}, {
+				command: pane.SwitchScreen, keys: screenKeys(), hint: "screens",
+				help:   "Go to a screen",
+				handle: switchScreen,
+			}, {
+				command: pane.Next, keys: []string{"tab", "right"}, hint: "next",
+				help: "Next button, or next view of Policy",
+			}, {
+				command: pane.Previous, keys: []string{"shift+tab", "left"}, hint: "previous",
+				help: "Previous button or view",
+			},
+		}},
 
-type keyGroup struct {
-	title    string
-	bindings []binding
-}
-
-var keyGroups = []keyGroup{
-	{"Act (each asks first)", []binding{
-		{mark, []string{"space"}, "mark", "Mark the row for a batch", false},
-		{retry, []string{"r"}, "retry", "Retry the run, the marked runs or the triage group", true},
-		{timeout, []string{"t"}, "timeout", "Change the timeout, by whichever lever the stage has", true},
-		{newRun, []string{"n"}, "new", "Submit a new run", true},
-		{cancel, []string{"x"}, "cancel", "Cancel the run, and its Cloud Run jobs", true},
-		{unblock, []string{"u"}, "unblock", "Set aside the marker or lock that would make a retry skip", true},
-		{rollback, []string{"b"}, "roll back", "Move the failed stage's partial outputs to quarantine", true},
-		{acknowledge, []string{"a"}, "ack", "Acknowledge the alert", true},
-		{stopBatch, []string{"X"}, "stop batch", "Stop the running batch; what is launched goes on", false},
-	}},
-	{"Look", []binding{
-		{filter, []string{"/"}, "filter", "Filter the rows, or search the log", false},
-		{sortBy, []string{"s"}, "sort", "Sort by the next key; in a log, raise the least severity", false},
-		{reverse, []string{"S"}, "reverse", "Reverse the order", false},
-		{showSkipped, []string{"h"}, "skipped", "Show or hide skipped runs", false},
-		{logs, []string{"l"}, "logs", "The logs of the run and its jobs", false},
-		{follow, []string{"f"}, "follow", "In a log, follow new lines", false},
-		{widen, []string{"w"}, "window", "In Trends, the next window; in a log, wrap lines", false},
-		{copyID, []string{"y"}, "copy", "Copy the run's id", false},
-		{copyCommand, []string{"Y"}, "gcloud", "Copy the gcloud command that describes the run", false},
-		{browse, []string{"o"}, "console", "Open the run in Google's console", false},
-		{reveal, []string{"v"}, "secrets", "Reveal or mask secrets", false},
-		{toggleUTC, []string{"z"}, "UTC", "Switch between local time and UTC", false},
-		{refresh, []string{"ctrl+r"}, "refresh", "Read every source now", false},
-	}},
-	{"Move", []binding{
-		{down, []string{"j", "down"}, "down", "Down", false},
-		{up, []string{"k", "up"}, "up", "Up", false},
-		{pageDown, []string{"ctrl+f", "pgdown"}, "page", "A page down", false},
-		{pageUp, []string{"ctrl+b", "pgup"}, "page up", "A page up", false},
-		{first, []string{"g", "home"}, "top", "To the top", false},
-		{final, []string{"G", "end"}, "end", "To the end", false},
-		{enter, []string{"enter"}, "open", "Open the row, or press the chosen button", false},
-		{back, []string{"esc"}, "back", "Go back, or clear the marks, or clear the filter", false},
-		{switchScreen, []string{"1", "2", "3", "4", "5", "6", "7"}, "screens", "Go to a screen", false},
-		{next, []string{"tab", "right"}, "next", "Next button, or next view of Policy", false},
-		{previous, []string{"shift+tab", "left"}, "previous", "Previous button or view", false},
-	}},
-	{"General", []binding{
-		{help, []string{"?"}, "help", "Help", false},
-		{quit, []string{"q", "ctrl+c"}, "quit", "Quit; on a page, q goes back", false},
-	}},
-}
-
-func findBinding(matches func(binding) bool) binding {
-	for _, group := range keyGroups {
-		if at := slices.IndexFunc(group.bindings, matches); at >= 0 {
-			return group.bindings[at]
-		}
+		{title: "General", bindings: []binding{{
+			command: pane.Help, keys: []string{"?"}, hint: "help",
+			help:   "Help",
+			handle: openHelp,
+		}, {
+			command: pane.Quit, keys: []string{"q", "ctrl+c"}, hint: "quit",
+			help:   "Quit; on a page, q goes back",
+			handle: quit, inDialogs: true,
+		}}},
 	}
-	return binding{}
 }
 
-func bindingOf(c command) binding { return findBinding(func(b binding) bool { return b.command == c }) }
-
-func (b binding) label() string {
-	if b.command == switchScreen {
-		return b.keys[0] + "–" + b.keys[len(b.keys)-1]
+func unlessWritable(env *pane.Env, key string) string {
+	switch {
+	case !env.Live:
+		return "An export is read-only: " + key + " needs the project itself."
+	case env.ReadOnly:
+		return "Headroom is read-only (--read-only), so " + key + " is refused."
 	}
-	return strings.Join(b.keys, " ")
+	return ""
+}
+
+func unlessLive(env *pane.Env, _ string) string {
+	if !env.Live {
+		return "Files are read once: start Headroom again to reread them."
+	}
+	return ""
 }

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
-
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
 	"headroom/ui/internal/text"
 )
 
-// notice holds the messages above the hints.
-type notice struct {
+// notices holds the messages above the hints.
+type notices struct {
 	// remark answers a key, and goes with the next one.
 	remark  text.Line
 	reports []report
@@ -23,13 +23,24 @@ type report struct {
 	at   time.Time
 }
 
-func (n *notice) keyPressed() {
+func (n *notices) say(said pane.SayEffect) { n.remark = said.Tone.Of(said.Text) }
+
+func (n *notices) report(reported pane.ReportEffect, look *present.Look) {
+	const mostKept = 2
+	line := text.Join(text.Dim.Of(look.Clock(look.Now)+" "), reported.Tone.Of(look.Mask(reported.Text)))
+	n.reports = append(n.reports, report{line: line, at: time.Now()})
+	n.reports = n.reports[max(len(n.reports)-mostKept, 0):]
+	n.remark = nil
+}
+
+func (n *notices) keyPressed() {
 	const readingTime = 4 * time.Second
 	n.remark = nil
 	n.reports = slices.DeleteFunc(n.reports, func(r report) bool { return time.Since(r.at) > readingTime })
 }
 
-func (n *notice) lines(width int) (lines []text.Line) {
+func (n *notices) draw(width int) []text.Line {
+	var lines []text.Line
 	for _, r := range n.reports {
 		lines = append(lines, r.line.Wrap(width)...)
 	}
@@ -37,18 +48,4 @@ func (n *notice) lines(width int) (lines []text.Line) {
 		lines = append(lines, n.remark.Wrap(width)...)
 	}
 	return lines
-}
-
-func (c *console) say(tone text.Tone, message string) tea.Cmd {
-	c.notice.remark = tone.Of(message)
-	return nil
-}
-
-func (c *console) report(tone text.Tone, message string) tea.Cmd {
-	const mostKept = 2
-	line := text.Join(text.Dim.Of(c.look.Clock(c.look.Now)+" "), tone.Of(c.look.Mask(message)))
-	n := &c.notice
-	n.reports = append(n.reports, report{line, time.Now()})
-	n.reports, n.remark = n.reports[max(len(n.reports)-mostKept, 0):], nil
-	return nil
 }

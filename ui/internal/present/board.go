@@ -11,15 +11,18 @@ import (
 	"headroom/ui/internal/text"
 )
 
+// LegendEntry explains one sign.
+type LegendEntry struct{ Sign, Meaning string }
+
 // Legend explains the signs on the board.
-func Legend() [][2]string {
-	return [][2]string{
-		{"↑", "the timeout is an operator's override"},
-		{"↓", "Cloud Run enforces a shorter timeout than the policy's"},
-		{"»", "the run is a retry"},
-		{"▲", "history says that the job is likely to time out"},
-		{"?", "unconfirmed (the job may have ended) or unverified (its result was not seen)"},
-		{"(9m)", "the workflow stops waiting then, before the job's timeout"},
+func Legend() []LegendEntry {
+	return []LegendEntry{
+		{Sign: "↑", Meaning: "the timeout is an operator's override"},
+		{Sign: "↓", Meaning: "Cloud Run enforces a shorter timeout than the policy's"},
+		{Sign: "»", Meaning: "the run is a retry"},
+		{Sign: "▲", Meaning: "history says that the job is likely to time out"},
+		{Sign: "?", Meaning: "unconfirmed (the job may have ended) or unverified (its result was not seen)"},
+		{Sign: "(9m)", Meaning: "the workflow stops waiting then, before the job's timeout"},
 	}
 }
 

@@ -33,21 +33,38 @@ func (l *Look) against(d *time.Duration, budget time.Duration) text.Line {
 	return LevelTone(l.Policy.Thresholds.Level(float64(*d) / float64(budget))).Of(text.Span(*d))
 }
 
+type trend = *alerts.Trend
+
 // TrendColumns are the columns of the Trends table.
-func (l *Look) TrendColumns() []text.Column[*alerts.Trend] {
-	type trend = *alerts.Trend
-	return []text.Column[trend]{
+func (l *Look) TrendColumns() []text.Column[trend] {
+	names := []text.Column[trend]{
 		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line { return pipeline(t.Workflow, w) }},
 		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, w int) text.Line { return stage(t.Workflow, t.Stage, w) }},
-		{Title: "N", Width: 4, Grow: 3, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Count, text.Plain) }},
-		{Title: "P50", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.P50, t.Budget) }},
-		{Title: "P95", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.P95, t.Budget) }},
-		{Title: "MAX", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return l.against(t.Max, t.Budget) }},
-		{Title: "BUDGET", Width: 6, Right: true, Cell: func(t trend, _ int) text.Line { return budget(t.Budget) }},
-		{Title: "TIMEOUT", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Timeouts, text.Bad) }},
-		{Title: "GAVE UP", Width: 7, Right: true, Cell: func(t trend, _ int) text.Line { return number(t.Exhaustions, text.Bad) }},
+	}
+	charts := []text.Column[trend]{
 		{Title: "USAGE 0–100%", Width: 23, Drop: 2, Cell: func(t trend, _ int) text.Line { return l.histogram(t) }},
 		{Title: "MEDIAN OVER TIME", Width: 20, Drop: 1, Cell: func(t trend, _ int) text.Line { return overTime(t) }},
+	}
+	return slices.Concat(names, l.TrendFigures(), charts)
+}
+
+// TrendFigures are the columns of the Trends table that hold numbers.
+func (l *Look) TrendFigures() []text.Column[trend] {
+	figure := func(title string, width int, cell func(trend) text.Line) text.Column[trend] {
+		return text.Column[trend]{
+			Title: title, Width: width, Right: true, Cell: func(t trend, _ int) text.Line { return cell(t) },
+		}
+	}
+	count := figure("N", 4, func(t trend) text.Line { return number(t.Count, text.Plain) })
+	count.Grow = 3
+	return []text.Column[trend]{
+		count,
+		figure("P50", 7, func(t trend) text.Line { return l.against(t.P50, t.Budget) }),
+		figure("P95", 7, func(t trend) text.Line { return l.against(t.P95, t.Budget) }),
+		figure("MAX", 7, func(t trend) text.Line { return l.against(t.Max, t.Budget) }),
+		figure("BUDGET", 6, func(t trend) text.Line { return budget(t.Budget) }),
+		figure("TIMEOUT", 7, func(t trend) text.Line { return number(t.Timeouts, text.Bad) }),
+		figure("GAVE UP", 7, func(t trend) text.Line { return number(t.Exhaustions, text.Bad) }),
 	}
 }
 

@@ -1,0 +1,130 @@
+package ui
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"headroom/ui/internal/page/help"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/text"
+)
+
+// binding is one row of the key table.
+type binding struct {
+	command pane.Command
+	keys    []string
+	// hint is its word below a pane.
+	hint, help string
+	// handle runs if the pane in view has not taken the command. It is nil for
+	// a command that only panes take.
+	handle handler
+	// disabled says why the key cannot act on this source at all. It may be nil.
+	disabled func(env *pane.Env, key string) string
+	// inDialogs lets the key through while a dialog is open.
+	inDialogs bool
+}
+
+// handler is given the key that was pressed.
+type handler func(c *console, key string) pane.Effects
+
+func (b binding) label() string {
+	if b.command == pane.SwitchScreen {
+		return b.keys[0] + "–" + b.keys[len(b.keys)-1]
+	}
+	return strings.Join(b.keys, " ")
+}
+
+func (b binding) whyDisabled(env *pane.Env) string {
+	if b.disabled == nil {
+		return ""
+	}
+	return b.disabled(env, b.label())
+}
+
+type keyGroup struct {
+	title    string
+	bindings []binding
+}
+
+// keyTable is the key groups, indexed.
+type keyTable struct {
+	byKey     map[string]binding
+	byCommand map[pane.Command]binding
+	help      []help.Section
+}
+
+func newKeyTable() keyTable {
+	table := keyTable{byKey: map[string]binding{}, byCommand: map[pane.Command]binding{}}
+	for _, group := range keyGroups() {
+		section := help.Section{Title: group.title}
+		for _, b := range group.bindings {
+			section.Entries = append(section.Entries, help.Entry{Term: b.label(), Meaning: b.help})
+			table.byCommand[b.command] = b
+			for _, key := range b.keys {
+				table.byKey[key] = b
+			}
+		}
+		table.help = append(table.help, section)
+	}
+	return table
+}
+
+// press gives a key to whatever takes text, else to the pane in view, else to its handler.
+func (c *console) press(msg tea.KeyPressMsg) pane.Effects {
+	key := msg.String()
+	if key == "ctrl+c" {
+		return pane.Run(tea.Quit)
+	}
+	c.notices.keyPressed()
+	effects, taken := c.typeText(msg)
+	if taken {
+		return effects
+	}
+	b := c.keys.byKey[key]
+	effects, taken = c.stack.top().Do(b.command)
+	if taken || b.command == pane.None {
+		return effects
+	}
+	return pane.All(effects, c.handle(b, key))
+}
+
+func (c *console) handle(b binding, key string) pane.Effects {
+	_, modal := c.stack.top().(pane.Modal)
+	if modal && !b.inDialogs {
+		return pane.Say(text.Dim, "Choose a button with tab and enter, or leave with esc.")
+	}
+	if why := b.whyDisabled(c.env); why != "" {
+		return pane.Say(text.Warn, why)
+	}
+	if b.handle == nil {
+		return pane.Say(text.Dim, b.label()+" does nothing here; ? lists the keys.")
+	}
+	return b.handle(c, key)
+}
+
+// typeText gives a key or a paste to the prompt or a form, and reports whether one is open.
+func (c *console) typeText(msg tea.Msg) (pane.Effects, bool) {
+	if c.prompt != nil {
+		effects := c.prompt.Type(msg)
+		if c.prompt.done {
+			c.prompt = nil
+		}
+		return effects, true
+	}
+	if typist, ok := c.stack.top().(pane.Typist); ok {
+		return typist.Type(msg), true
+	}
+	return nil, false
+}
+
+func (c *console) scroll(button tea.MouseButton) pane.Effects {
+	const rowsPerNotch = 3
+	direction := map[tea.MouseButton]pane.Command{tea.MouseWheelDown: pane.Down, tea.MouseWheelUp: pane.Up}[button]
+	var all pane.Effects
+	for range rowsPerNotch {
+		effects, _ := c.stack.top().Do(direction)
+		all = append(all, effects...)
+	}
+	return all
+}

@@ -1,0 +1,128 @@
+package ui
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"headroom/alerts"
+	"headroom/ui/internal/page/help"
+	"headroom/ui/internal/page/logs"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/screen/openalerts"
+	"headroom/ui/internal/text"
+)
+
+// target is what the pane in view points at.
+func (c *console) target() pane.Target {
+	if targeter, ok := c.stack.top().(pane.Targeter); ok {
+		return targeter.Target()
+	}
+	return pane.Target{}
+}
+
+// onOneRun makes a handler that needs exactly one run, and says so if there is not.
+func onOneRun(handle func(*console, alerts.Row) pane.Effects) handler {
+	return func(c *console, key string) pane.Effects {
+		target := c.target()
+		switch {
+		case target.Batch && len(target.Rows) == 0:
+			return pane.Say(text.Dim, "Nothing here is still broken and has a run.")
+		case len(target.Rows) == 0:
+			return pane.Say(text.Dim, key+" needs a run, and none is selected here.")
+		case len(target.Rows) > 1:
+			return pane.Say(text.Dim, key+" takes one run at a time: open the group, or clear the marks with esc.")
+		case target.Rows[0].Run.Detached:
+			return pane.Say(text.Dim, "This job's log entries name no execution, so there is no run to act on.")
+		}
+		return handle(c, target.Rows[0])
+	}
+}
+
+func retryRun(c *console, row alerts.Row) pane.Effects      { return c.actions.Retry(row) }
+func changeTimeout(c *console, row alerts.Row) pane.Effects { return c.actions.Timeout(row) }
+func cancel(c *console, row alerts.Row) pane.Effects        { return c.actions.Cancel(row) }
+func unblock(c *console, row alerts.Row) pane.Effects       { return c.actions.Unblock(row) }
+func rollBack(c *console, row alerts.Row) pane.Effects      { return c.actions.Rollback(row) }
+func copyID(c *console, row alerts.Row) pane.Effects        { return c.desktop.copyID(row) }
+func copyCommand(c *console, row alerts.Row) pane.Effects   { return c.desktop.copyCommand(row) }
+func browse(c *console, row alerts.Row) pane.Effects        { return c.desktop.browse(row) }
+func openLogs(c *console, row alerts.Row) pane.Effects      { return pane.Open(logs.New(c.env, row.Run)) }
+
+func submit(c *console, _ string) pane.Effects    { return c.actions.Submit() }
+func stopBatch(c *console, _ string) pane.Effects { return c.actions.StopBatch() }
+func openHelp(c *console, _ string) pane.Effects  { return pane.Open(help.New(c.keys.help)) }
+
+func retry(c *console, key string) pane.Effects {
+	target := c.target()
+	if target.Batch && len(target.Rows) > 0 {
+		return c.actions.RetryBatch(target.Rows)
+	}
+	return onOneRun(retryRun)(c, key)
+}
+
+func acknowledge(c *console, _ string) pane.Effects {
+	alert := c.actions.AlertOf(c.target())
+	if alert == nil {
+		return pane.Say(text.Dim, "There is no alert to acknowledge here; "+screenKey(openalerts.Screen)+" lists them.")
+	}
+	return c.actions.Acknowledge(alert)
+}
+
+func switchScreen(_ *console, key string) pane.Effects {
+	return pane.Show(screens[slices.Index(screenKeys(), key)])
+}
+
+func openPrompt(c *console, _ string) pane.Effects {
+	filtered, ok := c.stack.top().(pane.Filterable)
+	if !ok {
+		return pane.Say(text.Dim, "There is nothing to filter here.")
+	}
+	c.prompt = newPrompt(filtered)
+	return nil
+}
+
+func back(c *console, _ string) pane.Effects {
+	if c.stack.layered() {
+		return pane.Close()
+	}
+	filtered, ok := c.stack.top().(pane.Filterable)
+	if !ok {
+		return nil
+	}
+	effects, _ := filtered.SetFilter("") // no pane refuses an empty filter
+	return effects
+}
+
+func quit(c *console, _ string) pane.Effects {
+	switch {
+	case c.stack.layered():
+		return pane.Close()
+	case c.actions.BatchProgress() != "":
+		return pane.Say(text.Warn, "A batch is running: X stops it, and ctrl+c quits at once.")
+	}
+	return pane.Run(tea.Quit)
+}
+
+func reload(c *console, _ string) pane.Effects {
+	source := c.options.Source
+	return pane.All(pane.Say(text.Dim, "Reading every source now."), pane.Run(func() tea.Msg {
+		source.Refresh()
+		return nil
+	}))
+}
+
+func toggleSecrets(c *console, _ string) pane.Effects {
+	c.env.Look.Reveal = !c.env.Look.Reveal
+	return c.stack.top().Refresh()
+}
+
+func toggleUTC(c *console, _ string) pane.Effects {
+	if c.env.Look.Zone == time.UTC {
+		c.env.Look.Zone = time.Local
+	} else {
+		c.env.Look.Zone = time.UTC
+	}
+	return c.stack.top().Refresh()
+}

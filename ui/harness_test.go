@@ -1,0 +1,143 @@
+package ui
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"headroom/alerts/watch"
+	"headroom/data"
+	"headroom/data/export"
+	"headroom/testdata/story"
+)
+
+// fakeSource is a source that changes only when a test changes it.
+type fakeSource struct {
+	export.Archive
+	view  data.View
+	clock *story.Clock
+	// text is every field of every run's one log line.
+	text string
+	// later delivers the lines that follow it.
+	later chan []data.Entry
+	// err fails every read of evidence, and reads counts them.
+	err   error
+	reads int
+}
+
+func newSource(snapshot *data.Snapshot, seconds float64) *fakeSource {
+	return &fakeSource{view: data.View{Snapshot: snapshot}, clock: story.NewClock(story.At(seconds))}
+}
+
+func (s *fakeSource) View() data.View { return s.view }
+func (s *fakeSource) Now() time.Time  { return s.clock.Now() }
+
+func (s *fakeSource) read() error {
+	s.reads++
+	return s.err
+}
+
+func (s *fakeSource) Logs(context.Context, *data.Run) (data.Lines, error) {
+	entry := data.Entry{Text: s.text, Severity: s.text, CloudExecution: s.text}
+	return data.Lines{Entries: []data.Entry{entry}, Notes: []string{s.text}}, s.read()
+}
+
+func (s *fakeSource) FollowLogs(context.Context, *data.Run, data.Lines) <-chan []data.Entry {
+	return s.later
+}
+
+func (s *fakeSource) Markers(context.Context, *data.Run) ([]data.Marker, error) { return nil, s.read() }
+
+func (s *fakeSource) Launches(context.Context, *data.Run) ([]data.Launch, error) { return nil, nil }
+
+func (s *fakeSource) Metrics(context.Context, time.Duration) (data.Metrics, error) {
+	return data.Metrics{Duration: data.Metric{Err: s.read()}}, nil
+}
+
+func (s *fakeSource) AlertConditions(context.Context) ([]data.AlertCondition, error) {
+	return nil, s.read()
+}
+
+// harness drives a console with no program around it, and runs its background work at once.
+type harness struct{ *console }
+
+// newHarness returns a console that has taken in its source.
+func newHarness(ctx context.Context, source Source, width, height int) harness {
+	h := harness{newConsole(ctx, Options{Source: source, Project: "project"})}
+	h.send(tea.WindowSizeMsg{Width: width, Height: height})
+	h.newView()
+	return h
+}
+
+func (h harness) send(msg tea.Msg) {
+	_, cmd := h.Update(msg)
+	h.run(cmd)
+}
+
+// run runs a command and all that follows from it.
+func (h harness) run(cmd tea.Cmd) {
+	if cmd == nil {
+		return
+	}
+	msg := cmd()
+	batch, isBatch := msg.(tea.BatchMsg)
+	if !isBatch {
+		h.send(msg)
+	}
+	for _, each := range batch {
+		h.run(each)
+	}
+}
+
+// newView is the watcher telling of a change in the source.
+func (h harness) newView() {
+	board := h.options.Watcher.Board()
+	h.send(boardMsg{update: watch.Update{Board: board, ViewChanged: true}, history: board.History()})
+}
+
+// tick is the watcher telling that time has passed.
+func (h harness) tick() {
+	board := h.options.Watcher.Board()
+	h.send(boardMsg{update: watch.Update{Board: board}, history: board.History()})
+}
+
+var namedKeys = map[string]tea.KeyPressMsg{
+	"enter":     {Code: tea.KeyEnter},
+	"esc":       {Code: tea.KeyEscape},
+	"tab":       {Code: tea.KeyTab},
+	"backspace": {Code: tea.KeyBackspace},
+	"ctrl+r":    {Code: 'r', Mod: tea.ModCtrl},
+}
+
+func keyMsg(key string) tea.KeyPressMsg {
+	if msg, named := namedKeys[key]; named {
+		return msg
+	}
+	return tea.KeyPressMsg{Code: []rune(key)[0], Text: key}
+}
+
+func (h harness) pressKeys(keys ...string) {
+	for _, key := range keys {
+		h.send(keyMsg(key))
+	}
+}
+
+func (h harness) screen() string { return ansi.Strip(h.View().Content) }
+
+func (h harness) mustShow(t *testing.T, want string) {
+	t.Helper()
+	if !strings.Contains(h.screen(), want) {
+		t.Errorf("%q is not shown:\n%s", want, h.screen())
+	}
+}
+
+func (h harness) mustNotShow(t *testing.T, unwanted string) {
+	t.Helper()
+	if strings.Contains(h.screen(), unwanted) {
+		t.Errorf("%q is shown:\n%s", unwanted, h.screen())
+	}
+}

@@ -1,0 +1,83 @@
+package act
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/policy"
+	"headroom/ui/internal/dialog"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+)
+
+// Timeout asks for another timeout for the row's stage.
+func (m *Model) Timeout(row alerts.Row) pane.Effects {
+	look, run := &m.env.Look, row.Run
+	planner, err := actions.NewTimeoutPlanner(look.Snapshot, run, row.Job)
+	if err != nil {
+		return pane.Say(text.Warn, "The timeout cannot be changed: "+err.Error()+".")
+	}
+	suggestion, basis := suggestTimeout(look, run, planner.Stage)
+
+	subject := text.JoinWith(" · ",
+		text.Plain.Of(look.Project), text.Plain.Of(run.Workflow), text.Plain.Of(run.Scene), text.Plain.Of(run.ShortID()))
+	intro := []text.Line{subject, nil}
+	if run.State.UnderWay() {
+		intro = append(intro, text.Warn.Of("A running job's timeout cannot be changed; only a new launch gets the new one."))
+	}
+	intro = append(intro, text.Plain.Of(planner.Explain()), text.Dim.Of(basis))
+
+	form := &dialog.Form{Title: "Change the timeout of " + planner.Stage.Job, Intro: intro}
+	form.Add("timeout", policy.FormatDuration(suggestion))
+	form.Add("reason", "")
+	form.Submit = func(values map[string]string) (pane.Effects, error) {
+		request, err := planner.Request(values["timeout"])
+		if err != nil {
+			return nil, err
+		}
+		return m.askTimeout(request, values["reason"]), nil
+	}
+	return pane.Open(form)
+}
+
+func (m *Model) askTimeout(request actions.TimeoutRequest, reason string) pane.Effects {
+	if launch, ok := request.(actions.Launch); ok { // it may need a way through its checks
+		return m.askLaunch(launch, reason)
+	}
+	plan := func(ctx context.Context) *actions.Plan { return m.operator.PlanTimeout(ctx, request) }
+	return m.ask(question{plan: plan, reason: reason})
+}
+
+// suggestTimeout goes by the stage's history if it can, and says on what basis.
+func suggestTimeout(look *present.Look, run *data.Run, stage *policy.Stage) (timeout time.Duration, basis string) {
+	rules := look.Policy
+	job := latestJob(rules, run, stage)
+	if stage.FieldSetsWait {
+		wait := max(job.Wait, stage.Wait)
+		return min(alerts.Comfortable(rules, wait), stage.Timeout), "The workflow now waits " + policy.FormatDuration(wait) + "."
+	}
+	basis = "It is " + policy.FormatDuration(job.Timeout) + " now. "
+	if look.History != nil {
+		proposal, enough := look.History.Propose(run.Workflow, job)
+		if enough && proposal > job.Timeout {
+			return proposal, basis + fmt.Sprintf("Nearly all past jobs would have used at most %d%% of the timeout below.",
+				policy.Percent(rules.History.TargetUsage))
+		}
+	}
+	return alerts.Comfortable(rules, job.Timeout), basis + "Past jobs suggest no better value, so the one below only adds room."
+}
+
+// latestJob is the run's last job of a stage, or else what the policy expects of one.
+func latestJob(rules *policy.Policy, run *data.Run, stage *policy.Stage) *data.Job {
+	for i := len(run.Jobs) - 1; i >= 0; i-- {
+		if run.Jobs[i].Stage == stage.Name {
+			return &run.Jobs[i]
+		}
+	}
+	return &data.Job{Name: stage.Job, Stage: stage.Name, Timeout: max(stage.Timeout, rules.DefaultTimeout)}
+}

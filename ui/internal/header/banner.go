@@ -1,0 +1,78 @@
+package header
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// Status is what the banners need beyond the Env.
+type Status struct {
+	// Batch is the running batch's progress, or empty.
+	Batch string
+	// StopKey stops a batch, and TriageKey leads to the cause of a spike.
+	StopKey, TriageKey string
+}
+
+type banner struct {
+	tone          text.Tone
+	sign, message string
+	maxLines      int
+}
+
+// Banners say what is missing, and what stands that an operator would not expect.
+func Banners(env *pane.Env, status Status, width int) []text.Line {
+	var lines []text.Line
+	for _, b := range banners(env, status) {
+		wrapped := text.Hang(b.tone.Of(b.sign+" "), b.tone.Of(b.message), width)
+		if len(wrapped) > b.maxLines { // so that it ends with an ellipsis
+			wrapped[b.maxLines-1] = text.Join(wrapped[b.maxLines-1], wrapped[b.maxLines]).Cut(width)
+		}
+		lines = append(lines, widget.AtMost(wrapped, b.maxLines)...)
+	}
+	return lines
+}
+
+func banners(env *pane.Env, status Status) []banner {
+	const noticeableSkew = 30 * time.Second
+	look := &env.Look
+	var all []banner
+	for _, gap := range look.Gaps(look.Now) {
+		all = append(all, banner{tone: text.Bad, sign: "!", message: gap.String(), maxLines: 3})
+	}
+	if status.Batch != "" {
+		message := "Batch: " + status.Batch + "; " + status.StopKey + " stops it"
+		all = append(all, banner{tone: text.Accent, sign: "·", message: message, maxLines: 1})
+	}
+	if at := slices.IndexFunc(env.Open, isUnacknowledgedSpike); at >= 0 {
+		message := "Retry spike: " + env.Open[at].Message + "; press " + status.TriageKey + " for the cause"
+		all = append(all, banner{tone: text.Bad, sign: "!", message: message, maxLines: 1})
+	}
+	for _, note := range []string{look.Runs.Note, look.Logs.Note} {
+		if note != "" {
+			all = append(all, banner{tone: text.Warn, sign: "!", message: note, maxLines: 2})
+		}
+	}
+	if look.CloudRun.Err != nil && env.Live {
+		message := "Enforced timeouts and overrides are not shown: " + data.Explain(look.CloudRun.Err)
+		all = append(all, banner{tone: text.Warn, sign: "!", message: message, maxLines: 1})
+	}
+	if overrides := look.Overrides(); len(overrides) > 0 {
+		all = append(all, banner{tone: text.Accent, sign: "↑", message: strings.Join(overrides, "; "), maxLines: 2})
+	}
+	if look.Skew.Abs() > noticeableSkew {
+		message := "This machine's clock is " + text.Span(look.Skew.Abs()) + " off; times are Google's"
+		all = append(all, banner{tone: text.Dim, sign: "·", message: message, maxLines: 1})
+	}
+	return all
+}
+
+func isUnacknowledgedSpike(alert *alerts.Alert) bool {
+	return alert.Kind == alerts.RetrySpike && alert.Ack == nil
+}

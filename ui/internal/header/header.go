@@ -1,0 +1,131 @@
+// Package header draws the lines above every screen: what is being shown, how
+// far it can be trusted, and how much of it is wrong.
+package header
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// Title names the project, and gives each source's age, so that old data never looks live.
+func Title(env *pane.Env, width int) text.Line {
+	look := &env.Look
+	left := text.Strong.Of("headroom ")
+	if env.Badge != "" {
+		left = text.Join(left, text.Badge.Of(" "+env.Badge+" "), text.Space(1))
+	}
+	if env.ReadOnly {
+		left = text.Join(left, text.Badge.Of(" READ-ONLY "), text.Space(1))
+	}
+	left = text.Join(left, text.Strong.Of(look.Project))
+
+	sources := text.JoinWith(" · ", health("runs", look.Runs, look.Now), health("logs", look.Logs, look.Now))
+	right := text.Plain.Of("as of " + look.Stamp(look.Now))
+	if env.Live {
+		right = text.Join(sources, text.Dim.Of(look.Now.In(look.Zone).Format("  15:04:05 MST")))
+	}
+	// The project's name gives way to nothing; the rest is added as it fits.
+	if left.Width()+right.Width() >= width {
+		right = sources.Cut(width - left.Width() - 1)
+	}
+	var window string
+	if look.Window > 0 {
+		window = "last " + policy.FormatDuration(look.Window)
+	}
+	for _, detail := range []string{window, strings.Join(env.Locations, ",")} {
+		longer := text.JoinWith(" · ", left, text.Dim.Of(detail))
+		if longer.Width()+right.Width()+1 < width {
+			left = longer
+		}
+	}
+	return text.Spread(left, right, width)
+}
+
+func health(source string, h data.Health, now time.Time) text.Line {
+	switch {
+	case h.Err != nil && h.At.IsZero():
+		return text.Bad.Of(source + " missing")
+	case h.Loading && h.Progress != "":
+		return text.Warn.Of(h.Progress)
+	case h.Loading:
+		return text.Warn.Of(source + " loading")
+	case !h.Sound(now):
+		return text.Bad.Of(source + " " + text.Rough(now.Sub(h.At)) + " old")
+	case h.Tailing:
+		return text.Good.Of(source + " live")
+	}
+	return text.Good.Of(fmt.Sprintf("%s %3s", source, text.Rough(now.Sub(h.At))))
+}
+
+// Counts sums up the board. The harmless counts are left out if they do not fit.
+func Counts(env *pane.Env, width int) text.Line {
+	const gap = "  "
+	look, n := &env.Look, env.Counts
+	// Counts from a partial board must not read as a calm one.
+	var caveat text.Line
+	if len(look.Gaps(look.Now)) > 0 {
+		caveat = text.Alarm.Of(" INCOMPLETE ")
+	} else if env.Loading() {
+		caveat = text.Warn.Of("so far:")
+	}
+	// The levels are of the running ones only; Alerts counts the finished too.
+	levels := text.JoinWith(", ", count(n.Critical, text.Bad, "critical"), count(n.Warning, text.Warn, "warning"))
+	if look.Logs.Err != nil && n.Critical+n.Warning == 0 {
+		levels = text.Warn.Of("levels unknown")
+	}
+	line := text.JoinWith(gap,
+		caveat,
+		text.JoinWith(": ", count(n.Running, text.Plain, "running"), levels),
+		count(n.Failed, text.Bad, "failed"),
+		count(n.Exhausted, text.Bad, "exhausted"),
+		countIfAny(n.Unverified, text.Warn, "unverified"),
+		countIfAny(n.Unknown, text.Warn, "unknown"),
+	)
+	for _, harmless := range []text.Line{
+		countIfAny(n.Skipped, text.Dim, "skipped"),
+		countIfAny(n.Queued, text.Dim, "queued"),
+	} {
+		if longer := text.JoinWith(gap, line, harmless); longer.Width() <= width {
+			line = longer
+		}
+	}
+	return line
+}
+
+func count(n int, tone text.Tone, word string) text.Line {
+	if n == 0 {
+		tone = text.Dim
+	}
+	return tone.Of(fmt.Sprintf("%d %s", n, word))
+}
+
+func countIfAny(n int, tone text.Tone, word string) text.Line {
+	if n == 0 {
+		return nil
+	}
+	return count(n, tone, word)
+}
+
+// Tabs names the screens, and counts the alerts that nobody has acknowledged.
+func Tabs(env *pane.Env, labels []string, current int) text.Line {
+	waiting, worst := 0, policy.OK
+	for _, alert := range env.Open {
+		if alert.Ack == nil {
+			waiting++
+			worst = max(worst, alert.Level)
+		}
+	}
+	tabs := widget.Choices(labels, current)
+	if waiting == 0 {
+		return tabs
+	}
+	return text.Join(tabs, present.LevelTone(worst).Of(fmt.Sprintf(" %d open", waiting)))
+}

@@ -1,0 +1,140 @@
+// Package detail is the page of one run. Each piece of evidence loads, and fails, by itself.
+package detail
+
+import (
+	"cmp"
+	"context"
+
+	tea "charm.land/bubbletea/v2"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+type model struct {
+	widget.Page
+	env  *pane.Env
+	ctx  context.Context
+	stop context.CancelFunc
+
+	run      *data.Run
+	evidence present.Evidence
+	// fetchedAt is the run's progress when the evidence was last asked for.
+	fetchedAt progress
+	// fetches counts those requests, so that a late answer to an earlier one is dropped.
+	fetches  int
+	failure  pane.Failure
+	relating pane.Slot
+}
+
+// progress is what changes when a run may have new evidence.
+type progress struct {
+	state   data.State
+	jobs    int
+	running bool
+}
+
+type (
+	relatedMsg struct{ runs []*data.Run }
+	markersMsg struct {
+		fetch   int
+		markers present.Fetched[data.Marker]
+	}
+	attemptsMsg struct {
+		fetch    int
+		attempts present.Fetched[data.Launch]
+	}
+)
+
+// New returns a run's page.
+func New(env *pane.Env, run *data.Run) pane.Pane {
+	m := &model{env: env, run: run}
+	m.ctx, m.stop = context.WithCancel(env.Context)
+	m.Compose = func(width int) []text.Line { return env.Look.Run(m.run, m.evidence, width) }
+	return m
+}
+
+func (m *model) Close() { m.stop() }
+
+func (m *model) Refresh() pane.Effects {
+	m.run = cmp.Or(m.env.Look.View.Run(m.run.ID), m.run)
+	if m.progress() == m.fetchedAt && !m.failure.RetryDue(m.env.Look.Now) {
+		return m.findRelated()
+	}
+	return pane.All(m.findRelated(), m.fetch())
+}
+
+func (m *model) progress() progress {
+	return progress{state: m.run.State, jobs: len(m.run.Jobs), running: m.run.RunningJob() != nil}
+}
+
+func (m *model) findRelated() pane.Effects {
+	if !m.relating.Take() {
+		return nil
+	}
+	snapshot, run := m.env.Look.Snapshot, m.run
+	return pane.Background(m, func() tea.Msg { return relatedMsg{runs: snapshot.SameScene(run)} })
+}
+
+func (m *model) fetch() pane.Effects {
+	if m.run.Detached {
+		return nil
+	}
+	m.fetchedAt = m.progress()
+	m.failure = pane.Failure{}
+	m.fetches++
+	ctx, reader, run, fetch := m.ctx, m.env.Reader, m.run, m.fetches
+	return pane.All(
+		pane.Background(m, func() tea.Msg {
+			return markersMsg{fetch: fetch, markers: present.Got(reader.Markers(ctx, run))}
+		}),
+		pane.Background(m, func() tea.Msg {
+			return attemptsMsg{fetch: fetch, attempts: present.Got(reader.Launches(ctx, run))}
+		}),
+	)
+}
+
+func (m *model) Update(msg tea.Msg) pane.Effects {
+	switch msg := msg.(type) {
+	case relatedMsg:
+		m.evidence.Related = msg.runs
+		if m.relating.Release() {
+			return m.findRelated()
+		}
+	case markersMsg:
+		if msg.fetch == m.fetches {
+			m.evidence.Markers = msg.markers
+			m.noteFailure()
+		}
+	case attemptsMsg:
+		if msg.fetch == m.fetches {
+			m.evidence.Launches = msg.attempts
+			m.noteFailure()
+		}
+	}
+	return nil
+}
+
+func (m *model) noteFailure() {
+	m.failure.Note(cmp.Or(m.evidence.Markers.Err, m.evidence.Launches.Err), m.env.Look.Now)
+}
+
+func (m *model) Do(command pane.Command) (pane.Effects, bool) {
+	if command == pane.Reload && m.env.Live {
+		m.evidence.Markers.Done = false
+		m.evidence.Launches.Done = false
+		return m.fetch(), true
+	}
+	return m.Page.Do(command)
+}
+
+func (m *model) Target() pane.Target { return pane.TargetOf(alerts.Row{Run: m.run}) }
+
+func (m *model) Hints() []pane.Hint {
+	return pane.Hints(pane.Back, pane.Down, pane.Logs, pane.Retry, pane.Timeout, pane.Cancel, pane.CopyID, pane.Browse,
+		pane.Unblock, pane.Rollback, pane.Reveal)
+}

@@ -1,0 +1,71 @@
+// Package help is the page that lists the keys, the board's signs and the filters.
+package help
+
+import (
+	"strings"
+
+	"headroom/alerts"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// Section is a titled list of entries.
+type Section struct {
+	Title   string
+	Entries []Entry
+}
+
+// Entry explains a key, a sign or a filter.
+type Entry struct{ Term, Meaning string }
+
+// New returns the help page, given the keys.
+func New(keys []Section) pane.Pane {
+	return &widget.Page{Compose: func(width int) []text.Line { return compose(keys, width) }}
+}
+
+func compose(keys []Section, width int) []text.Line {
+	const roomForTwoColumns = 130
+	sections := append(append([]Section{}, keys...), signs(), filters())
+	if width < roomForTwoColumns {
+		return column(sections, width)
+	}
+	half := (len(keys) + 1) / 2
+	left, right := column(sections[:half], width/2-2), column(sections[half:], width/2)
+	height := max(len(left), len(right))
+	left, right = widget.Exactly(left, height), widget.Exactly(right, height)
+	for i := range left {
+		left[i] = text.Join(left[i].Fit(width/2), right[i])
+	}
+	return left
+}
+
+func column(sections []Section, width int) []text.Line {
+	const termWidth = 16
+	p := &present.Page{Width: width}
+	for _, section := range sections {
+		p.Section(section.Title)
+		for _, entry := range section.Entries {
+			term := text.Strong.Of(entry.Term).Fit(termWidth)
+			p.Lines = append(p.Lines, text.Hang(term, text.Plain.Of(entry.Meaning), width)...)
+		}
+	}
+	return p.Lines
+}
+
+func signs() Section {
+	section := Section{Title: "Signs"}
+	for _, sign := range present.Legend() {
+		section.Entries = append(section.Entries, Entry{Term: sign.Sign, Meaning: sign.Meaning})
+	}
+	return section
+}
+
+func filters() Section {
+	return Section{Title: "Filters", Entries: []Entry{
+		{Term: "kitchen", Meaning: "free text; every term must hold, and ! negates one"},
+		{Term: "field:a,b", Meaning: strings.Join(alerts.FilterFields(), ", ")},
+		{Term: "ratio>0.8", Meaning: "also age<2h, left<5m, elapsed>1h, level>=warning"},
+	}}
+}

@@ -1,0 +1,52 @@
+// Package rows is the page that lists the runs or jobs behind a figure.
+package rows
+
+import (
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/ui/internal/page/detail"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// New returns a page of some rows, which it keeps current as the board changes.
+func New(env *pane.Env, title text.Line, rows []alerts.Row) pane.Pane {
+	const ofJobs = true
+	return &widget.Listing[alerts.Row]{
+		List: widget.List[alerts.Row]{
+			Env: env, Columns: env.Look.BoardColumns(ofJobs), ID: alerts.Row.ID,
+			Preview: env.Look.Explain, PreviewHeight: 3,
+		},
+		Title:    title,
+		Empty:    "These runs have left the window.",
+		Commands: []pane.Command{pane.Back, pane.Enter, pane.Logs, pane.Retry, pane.Timeout},
+		Load: func(look *present.Look, _ alerts.Filter) ([]alerts.Row, []string) {
+			return current(look.Snapshot, rows), nil
+		},
+		OnEnter:  func(row alerts.Row) pane.Effects { return pane.Open(detail.New(env, row.Run)) },
+		TargetOf: pane.TargetOf,
+	}
+}
+
+// current finds rows again in a later snapshot, and leaves out those that are gone.
+func current(s *data.Snapshot, rows []alerts.Row) []alerts.Row {
+	var found []alerts.Row
+	for _, old := range rows {
+		run := s.Run(old.Run.ID)
+		if run == nil {
+			continue
+		}
+		if old.Job == nil {
+			found = append(found, alerts.Row{Run: run})
+			continue
+		}
+		for i := range run.Jobs {
+			if run.Jobs[i].Key() == old.Job.Key() {
+				found = append(found, alerts.Row{Run: run, Job: &run.Jobs[i]})
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,54 @@
+// Package trend is the page of one stage's history in full.
+package trend
+
+import (
+	"slices"
+	"strings"
+
+	"headroom/alerts"
+	"headroom/ui/internal/page/rows"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+type model struct {
+	widget.Page
+	env   *pane.Env
+	trend *alerts.Trend
+}
+
+// New returns a stage's page.
+func New(env *pane.Env, trend *alerts.Trend) pane.Pane {
+	m := &model{env: env, trend: trend}
+	m.Compose = m.compose
+	return m
+}
+
+func (m *model) compose(width int) []text.Line {
+	look := &m.env.Look
+	p := &present.Page{Width: width}
+	p.Add(text.Strong.Of(strings.TrimSpace(m.trend.Workflow + "  " + m.trend.Stage)))
+	table := text.Fit(look.TrendFigures(), width)
+	p.Lines = append(p.Lines, table.Header(), table.Row(m.trend))
+	for _, line := range look.Trend(m.trend) {
+		p.Add(line)
+	}
+	p.Section("Usage of the timeout")
+	return slices.Concat(p.Lines, look.Histogram(m.trend, width))
+}
+
+func (m *model) Do(command pane.Command) (pane.Effects, bool) {
+	if command != pane.Enter {
+		return m.Page.Do(command)
+	}
+	if len(m.trend.Jobs) == 0 {
+		return pane.Say(text.Dim, "Cloud Monitoring keeps sums, not the runs behind them."), true
+	}
+	return pane.Open(rows.New(m.env, text.Strong.Of("The jobs behind "+m.trend.Stage), m.trend.Jobs)), true
+}
+
+func (m *model) Hints() []pane.Hint {
+	return []pane.Hint{{Command: pane.Back}, {Command: pane.Down}, {Command: pane.Enter, Word: "the runs behind it"}}
+}

@@ -1,0 +1,60 @@
+package pane
+
+// Command is what a key means. Only the root's key table knows the keys.
+type Command uint8
+
+// The commands. None is a key that is not bound.
+const (
+	None Command = iota
+	Down
+	Up
+	PageDown
+	PageUp
+	Top
+	Bottom
+	Enter
+	Back
+	SwitchScreen
+	Next
+	Previous
+	Filter
+	Sort
+	Reverse
+	ShowSkipped
+	Mark
+	Logs
+	CopyID
+	CopyCommand
+	Browse
+	Retry
+	Timeout
+	NewRun
+	Cancel
+	Unblock
+	Rollback
+	Acknowledge
+	StopBatch
+	Widen
+	Follow
+	Reload
+	Reveal
+	ToggleUTC
+	Help
+	Quit
+)
+
+// Hint names a command below a pane.
+type Hint struct {
+	Command Command
+	// Word replaces the key table's word for the command, if it is set.
+	Word string
+}
+
+// Hints names commands by their usual words.
+func Hints(commands ...Command) []Hint {
+	hints := make([]Hint, len(commands))
+	for i, command := range commands {
+		hints[i].Command = command
+	}
+	return hints
+}

@@ -1,0 +1,57 @@
+package pane
+
+import (
+	"context"
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/ui/internal/present"
+)
+
+// Reader fetches what is not on the board. Its methods may block, so they are
+// only for background work.
+type Reader interface {
+	Logs(ctx context.Context, run *data.Run) (data.Lines, error)
+	FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <-chan []data.Entry
+	Markers(ctx context.Context, run *data.Run) ([]data.Marker, error)
+	Launches(ctx context.Context, run *data.Run) ([]data.Launch, error)
+	Metrics(ctx context.Context, window time.Duration) (data.Metrics, error)
+	AlertConditions(ctx context.Context) ([]data.AlertCondition, error)
+}
+
+// Connection is what stays the same while the console shows one source.
+// Background work may read it.
+type Connection struct {
+	// Context ends when the console does.
+	Context   context.Context
+	Reader    Reader
+	Locations []string
+	// Badge marks a source that is not a real project, such as DEMO.
+	Badge string
+	// Live is false for files, which never change and cannot be acted on.
+	Live     bool
+	ReadOnly bool
+	// InitialFilter is the filter that the boards open with.
+	InitialFilter string
+}
+
+// Env is what panes are given. The root keeps it current, and panes only read
+// it. Background work must copy what it needs, apart from the Connection.
+type Env struct {
+	Connection
+	Look   present.Look
+	Counts alerts.Counts
+	Open   []*alerts.Alert
+	// Judged is false until the first board has come.
+	Judged bool
+	// LastLoading is the last time that a source was seen loading, by this machine's clock.
+	LastLoading time.Time
+}
+
+// Loading reports whether the first pass over the window is still going on.
+func (e *Env) Loading() bool { return !e.Judged || e.Look.Runs.Loading || e.Look.Logs.Loading }
+
+// Settling reports whether the first rows are still coming in, during which a
+// cursor keeps to the most urgent one.
+func (e *Env) Settling() bool { return e.Loading() || time.Since(e.LastLoading) < time.Second }

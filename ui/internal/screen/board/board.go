@@ -1,0 +1,245 @@
+// Package board is the Runs and the Jobs screen.
+package board
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"headroom/alerts"
+	"headroom/data/actions"
+	"headroom/ui/internal/page/detail"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// The two screens.
+var (
+	Runs = pane.Screen{Name: "Runs", New: func(env *pane.Env) pane.Pane {
+		return newModel(env, alerts.Layout{Key: alerts.ByUrgency})
+	}}
+	Jobs = pane.Screen{Name: "Jobs", New: func(env *pane.Env) pane.Pane {
+		return newModel(env, alerts.Layout{Key: alerts.ByUrgency, Jobs: true})
+	}}
+)
+
+// model sorts and filters in the background, each by itself, so that a
+// keystroke never waits for a sort.
+type model struct {
+	env         *pane.Env
+	list        widget.List[alerts.Row]
+	layout      alerts.Layout
+	query       string
+	filter      alerts.Filter
+	showSkipped bool
+
+	sorted, filtered   *alerts.Board
+	sorting, filtering pane.Slot
+	filteredAt         time.Time
+	// toTop sends the cursor to the first row once a new filter or order is in
+	// place, unless the user chooses a row before then.
+	toTop bool
+	// awaited is a plan that was just confirmed here, and launched the run that
+	// it started. The cursor goes to that run, unless the user has moved on.
+	awaited  *actions.Plan
+	launched string
+}
+
+type sortedMsg struct{ board *alerts.Board }
+
+type filteredMsg struct {
+	board *alerts.Board
+	query string
+}
+
+func newModel(env *pane.Env, layout alerts.Layout) *model {
+	m := &model{env: env, layout: layout}
+	m.list = widget.List[alerts.Row]{
+		Env: env, Columns: env.Look.BoardColumns(layout.Jobs), ID: alerts.Row.ID,
+		Preview: env.Look.Explain, PreviewHeight: 3,
+	}
+	if filter, err := alerts.ParseFilter(env.InitialFilter); err == nil {
+		m.query = env.InitialFilter
+		m.filter = filter
+	}
+	return m
+}
+
+func (m *model) Refresh() pane.Effects {
+	// A filter on age changes its mind about finished rows too.
+	const refilterAfter = 20 * time.Second
+	if !m.env.Judged {
+		return nil
+	}
+	current := m.sorted != nil && m.sorted.Snapshot == m.env.Look.Snapshot && m.sorted.Layout == m.layout
+	if !current {
+		return m.sort()
+	}
+	if m.query != "" && m.env.Look.Now.Sub(m.filteredAt) > refilterAfter {
+		return pane.All(m.Tick(), m.refilter())
+	}
+	return m.Tick()
+}
+
+func (m *model) sort() pane.Effects {
+	if !m.sorting.Take() {
+		return nil
+	}
+	snapshot, layout := m.env.Look.Snapshot, m.layout
+	return pane.Background(m, func() tea.Msg { return sortedMsg{board: alerts.NewBoard(snapshot, layout)} })
+}
+
+func (m *model) refilter() pane.Effects {
+	if m.sorted == nil || !m.filtering.Take() {
+		return nil
+	}
+	sorted, query, filter := m.sorted, m.query, m.filter
+	hideSkipped, now := !m.showSkipped, m.env.Look.Now
+	m.filteredAt = now
+	return pane.Background(m, func() tea.Msg {
+		return filteredMsg{board: sorted.Select(filter, hideSkipped, now), query: query}
+	})
+}
+
+func (m *model) Update(msg tea.Msg) pane.Effects {
+	switch msg := msg.(type) {
+	case sortedMsg:
+		m.sorted = msg.board
+		if m.sorting.Release() {
+			return pane.All(m.refilter(), m.sort())
+		}
+		return m.refilter()
+	case filteredMsg:
+		effects := m.show(msg)
+		if m.filtering.Release() {
+			return pane.All(effects, m.refilter())
+		}
+		return effects
+	case pane.ActionSentMsg:
+		m.awaited = msg.Plan
+	case pane.LaunchedMsg:
+		if msg.Plan == m.awaited {
+			m.launched = msg.Run
+		}
+	case pane.BatchSentMsg:
+		m.list.ClearMarks()
+	}
+	return nil
+}
+
+func (m *model) show(msg filteredMsg) pane.Effects {
+	m.filtered = msg.board
+	effects := m.Tick()
+	if m.toTop {
+		m.list.SelectFirst()
+		overtaken := msg.board.Layout != m.layout || msg.query != m.query
+		m.toTop = overtaken
+	}
+	return effects
+}
+
+// Tick judges and places only the active rows.
+func (m *model) Tick() pane.Effects {
+	if m.filtered == nil {
+		return nil
+	}
+	unmarked := m.list.SetRows(m.filtered.At(m.env.Look.Now, m.env.Look.History))
+	arrived := m.list.Select(m.launched)
+	if arrived {
+		m.launched = ""
+		m.toTop = false
+	}
+	if unmarked > 0 {
+		return pane.Report(text.Warn, "Unmarked "+text.Count(unmarked, "row")+" that left the list")
+	}
+	return nil
+}
+
+func (m *model) Park() {
+	m.list.Park()
+	m.sorted, m.filtered = nil, nil
+}
+
+func (m *model) Filter() string { return m.query }
+
+func (m *model) FilterExample() string {
+	return "text, level:critical, pipeline:usd, outcome:failed, ratio>0.8, !term"
+}
+
+func (m *model) SetFilter(query string) (pane.Effects, error) {
+	filter, err := alerts.ParseFilter(query)
+	if err != nil || query == m.query {
+		return nil, err
+	}
+	m.query = query
+	m.filter = filter
+	m.toTop = query != ""
+	return m.refilter(), nil
+}
+
+func (m *model) Do(command pane.Command) (pane.Effects, bool) {
+	// Back may be clearing a filter that hides the launched run. With any other key the user has moved on.
+	if command == pane.Back {
+		return nil, m.list.ClearMarks()
+	}
+	m.awaited = nil
+	m.launched = ""
+	m.toTop = false
+
+	switch command {
+	case pane.Enter:
+		if row, ok := m.list.Selected(); ok {
+			return pane.Open(detail.New(m.env, row.Run)), true
+		}
+		return nil, true
+	case pane.Mark:
+		m.list.ToggleMark()
+		return nil, true
+	case pane.Sort:
+		keys := alerts.SortKeys()
+		m.layout.Key = keys[(slices.Index(keys, m.layout.Key)+1)%len(keys)]
+		m.layout.Reversed = false
+		m.toTop = true
+		return m.Refresh(), true
+	case pane.Reverse:
+		m.layout.Reversed = !m.layout.Reversed
+		m.toTop = true
+		return m.Refresh(), true
+	case pane.ShowSkipped:
+		m.showSkipped = !m.showSkipped
+		return m.refilter(), true
+	default:
+		return nil, m.list.Move(command)
+	}
+}
+
+func (m *model) Target() pane.Target {
+	if marked := m.list.Marked(); len(marked) > 0 {
+		return pane.Target{Rows: marked, Batch: true}
+	}
+	row, _ := m.list.Selected()
+	return pane.TargetOf(row)
+}
+
+func (m *model) Hints() []pane.Hint {
+	return pane.Hints(pane.Enter, pane.Retry, pane.Timeout, pane.Logs, pane.Filter, pane.Mark, pane.Cancel, pane.Sort,
+		pane.NewRun, pane.Acknowledge, pane.ShowSkipped, pane.CopyID, pane.Browse, pane.Quit)
+}
+
+func (m *model) Draw(width, height int) []text.Line {
+	order := "by " + string(m.layout.Key)
+	if m.layout.Reversed {
+		order += ", reversed"
+	}
+	empty := "No run in this window."
+	hidesSkipped := !m.showSkipped && !m.filter.WantsSkipped && m.env.Counts.Skipped > 0
+	if m.layout.Jobs {
+		empty = "No job in this window: no workflow logged a bp_metric entry."
+	} else if hidesSkipped {
+		order = "skipped hidden · " + order
+		empty = "Every run in this window skipped; h shows them."
+	}
+	return m.list.Draw(width, height, widget.Labels{Query: m.query, Caption: text.Dim.Of(order), Empty: empty})
+}

@@ -1,0 +1,39 @@
+// Package journal is the screen that lists what operators have done.
+package journal
+
+import (
+	"cmp"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/ui/internal/page/detail"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// Screen is the Journal screen.
+var Screen = pane.Screen{Name: "Journal", New: newModel}
+
+func newModel(env *pane.Env) pane.Pane {
+	runOf := func(record data.Record) *data.Run {
+		return cmp.Or(env.Look.View.Run(record.Launched), env.Look.View.Run(record.Run))
+	}
+	return &widget.Listing[data.Record]{
+		List: widget.List[data.Record]{
+			Env: env, Columns: env.Look.JournalColumns(), ID: func(record data.Record) string { return record.ID },
+			Preview: present.Record, PreviewHeight: 4,
+		},
+		Empty:    "Nobody has acted through Headroom in this window.",
+		Commands: []pane.Command{pane.Enter, pane.Filter},
+		Load:     func(look *present.Look, _ alerts.Filter) ([]data.Record, []string) { return look.Records, nil },
+		OnEnter: func(record data.Record) pane.Effects {
+			if run := runOf(record); run != nil {
+				return pane.Open(detail.New(env, run))
+			}
+			return pane.Say(text.Dim, "This action has no run on the board.")
+		},
+		TargetOf: func(record data.Record) pane.Target { return pane.TargetOf(alerts.Row{Run: runOf(record)}) },
+	}
+}

@@ -1,0 +1,111 @@
+// Package trends is the screen that shows each stage's history.
+package trends
+
+import (
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/ui/internal/page/trend"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
+)
+
+// Screen is the Trends screen.
+var Screen = pane.Screen{Name: "Trends", New: newModel}
+
+const (
+	day = 24 * time.Hour
+	// loadedJobs stands for the board's own window; longer ones come from Cloud Monitoring.
+	loadedJobs = time.Duration(0)
+)
+
+var windows = []time.Duration{loadedJobs, 7 * day, 42 * day}
+
+type model struct {
+	widget.Listing[*alerts.Trend]
+	// window indexes windows.
+	window int
+}
+
+func newModel(env *pane.Env) pane.Pane {
+	m := &model{Listing: widget.Listing[*alerts.Trend]{
+		List: widget.List[*alerts.Trend]{
+			Env: env, Columns: env.Look.TrendColumns(), ID: (*alerts.Trend).ID,
+			Preview: env.Look.Trend, PreviewHeight: 4,
+		},
+		Empty:    "No job in this window.",
+		Commands: []pane.Command{pane.Enter, pane.Widen, pane.Filter},
+		OnEnter:  func(t *alerts.Trend) pane.Effects { return pane.Open(trend.New(env, t)) },
+	}}
+	m.choose(0)
+	return m
+}
+
+func (m *model) Do(command pane.Command) (pane.Effects, bool) {
+	switch command {
+	case pane.Widen:
+		m.choose((m.window + 1) % len(windows))
+	case pane.Reload:
+		m.choose(m.window)
+	default:
+		return m.Listing.Do(command)
+	}
+	return m.Refresh(), true
+}
+
+func (m *model) choose(window int) {
+	m.window = window
+	m.Reset()
+	span := windows[window]
+	if span == loadedJobs {
+		m.Title = text.Dim.Of("Exact, from the loaded jobs")
+		m.Load = fromJobs
+		return
+	}
+	m.Title = text.Dim.Of("The last " + policy.FormatDuration(span) + ", from Cloud Monitoring, rounded up to its buckets")
+	m.Load = fromMonitoring(m.Env.Connection, span)
+}
+
+func fromJobs(look *present.Look, _ alerts.Filter) ([]*alerts.Trend, []string) {
+	return alerts.Trends(look.Snapshot, alerts.Filter{}, look.Now), nil
+}
+
+// answer is what a read of the metrics returned.
+type answer struct {
+	metrics data.Metrics
+	err     error
+}
+
+// fromMonitoring reads only until it has succeeded, since Monitoring charges by the series.
+func fromMonitoring(connection pane.Connection, span time.Duration) widget.Loader[*alerts.Trend] {
+	cache := pane.NewCache(func() (answer, error) {
+		metrics, err := connection.Reader.Metrics(connection.Context, span)
+		if err != nil {
+			return answer{err: err}, err
+		}
+		return answer{metrics: metrics}, passingFailure(metrics)
+	})
+	return func(look *present.Look, _ alerts.Filter) ([]*alerts.Trend, []string) {
+		got, _ := cache.Get(look.Now) // the notes below tell of any failure
+		if got.err != nil {
+			return nil, []string{"No data: " + data.Explain(got.err)}
+		}
+		return alerts.MetricTrends(look.Policy, got.metrics), alerts.MissingMetrics(got.metrics)
+	}
+}
+
+// passingFailure returns the error of a metric that another try may well get.
+// One that a project does not define, or denies, is read again only on request.
+func passingFailure(m data.Metrics) error {
+	all := []data.Metric{m.Duration, m.Usage, m.Timeouts, m.Exhaustions, m.Invocations, m.Finished, m.RunTimes}
+	for _, metric := range all {
+		if data.IsFault(metric.Err, data.Throttled) || data.IsFault(metric.Err, data.Transient) {
+			return metric.Err
+		}
+	}
+	return nil
+}

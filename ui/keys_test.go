@@ -1,0 +1,44 @@
+package ui
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"headroom/testdata/story"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/keys.md")
+
+func TestTheManualsKeysAreTheBindings(t *testing.T) {
+	const path, marker = "../docs/keys.md", "<!-- The rest is generated: go test ./ui -run Keys -update -->\n"
+	manual, err := os.ReadFile(path)
+	story.Must(t, err)
+	want, _, _ := strings.Cut(string(manual), marker)
+	want += marker
+	for _, section := range newKeyTable().help {
+		want += fmt.Sprintf("\n## %s\n\n| Key | Does |\n|---|---|\n", section.Title)
+		for _, entry := range section.Entries {
+			want += fmt.Sprintf("| `%s` | %s |\n", strings.ReplaceAll(entry.Term, " ", "` `"), entry.Meaning)
+		}
+	}
+	if *update {
+		story.Must(t, os.WriteFile(path, []byte(want), 0o600))
+	} else if string(manual) != want {
+		t.Error("docs/keys.md is out of date: run go test ./ui -run Keys -update")
+	}
+}
+
+func TestNoKeyIsBoundTwice(t *testing.T) {
+	taken := map[string]bool{}
+	for _, group := range keyGroups() {
+		for _, b := range group.bindings {
+			for _, key := range b.keys {
+				story.Equal(t, key+" is bound twice", taken[key], false)
+				taken[key] = true
+			}
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package ui
+
+import (
+	"slices"
+	"strconv"
+
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/screen/board"
+	"headroom/ui/internal/screen/journal"
+	"headroom/ui/internal/screen/openalerts"
+	"headroom/ui/internal/screen/policies"
+	"headroom/ui/internal/screen/trends"
+	"headroom/ui/internal/screen/triage"
+)
+
+// screens lists the screens. A screen's tab, digit key and help follow from its line here.
+var screens = []pane.Screen{
+	board.Runs,
+	board.Jobs,
+	triage.Screen,
+	trends.Screen,
+	policies.Screen,
+	journal.Screen,
+	openalerts.Screen,
+}
+
+func screenIndex(name string) int {
+	return slices.IndexFunc(screens, func(s pane.Screen) bool { return s.Name == name })
+}
+
+// screenKeys lists the screens' keys, in their order.
+func screenKeys() []string {
+	keys := make([]string, len(screens))
+	for i := range screens {
+		keys[i] = strconv.Itoa(i + 1)
+	}
+	return keys
+}
+
+func screenKey(s pane.Screen) string { return screenKeys()[screenIndex(s.Name)] }
+
+func tabLabels() []string {
+	labels := screenKeys()
+	for i, s := range screens {
+		labels[i] += " " + s.Name
+	}
+	return labels
+}

@@ -1,0 +1,66 @@
+// Package ui is the console. Its root model only routes: each screen is a model
+// of its own under internal/screen, and internal/pane is the contract between
+// them. Nothing here does I/O in Update or View; that runs in commands.
+package ui
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"headroom/alerts/watch"
+	"headroom/data"
+	"headroom/data/actions"
+)
+
+// Source is a board, live or from files, and the evidence behind it.
+type Source interface {
+	View() data.View
+	Now() time.Time
+	Changed() <-chan struct{}
+	Refresh()
+	Logs(ctx context.Context, run *data.Run) (data.Lines, error)
+	FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <-chan []data.Entry
+	Markers(ctx context.Context, run *data.Run) ([]data.Marker, error)
+	Launches(ctx context.Context, run *data.Run) ([]data.Launch, error)
+	Metrics(ctx context.Context, window time.Duration) (data.Metrics, error)
+	AlertConditions(ctx context.Context) ([]data.AlertCondition, error)
+}
+
+// Options says what the console shows.
+type Options struct {
+	Source Source
+	// Operator is nil for files, which cannot be acted on.
+	Operator  *actions.Operator
+	Project   string
+	Locations []string
+	// Badge marks a source that is not a real project, such as DEMO.
+	Badge       string
+	Filter      string
+	UTC, Reveal bool
+	// Browse opens a URL, and Copy reaches this machine's clipboard. Either may
+	// be nil, as over SSH; copying always goes through the terminal too.
+	Browse, Copy func(string) error
+	Getenv       func(string) string
+	// Watcher is the one that judges Source. If it is nil, the console makes its own.
+	Watcher *watch.Watcher
+}
+
+// Run shows the console until the user quits or ctx ends.
+func Run(ctx context.Context, options Options, program ...tea.ProgramOption) error {
+	const framesPerSecond = 20
+	work, stop := context.WithCancel(ctx)
+	c := newConsole(work, options)
+	program = append(program, tea.WithContext(ctx), tea.WithFPS(framesPerSecond))
+	_, err := tea.NewProgram(c, program...).Run()
+	stop()
+	c.actions.Wait()
+
+	ended := ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic)
+	if ended || errors.Is(err, tea.ErrInterrupted) {
+		return nil
+	}
+	return err
+}
