@@ -1,0 +1,211 @@
+package definition
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"headroom/data/definition/internal/syntax"
+)
+
+// ErrNotEditable is the cause when a timeout cannot be set by a change to the text alone.
+var ErrNotEditable = errors.New("it has to be changed by hand")
+
+// maxPasses bounds a rewrite. A move takes two, so this leaves room for several in one step.
+const maxPasses = 12
+
+// editor returns the next edit that a call needs.
+type editor func(*Call) (edit syntax.Edit, needed bool)
+
+// rewrite makes one edit to each call, reads the result, and goes on until no
+// call needs one. Calls keep their order, and so their indexes.
+func (d *Definition) rewrite(next editor) (*Definition, error) {
+	for range maxPasses {
+		var edits []syntax.Edit
+		for _, call := range d.calls {
+			if edit, needed := next(call); needed {
+				edits = append(edits, edit)
+			}
+		}
+		if len(edits) == 0 {
+			break
+		}
+		edited, err := d.apply(edits)
+		if err != nil {
+			return nil, err
+		}
+		d = edited
+	}
+	return d, nil
+}
+
+func (d *Definition) apply(edits []syntax.Edit) (*Definition, error) {
+	edited, err := Parse(d.document.Name, []byte(d.document.Apply(edits)))
+	if err != nil {
+		return nil, fmt.Errorf("%w, since the patched source would not be read: %w", ErrNotEditable, err)
+	}
+	if len(edited.calls) != len(d.calls) {
+		return nil, fmt.Errorf("%s: %w, since a patch would alter its calls", d.document.Name, ErrNotEditable)
+	}
+	return edited, nil
+}
+
+// QuoteMisreads returns the definition with each of its Misreads in quotes.
+// Like the other rewrites, it keeps the rest of the text as it is.
+func (d *Definition) QuoteMisreads() (*Definition, error) {
+	var edits []syntax.Edit
+	for _, bare := range d.document.Misread {
+		edits = append(edits, d.document.Quote(bare))
+	}
+	if len(edits) == 0 {
+		return d, nil
+	}
+	return d.apply(edits)
+}
+
+// MoveMisplaced returns the definition with timeouts and connector_params
+// where Google takes them. A value that is already there wins. What an
+// expression builds is left alone.
+func (d *Definition) MoveMisplaced() (*Definition, error) { return d.rewrite((*Call).moveMisplaced) }
+
+func (c *Call) moveMisplaced() (syntax.Edit, bool) {
+	if edit, needed := c.moveWait(); needed {
+		return edit, true
+	}
+	return c.moveTimeout()
+}
+
+func (c *Call) moveWait() (syntax.Edit, bool) {
+	if c.MisplacedWait == nil {
+		return syntax.Edit{}, false
+	}
+	document, step := c.definition.document, c.node.Source
+	misplaced := step.Entry(c.MisplacedWait.keys...)
+	inPlace := step.Get("args", connectorParams)
+	if inPlace == nil || inPlace.Is(syntax.Null) && !misplaced.Value.Is(syntax.Null) {
+		return document.Set(step, []string{"args", connectorParams}, syntax.ContentOf(misplaced))
+	}
+	for _, entry := range misplaced.Value.Entries {
+		if inPlace.Get(entry.Key) == nil {
+			return document.Set(step, []string{"args", connectorParams, entry.Key}, syntax.ContentOf(entry))
+		}
+	}
+	if _, isExpression := misplaced.Value.Expression(); isExpression && !inPlace.Is(syntax.String) {
+		// It may hold settings that the other lacks.
+		return syntax.Edit{}, false
+	}
+	return document.Remove(step, c.MisplacedWait.keys)
+}
+
+func (c *Call) moveTimeout() (syntax.Edit, bool) {
+	document, step := c.definition.document, c.node.Source
+	if len(c.MisplacedTimeouts) == 0 || step.Entry(c.MisplacedTimeouts[0].keys...) == nil {
+		return syntax.Edit{}, false
+	}
+	keys := c.MisplacedTimeouts[0].keys
+	inPlace := step.Get(c.timeoutKeys()...)
+	if inPlace == nil || inPlace.Is(syntax.Null) && !step.Get(keys...).Is(syntax.Null) {
+		return document.Set(step, c.timeoutKeys(), c.converted(step.Entry(keys...)))
+	}
+	return document.Remove(step, keys)
+}
+
+func (c *Call) timeoutKeys() []string { return slices.Concat([]string{"args"}, c.api.timeout) }
+func (c *Call) waitKeys() []string    { return slices.Concat([]string{"args"}, c.api.wait) }
+
+// Need says whether a call's wait is too short, and for what timeout, which is zero if it is not known.
+type Need func(*Call) (timeout time.Duration, tooShort bool)
+
+// ExtendWaits returns the definition with a wait five minutes longer than the
+// timeout for each connector call that needs it. Where the timeout is an
+// expression, the wait follows it.
+func (d *Definition) ExtendWaits(need Need) (*Definition, error) {
+	return d.rewrite(func(c *Call) (syntax.Edit, bool) {
+		timeout, tooShort := need(c)
+		if !tooShort || !c.api.isConnector() || timeout+waitMargin > maxConnectorWait {
+			return syntax.Edit{}, false
+		}
+		wait, ok := c.longerWait(timeout)
+		if !ok {
+			return syntax.Edit{}, false
+		}
+		return c.definition.document.Set(c.node.Source, c.waitKeys(), wait)
+	})
+}
+
+// WithTimeout returns the call's definition with that call's timeout set, in
+// place, and with a wait that is long enough. A number that reaches the call
+// through a variable is changed where it is assigned, so that what the
+// workflow logs stays true. No other call's timeout changes.
+func (c *Call) WithTimeout(timeout time.Duration) (*Definition, error) {
+	if timeout < time.Second || timeout%time.Second != 0 || timeout+waitMargin > maxConnectorWait {
+		return nil, fmt.Errorf("a timeout is a whole number of seconds, from one second to under a year, not %s", timeout)
+	}
+	if c.api.timeout == nil {
+		return nil, c.errorf("%s takes no timeout for its work", c.Function)
+	}
+	d, err := c.definition.rewrite(func(other *Call) (syntax.Edit, bool) {
+		if other.index != c.index {
+			return syntax.Edit{}, false
+		}
+		return other.moveMisplaced()
+	})
+	if err != nil {
+		return nil, err
+	}
+	d, err = d.calls[c.index].setTimeout(timeout)
+	if err != nil {
+		return nil, err
+	}
+	need := func(other *Call) (time.Duration, bool) {
+		wait := other.Resolve(Run{AssumeDefaults: true}).Wait
+		return timeout, other.index == c.index && other.Waits != No && wait > 0 && wait < timeout+waitMargin
+	}
+	d, err = d.ExtendWaits(need)
+	if err != nil {
+		return nil, err
+	}
+	if _, tooShort := need(d.calls[c.index]); tooShort {
+		return nil, c.errorf("an expression builds its connector_params")
+	}
+	return d, nil
+}
+
+func (c *Call) errorf(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", c.definition.document.Errorf(c.Line, format, args...), ErrNotEditable)
+}
+
+func (c *Call) setTimeout(timeout time.Duration) (*Definition, error) {
+	d := c.definition
+	if work := c.Resolve(Run{}); work.Timeout == timeout && work.Placement == InPlace {
+		return d, nil
+	}
+	var edits []syntax.Edit
+	if origin := c.timeoutOrigin(); origin != nil {
+		edits = append(edits, d.document.Replace(origin, syntax.NumberContent(int64(timeout/time.Second))))
+	}
+	direct, ok := d.document.Set(c.node.Source, c.timeoutKeys(), c.api.timeoutForm.content(timeout))
+	if !ok {
+		return nil, c.errorf("its request has no place for %s that is written out", c.TimeoutField)
+	}
+	for _, edit := range append(edits, direct) {
+		edited, err := d.apply([]syntax.Edit{edit})
+		if err != nil {
+			return nil, err
+		}
+		if edited.calls[c.index].Resolve(Run{}).Timeout == timeout && c.othersKeepTimeouts(edited) {
+			return edited, nil
+		}
+	}
+	return nil, c.errorf("it shares its timeout with another call")
+}
+
+func (c *Call) othersKeepTimeouts(edited *Definition) bool {
+	for i, other := range c.definition.calls {
+		if i != c.index && other.Resolve(Run{}).Timeout != edited.calls[i].Resolve(Run{}).Timeout {
+			return false
+		}
+	}
+	return true
+}
