@@ -114,15 +114,21 @@ func (c *Call) moveTimeout() (syntax.Edit, bool) {
 func (c *Call) timeoutKeys() []string { return slices.Concat([]string{"args"}, c.api.timeout) }
 func (c *Call) waitKeys() []string    { return slices.Concat([]string{"args"}, c.api.wait) }
 
-// Need says whether a call's wait is too short, and for what timeout, which is zero if it is not known.
-type Need func(*Call) (timeout time.Duration, tooShort bool)
+// ShortWaits returns the calls of a definition whose waits are too short, each
+// with the timeout to outlast, which is zero if it is not known.
+type ShortWaits func(*Definition) map[*Call]time.Duration
 
 // ExtendWaits returns the definition with a wait five minutes longer than the
 // timeout for each connector call that needs it. Where the timeout is an
 // expression, the wait follows it.
-func (d *Definition) ExtendWaits(need Need) (*Definition, error) {
+func (d *Definition) ExtendWaits(find ShortWaits) (*Definition, error) {
+	var judged *Definition
+	var short map[*Call]time.Duration
 	return d.rewrite(func(c *Call) (syntax.Edit, bool) {
-		timeout, tooShort := need(c)
+		if c.definition != judged {
+			judged, short = c.definition, find(c.definition)
+		}
+		timeout, tooShort := short[c]
 		if !tooShort || !c.api.isConnector() || timeout+waitMargin > maxConnectorWait {
 			return syntax.Edit{}, false
 		}
@@ -158,16 +164,20 @@ func (c *Call) WithTimeout(timeout time.Duration) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	need := func(other *Call) (time.Duration, bool) {
-		wait := other.Resolve(Run{AssumeDefaults: true}).Wait
-		return timeout, other.index == c.index && other.Waits != No && wait > 0 && wait < timeout+waitMargin
+	short := func(d *Definition) map[*Call]time.Duration {
+		call := d.calls[c.index]
+		wait := call.Resolve(Run{AssumeDefaults: true}).Wait
+		if call.Waits == No || wait == 0 || wait >= timeout+waitMargin {
+			return nil
+		}
+		return map[*Call]time.Duration{call: timeout}
 	}
-	d, err = d.ExtendWaits(need)
+	d, err = d.ExtendWaits(short)
 	if err != nil {
 		return nil, err
 	}
-	if _, tooShort := need(d.calls[c.index]); tooShort {
-		return nil, c.errorf("an expression builds its connector_params")
+	if len(short(d)) > 0 {
+		return nil, c.errorf("its wait cannot be made long enough")
 	}
 	return d, nil
 }
