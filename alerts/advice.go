@@ -27,39 +27,61 @@ type Advice struct {
 
 // Advise looks at each stage that has enough history.
 func Advise(s *data.Snapshot, now time.Time) (all []Advice) {
-	p, rules, history := s.Policy, s.Policy.History, NewHistory(s)
-	for _, t := range Trends(s, Filter{}, now) {
-		proposed, enough := history.Propose(t.Workflow, t.Jobs[0].Job)
-		if !enough {
-			continue
+	history := NewHistory(s)
+	for _, trend := range Trends(s, Filter{}, now) {
+		if advice, ok := adviseOn(s.Policy, history, trend, now); ok {
+			all = append(all, advice)
 		}
-		pipeline, _ := p.Pipeline(t.Workflow)
-		stage := pipeline.Stage(t.Stage)
-		a := Advice{Trend: t, Proposed: min(proposed, pipeline.Timeout)}
-		warnings, timeouts := a.countSpared(p, now)
-		a.Evidence = fmt.Sprintf("of %d jobs, %d timed out and %d more went above %d%%; p95 %s, longest %s", *t.Count, timeouts, warnings,
-			policy.Percent(p.Thresholds.Warning), policy.FormatDuration(t.P95.Round(time.Second)), policy.FormatDuration(t.Max.Round(time.Second)))
-		switch {
-		case float64(warnings+timeouts) >= rules.TightShare*float64(*t.Count) && a.Proposed > t.Budget:
-			a.Verdict = "tight"
-		case warnings+timeouts == 0 && *t.Count >= rules.WastefulCount && float64(*t.Max) < rules.WastefulBelow*float64(t.Budget):
-			// Lowering can kill a job, so it keeps twice the usual room.
-			if a.Verdict, a.Proposed = "wasteful", Comfortable(p, 2**t.Max); a.Proposed >= t.Budget {
-				continue
-			}
-		default:
-			continue
-		}
-		a.Lever = LeverAdvice(pipeline, stage, a.Proposed)
-		if logged := t.Jobs[0].Job.Logged; logged > 0 && logged < a.Proposed && stage != nil && stage.Lever == policy.LeverJob {
-			a.Lever += fmt.Sprintf(", and raise the %s that the workflow sends", policy.FormatDuration(logged))
-		}
-		if stage != nil && !stage.FieldSetsWait && a.Proposed > stage.Wait {
-			a.Lever += fmt.Sprintf("; the workflow waits only %s, so it also needs connector_params", policy.FormatDuration(stage.Wait))
-		}
-		all = append(all, a)
 	}
 	return all
+}
+
+// adviseOn returns false if the stage's timeout fits, or too little is known of it.
+func adviseOn(p *policy.Policy, history *History, t *Trend, now time.Time) (Advice, bool) {
+	proposed, enough := history.Propose(t.Workflow, t.Jobs[0].Job)
+	if !enough {
+		return Advice{}, false
+	}
+	pipeline, _ := p.Pipeline(t.Workflow)
+	a := Advice{Trend: t, Proposed: min(proposed, pipeline.Timeout)}
+	warnings, timeouts := a.countSpared(p, now)
+	a.Evidence = fmt.Sprintf("of %d jobs, %d timed out and %d more went above %d%%; p95 %s, longest %s",
+		*t.Count, timeouts, warnings, policy.Percent(p.Thresholds.Warning), wholeSeconds(*t.P95), wholeSeconds(*t.Max))
+
+	rules, troubled := p.History, warnings+timeouts
+	oftenTroubled := float64(troubled) >= rules.TightShare*float64(*t.Count)
+	alwaysShort := *t.Count >= rules.WastefulCount && float64(*t.Max) < rules.WastefulBelow*float64(t.Budget)
+	// Lowering can kill a job, so it keeps twice the usual room.
+	lowered := Comfortable(p, *t.Max*2)
+	switch {
+	case oftenTroubled && a.Proposed > t.Budget:
+		a.Verdict = "tight"
+	case troubled == 0 && alwaysShort && lowered < t.Budget:
+		a.Verdict = "wasteful"
+		a.Proposed = lowered
+	default:
+		return Advice{}, false
+	}
+	a.Lever = a.deployment(pipeline)
+	return a, true
+}
+
+// deployment says all that must change for the proposal to take effect.
+func (a *Advice) deployment(pipeline *policy.Pipeline) string {
+	stage := pipeline.Stage(a.Stage)
+	steps := pipeline.LeverAdvice(stage, a.Proposed)
+	if stage == nil {
+		return steps
+	}
+	logged := a.Jobs[0].Job.Logged
+	if stage.Lever == policy.LeverJob && logged > 0 && logged < a.Proposed {
+		steps += ", and raise the " + policy.FormatDuration(logged) + " that the workflow sends"
+	}
+	if !stage.FieldSetsWait && a.Proposed > stage.Wait {
+		steps += "; the workflow waits only " + policy.FormatDuration(stage.Wait) +
+			", so it also needs connector_params"
+	}
+	return steps
 }
 
 // countSpared returns how many jobs warned or timed out, and notes how many would not have.
@@ -68,13 +90,11 @@ func (a *Advice) countSpared(p *policy.Policy, now time.Time) (warnings, timeout
 		job := row.Job
 		switch {
 		case job.State == data.JobTimedOut:
-			if timeouts++; a.Proposed > max(job.Duration, job.Timeout) {
-				a.SparedTimeouts++
-			}
+			timeouts++
+			count(&a.SparedTimeouts, a.Proposed > max(job.Duration, job.Timeout))
 		case measured(job) && JobUsage(p, job, now).Level > policy.OK:
-			if warnings++; p.Thresholds.Level(float64(job.Duration)/float64(a.Proposed)) == policy.OK {
-				a.SparedWarnings++
-			}
+			warnings++
+			count(&a.SparedWarnings, p.Thresholds.Level(float64(job.Duration)/float64(a.Proposed)) == policy.OK)
 		}
 	}
 	return warnings, timeouts

@@ -164,11 +164,11 @@ func (d *Digest) spike(now time.Time) *Alert {
 	for first > rules.SpikeCount && past[first].at.Sub(past[first-1-rules.SpikeCount].at) < rules.SpikeWindow {
 		first--
 	}
-	opener := past[first]
+	opener, window := past[first], policy.FormatDuration(rules.SpikeWindow)
 	return &Alert{
 		ID: alertID(RetrySpike, opener.subject()), Kind: RetrySpike, Level: policy.Critical,
 		Since: opener.at, Escalated: opener.at,
-		Message:  fmt.Sprintf("%d launches gave up in the last %s", recent, policy.FormatDuration(rules.SpikeWindow)),
+		Message:  fmt.Sprintf("%d jobs failed to start in the last %s", recent, window),
 		formerID: alertID(RetrySpike, opener.at.UTC().Format(time.RFC3339)),
 	}
 }

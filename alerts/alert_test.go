@@ -26,13 +26,14 @@ func kinds(open []*alerts.Alert) string {
 	return strings.Join(words, " ")
 }
 
-func mender(at float64) *story.Run {
-	return story.Start("mender", arena, "s", at).Job(arenaJob, at, 10, data.JobSucceeded).Succeed(at+11, success)
+func recovery(at float64) *story.Run {
+	return story.Start("recovery", arena, "s", at).Job(arenaJob, at, 10, data.JobSucceeded).Succeed(at+11, success)
 }
 
 func exhaustions(times ...float64) (runs []*story.Run) {
 	for i, at := range times {
-		runs = append(runs, story.Start(fmt.Sprint("e", i), arena, fmt.Sprint("scene", i), at-2).Exhaust(arenaJob, at, http429).Fail(at, "x"))
+		run := story.Start(fmt.Sprint("e", i), arena, fmt.Sprint("scene", i), at-2)
+		runs = append(runs, run.Exhaust(arenaJob, at, http429).Fail(at, "x"))
 	}
 	return runs
 }
@@ -40,7 +41,8 @@ func exhaustions(times ...float64) (runs []*story.Run) {
 func retries(n int, last *story.Run) []*story.Run {
 	runs := []*story.Run{story.Start("r0", arena, "s", -9*hour).Fail(-9*hour, "x")}
 	for i := 1; i < n; i++ {
-		runs = append(runs, story.Start(fmt.Sprint("r", i), arena, "s", float64(i-8*hour)).RetryOf(fmt.Sprint("r", i-1)).Fail(-7*hour, "x"))
+		run := story.Start(fmt.Sprint("r", i), arena, "s", float64(i-8*hour))
+		runs = append(runs, run.RetryOf(fmt.Sprint("r", i-1)).Fail(-7*hour, "x"))
 	}
 	return append(runs, last.RetryOf(fmt.Sprint("r", n-1)))
 }
@@ -53,21 +55,72 @@ func TestEachKindOpensAndCloses(t *testing.T) {
 		runs []*story.Run
 		want moments
 	}{
-		"a running job":     {[]*story.Run{start().Launch(arenaJob, 0)}, moments{1440: "", 1441: "timeout_usage:warning", 1710: "timeout_usage:warning", 1711: "timeout_usage:critical"}},
-		"a finished job":    {[]*story.Run{start().Job(arenaJob, 0, 1500, data.JobSucceeded).Succeed(1500, success)}, moments{1500 + 1799: "timeout_usage:warning", 1500 + 1800: ""}},
-		"a long run":        {[]*story.Run{start()}, moments{6 * hour: "", 6*hour + 1: "soft_timeout:warning", 20 * hour: "timeout_usage:warning", 23 * hour: "timeout_usage:critical"}},
-		"a long run, ended": {[]*story.Run{start().Succeed(7*hour, success)}, moments{7*hour + 1: "soft_timeout:warning", 8 * hour: ""}},
-		"a long job":        {[]*story.Run{story.Start("a", "training-pipeline", "s", 0).Launch("training-job", 0)}, moments{6*hour + 1: "timeout_usage:critical"}},
-		"a timeout":         {[]*story.Run{timedOut()}, moments{1800: "timed_out:critical", 1799 + 4*hour: "timed_out:critical", 1800 + 4*hour: ""}},
-		"a mended timeout":  {[]*story.Run{timedOut(), mender(1900)}, moments{2000: ""}},
-		"a hidden failure":  {[]*story.Run{start().Succeed(9, `{"status":"FAILED"}`)}, moments{9: "run_failed:warning", 9 + 4*hour: ""}},
-		"a partial run":     {[]*story.Run{start().Job(arenaJob, 0, 5, data.JobFailed).Succeed(9, success)}, moments{9: "run_failed:warning"}},
-		"a mended failure":  {[]*story.Run{start().Fail(9, "x"), mender(20)}, moments{40: ""}},
-		"an exhaustion":     {[]*story.Run{start().Exhaust(arenaJob, 30, http429).Fail(31, "x")}, moments{31: "retry_exhausted:critical", 30 + 4*hour: ""}},
-		"a mended one":      {[]*story.Run{start().Exhaust(arenaJob, 30, http429).Fail(31, "x"), mender(40)}, moments{60: ""}},
-		"two retries":       {retries(2, start()), moments{5: ""}},
-		"three retries":     {retries(3, start()), moments{5: "retry_streak:warning"}},
-		"the third is good": {retries(3, mender(0)), moments{20: ""}},
+		"a running job": {
+			runs: []*story.Run{start().Launch(arenaJob, 0)},
+			want: moments{
+				1440: "", 1441: "timeout_usage:warning",
+				1710: "timeout_usage:warning", 1711: "timeout_usage:critical",
+			},
+		},
+		"a finished job": {
+			runs: []*story.Run{start().Job(arenaJob, 0, 1500, data.JobSucceeded).Succeed(1500, success)},
+			want: moments{1500 + 1799: "timeout_usage:warning", 1500 + 1800: ""},
+		},
+		"a long run": {
+			runs: []*story.Run{start()},
+			want: moments{
+				6 * hour: "", 6*hour + 1: "soft_timeout:warning",
+				20 * hour: "timeout_usage:warning", 23 * hour: "timeout_usage:critical",
+			},
+		},
+		"a long run, ended": {
+			runs: []*story.Run{start().Succeed(7*hour, success)},
+			want: moments{7*hour + 1: "soft_timeout:warning", 8 * hour: ""},
+		},
+		"a long job": {
+			runs: []*story.Run{story.Start("a", "training-pipeline", "s", 0).Launch("training-job", 0)},
+			want: moments{6*hour + 1: "timeout_usage:critical"},
+		},
+		"a timeout": {
+			runs: []*story.Run{timedOut()},
+			want: moments{1800: "timed_out:critical", 1799 + 4*hour: "timed_out:critical", 1800 + 4*hour: ""},
+		},
+		"a recovered timeout": {
+			runs: []*story.Run{timedOut(), recovery(1900)},
+			want: moments{2000: ""},
+		},
+		"a hidden failure": {
+			runs: []*story.Run{start().Succeed(9, `{"status":"FAILED"}`)},
+			want: moments{9: "run_failed:warning", 9 + 4*hour: ""},
+		},
+		"a partial run": {
+			runs: []*story.Run{start().Job(arenaJob, 0, 5, data.JobFailed).Succeed(9, success)},
+			want: moments{9: "run_failed:warning"},
+		},
+		"a recovered failure": {
+			runs: []*story.Run{start().Fail(9, "x"), recovery(20)},
+			want: moments{40: ""},
+		},
+		"an exhaustion": {
+			runs: []*story.Run{start().Exhaust(arenaJob, 30, http429).Fail(31, "x")},
+			want: moments{31: "retry_exhausted:critical", 30 + 4*hour: ""},
+		},
+		"a recovered one": {
+			runs: []*story.Run{start().Exhaust(arenaJob, 30, http429).Fail(31, "x"), recovery(40)},
+			want: moments{60: ""},
+		},
+		"two retries": {
+			runs: retries(2, start()),
+			want: moments{5: ""},
+		},
+		"three retries": {
+			runs: retries(3, start()),
+			want: moments{5: "retry_streak:warning"},
+		},
+		"the third is good": {
+			runs: retries(3, recovery(0)),
+			want: moments{20: ""},
+		},
 	} {
 		for at, want := range c.want {
 			story.Equal(t, fmt.Sprint(name, " at ", at), kinds(openAt(story.Board(c.runs...), at)), want)
@@ -75,15 +128,20 @@ func TestEachKindOpensAndCloses(t *testing.T) {
 	}
 }
 
-func TestAStreakOfOneLaunch(t *testing.T) {
+func TestAStreakOfAttemptsToStartAJob(t *testing.T) {
 	for _, c := range []struct {
 		retries    int
 		inProgress bool
 		want       string
-	}{{2, true, ""}, {3, true, "retry_streak:warning"}, {3, false, ""}} {
+	}{
+		{retries: 2, inProgress: true},
+		{retries: 3, inProgress: true, want: "retry_streak:warning"},
+		{retries: 3},
+	} {
 		store := story.Store(policy.Builtin(), story.Start("a", arena, "s", 0).Launch(arenaJob, 1))
-		store.SetLaunch("a", data.Launch{Began: story.At(1), InProgress: c.inProgress, Attempts: make([]data.Attempt, c.retries+1)})
-		story.Equal(t, fmt.Sprint(c), kinds(openAt(store.Snapshot(), 10)), c.want)
+		attempts := make([]data.Attempt, c.retries+1)
+		store.SetLaunch("a", data.Launch{Began: story.At(1), InProgress: c.inProgress, Attempts: attempts})
+		story.Equal(t, fmt.Sprintf("%+v", c), kinds(openAt(store.Snapshot(), 10)), c.want)
 	}
 }
 
@@ -101,20 +159,26 @@ func TestASpikeIsMoreThanThreeInTenMinutes(t *testing.T) {
 	story.Equal(t, "four, spread out", spike(610, 10, 20, 30, 610), "")
 	story.Equal(t, "it closes", spike(610, 10, 20, 30, 40), "")
 	story.Equal(t, "it keeps its id", spike(900, 10, 20, 30, 40, 500, 550, 600, 625, 900), id)
-	story.Equal(t, "a later one has another", !slices.Contains([]string{"", id}, spike(2040, 10, 20, 30, 40, 2010, 2020, 2030, 2040)), true)
+	later := spike(2040, 10, 20, 30, 40, 2010, 2020, 2030, 2040)
+	story.Equal(t, "a later one opens", later != "", true)
+	story.Equal(t, "a later one has another id", later != id, true)
 }
 
 func TestThresholdsArePolicy(t *testing.T) {
 	p := story.Policy(t, "thresholds: {warning: 0.1}\nalerts: {spike_count: 1}")
-	board := story.Store(p, append(exhaustions(10, 20), story.Start("a", arena, "s", 0).Launch(arenaJob, 0))...).Snapshot()
-	story.Equal(t, "alerts", kinds(openAt(board, 200)), "retry_spike:critical timeout_usage:warning retry_exhausted:critical retry_exhausted:critical")
+	runs := append(exhaustions(10, 20), story.Start("a", arena, "s", 0).Launch(arenaJob, 0))
+	board := story.Store(p, runs...).Snapshot()
+	story.Equal(t, "alerts", kinds(openAt(board, 200)),
+		"retry_spike:critical timeout_usage:warning retry_exhausted:critical retry_exhausted:critical")
 }
 
 func TestAnAcknowledgementLapsesAndAnEscalationReopens(t *testing.T) {
 	board := story.Board(story.Start("a", arena, "s", 0).Launch(arenaJob, 0))
 	id := openAt(board, 1500)[0].ID
 	ack := func(level string, until float64) data.Record {
-		return data.Record{Action: data.ActionAck, Status: data.StatusDone, Alert: id, Level: level, Until: story.At(until)}
+		return data.Record{
+			Action: data.ActionAck, Status: data.StatusDone, Alert: id, Level: level, Until: story.At(until),
+		}
 	}
 	story.Equal(t, "held", openAt(board, 1600, ack("warning", 9000))[0].Ack != nil, true)
 	story.Equal(t, "lapsed", openAt(board, 1600, ack("warning", 1600))[0].Ack != nil, false)
@@ -127,10 +191,14 @@ func TestTheBellRingsOnceAndOnlyForNews(t *testing.T) {
 	ring := func(board *data.Snapshot, at float64) string {
 		return kinds(bell.Ring(openAt(board, at), story.At(at)))
 	}
-	board := story.Board(append(exhaustions(100), story.Start("a", arena, "s", 0).Launch(arenaJob, 0), story.Start("b", arena, "t", -100).Launch(arenaJob, -100))...)
+	board := story.Board(append(exhaustions(100),
+		story.Start("a", arena, "s", 0).Launch(arenaJob, 0),
+		story.Start("b", arena, "t", -100).Launch(arenaJob, -100),
+	)...)
 	story.Equal(t, "history", ring(board, 1701), "")
 	stale := data.View{Snapshot: board, Logs: data.Health{At: story.At(0), Lasts: story.Seconds(30)}}
-	story.Equal(t, "unconfirmed", kinds(bell.Ring(alerts.NewDigest(board, story.At(1711)).Open(stale, nil, story.At(1711)), story.At(1711))), "")
+	unconfirmed := alerts.NewDigest(board, story.At(1711)).Open(stale, nil, story.At(1711))
+	story.Equal(t, "unconfirmed", kinds(bell.Ring(unconfirmed, story.At(1711))), "")
 	story.Equal(t, "a crossing", ring(board, 1712), "timeout_usage:critical")
 	story.Equal(t, "again", ring(board, 1713), "")
 	story.Equal(t, "a spike", ring(story.Board(exhaustions(1801, 1802, 1803, 1804)...), 1805), "retry_spike:critical")
@@ -140,16 +208,29 @@ func TestOneOutageIsOneRowWithExactAdvice(t *testing.T) {
 	failed := func(id, scene, message string) *story.Run {
 		return story.Start(id, arena, scene, 0).Exhaust(arenaJob, 5, message).Fail(6, "x")
 	}
-	board := story.Board(failed("a", "s", "no mesh in s"), failed("b", "t", "no mesh in t"), mender(10), failed("c", "u", "HTTP 403"), failed("d", "v", "HTTP 500"),
-		failed("e", "w", "Timeout of 1800 seconds exceeded"), story.Start("f", arena, "x", 0).Succeed(1, `{"status":"FAILED","message":"hidden"}`))
+	board := story.Board(
+		failed("a", "s", "no mesh in s"), failed("b", "t", "no mesh in t"), recovery(10),
+		failed("c", "u", "HTTP 403"), failed("d", "v", "HTTP 500"),
+		failed("e", "w", "Timeout of 1800 seconds exceeded"),
+		story.Start("f", arena, "x", 0).Succeed(1, `{"status":"FAILED","message":"hidden"}`),
+	)
 	groups := map[string]*alerts.Group{}
 	for _, g := range alerts.Triage(board, alerts.Filter{}, story.At(30)) {
 		groups[g.Cause] = g
 	}
 	outage := groups["no mesh in <scene>"]
 	story.Equal(t, "groups", len(groups), 5)
-	story.Equal(t, "the outage", fmt.Sprint(len(outage.Members), outage.Mended, outage.Scenes(), outage.Runs(true)[0].ID), "2 1 [s t]b")
-	for cause, advice := range map[string]string{"HTTP 403": "never retried", "HTTP 500": "does not retry a 500", "Timeout of 1800 seconds exceeded": "may still be running", "hidden": "does not say"} {
+	story.Equal(t, "the outage's members", len(outage.Members), 2)
+	story.Equal(t, "its recovered members", outage.Mended, 1)
+	story.Equal(t, "its scenes", strings.Join(outage.Scenes(), " "), "s t")
+	const brokenOnly = true
+	story.Equal(t, "its broken run", outage.Runs(brokenOnly)[0].ID, "b")
+	for cause, advice := range map[string]string{
+		"HTTP 403":                         "never retried",
+		"HTTP 500":                         "does not retry a 500",
+		"Timeout of 1800 seconds exceeded": "may still be running",
+		"hidden":                           "does not say",
+	} {
 		story.Equal(t, cause, strings.Contains(groups[cause].Advice, advice), true)
 	}
 }

@@ -54,69 +54,93 @@ type moment struct {
 	now      time.Time
 }
 
-// place packs a rank and a value within it, so that most comparisons read
-// neither the run nor the job.
-func (l Layout) place(m moment, row Row) placed {
-	s, now := m.snapshot, m.now
+// The ranks of ByUrgency. Those of the two levels come first.
+const (
+	rankCritical = iota
+	rankWarning
+	rankLikelyToTimeOut
+	rankUnattended
+	rankActive
+	rankOther
+)
+
+// pack puts a rank and a value within it in one number, so that most
+// comparisons read neither the run nor the job.
+func pack(rank, value int64) int64 {
 	const rankShift, middle = 58, 1 << 56
-	at := func(rank, value int64) placed { return placed{row, rank<<rankShift + middle + value} }
-	newest := -row.Began().UnixMicro()
-	byRatio := func(u Usage) int64 { return -int64(math.Min(u.Ratio, 1e6) * 1e9) }
+	return rank<<rankShift + middle + value
+}
+
+func newestFirst(t time.Time) int64 { return -t.UnixMicro() }
+
+func fullestFirst(u Usage) int64 { return -int64(math.Min(u.Ratio, 1e6) * 1e9) }
+
+func (l Layout) place(m moment, row Row) placed {
+	var place int64
 	switch {
+	case l.Key == ByUrgency:
+		place = m.urgency(row)
 	case l.Key == ByUsage:
-		return at(0, byRatio(Judge(s.Policy, row, now).Focus))
+		place = pack(0, fullestFirst(Judge(m.snapshot.Policy, row, m.now).Focus))
 	case l.Key == ByOutcome && row.Job != nil:
-		return at(int64(row.Job.State), newest)
+		place = pack(int64(row.Job.State), newestFirst(row.Began()))
 	case l.Key == ByOutcome:
-		return at(int64(row.Run.Outcome), newest)
-	case l.Key != ByUrgency:
-		return at(0, newest)
+		place = pack(int64(row.Run.Outcome), newestFirst(row.Began()))
+	default:
+		place = pack(0, newestFirst(row.Began()))
 	}
-	live := row.Run.Ticking() && (row.Job == nil || row.Job.State == data.JobRunning)
+	return placed{Row: row, place: place}
+}
+
+func (m moment) urgency(row Row) int64 {
+	active := row.Run.Ticking() && (row.Job == nil || row.Job.State == data.JobRunning)
 	var j Judgement
-	if live {
-		j = Judge(s.Policy, row, now)
+	if active {
+		j = Judge(m.snapshot.Policy, row, m.now)
 	}
 	switch {
-	case j.LiveLevel > policy.OK:
-		return at(int64(policy.Critical-j.LiveLevel), j.Focus.Left().Microseconds())
-	case live && m.history.Likely(row, now):
-		return at(2, j.Focus.Left().Microseconds())
-	case unattended(s, row):
-		return at(3, -row.Ended().UnixMicro())
-	case live:
-		return at(4, byRatio(j.Focus))
+	case j.LiveLevel == policy.Critical:
+		return pack(rankCritical, j.Focus.Left().Microseconds())
+	case j.LiveLevel == policy.Warning:
+		return pack(rankWarning, j.Focus.Left().Microseconds())
+	case active && m.history.Likely(row, m.now):
+		return pack(rankLikelyToTimeOut, j.Focus.Left().Microseconds())
+	case unattended(m.snapshot, row):
+		return pack(rankUnattended, newestFirst(row.Ended()))
+	case active:
+		return pack(rankActive, fullestFirst(j.Focus))
 	}
-	return at(5, newest)
+	return pack(rankOther, newestFirst(row.Began()))
 }
 
 func (l Layout) compare(a, b placed) int {
 	if l.Reversed {
 		a, b = b, a
 	}
-	var order int
+	var byName int
 	switch l.Key {
 	case ByPipeline:
-		order = strings.Compare(a.Run.Workflow, b.Run.Workflow)
+		byName = strings.Compare(a.Run.Workflow, b.Run.Workflow)
 	case ByScene:
-		order = strings.Compare(a.Scene(), b.Scene())
+		byName = strings.Compare(a.Scene(), b.Scene())
 	default:
 	}
-	if order = cmp.Or(order, cmp.Compare(a.place, b.place)); order != 0 {
+	if order := cmp.Or(byName, cmp.Compare(a.place, b.place)); order != 0 {
 		return order
 	}
-	if order = strings.Compare(a.Run.ID, b.Run.ID); order != 0 || a.Job == nil {
+	if order := strings.Compare(a.Run.ID, b.Run.ID); order != 0 || a.Job == nil {
 		return order
 	}
 	return cmp.Or(a.Job.Start.Compare(b.Job.Start), strings.Compare(a.Job.Name, b.Job.Name))
 }
 
 func (l Layout) appendRows(rows []placed, m moment, run *data.Run) []placed {
-	if !l.Jobs && !run.Detached {
-		return append(rows, l.place(m, Row{Run: run}))
-	}
-	for i := 0; l.Jobs && i < len(run.Jobs); i++ {
-		rows = append(rows, l.place(m, Row{run, &run.Jobs[i]}))
+	if l.Jobs {
+		for i := range run.Jobs {
+			rows = append(rows, l.place(m, Row{Run: run, Job: &run.Jobs[i]}))
+		}
+	} else if !run.Detached {
+		rows = append(rows, l.place(m, Row{Run: run}))
 	}
 	return rows
 }
@@ -127,8 +151,8 @@ type Board struct {
 	Layout
 	Snapshot *data.Snapshot
 
-	settled []placed
-	// chosen indexes the settled rows that pass the filter; nil is all of them.
+	finished []placed
+	// chosen indexes the finished rows that pass the filter; nil is all of them.
 	chosen      []int32
 	filter      Filter
 	hideSkipped bool
@@ -143,41 +167,45 @@ func NewBoard(s *data.Snapshot, layout Layout) *Board {
 			size += len(run.Jobs)
 		}
 	}
-	b := &Board{Layout: layout, Snapshot: s, settled: make([]placed, 0, size)}
+	b := &Board{Layout: layout, Snapshot: s, finished: make([]placed, 0, size)}
 	for run := range s.All() {
 		if !run.Ticking() {
-			b.settled = layout.appendRows(b.settled, moment{snapshot: s}, run)
+			b.finished = layout.appendRows(b.finished, moment{snapshot: s}, run)
 		}
 	}
-	slices.SortFunc(b.settled, layout.compare)
+	slices.SortFunc(b.finished, layout.compare)
 	return b
 }
 
 // Select returns the board of the rows that pass a filter.
 func (b *Board) Select(filter Filter, hideSkipped bool, now time.Time) *Board {
 	selected := *b
-	selected.filter, selected.hideSkipped = filter, hideSkipped && !filter.WantsSkipped
-	if !filter.Empty() || selected.hideSkipped && !b.Jobs {
-		half := len(b.settled) / 2
-		var back []int32
-		var group sync.WaitGroup
-		group.Go(func() { back = selected.passing(b.settled[half:], half, now) })
-		front := selected.passing(b.settled[:half], 0, now)
-		group.Wait()
-		selected.chosen = append(append([]int32{}, front...), back...)
+	selected.filter = filter
+	selected.hideSkipped = hideSkipped && !filter.WantsSkipped && !b.Jobs
+	if filter.Empty() && !selected.hideSkipped {
+		return &selected
 	}
+	half := len(b.finished) / 2
+	var back []int32
+	var group sync.WaitGroup
+	group.Go(func() { back = selected.passing(b.finished[half:], half, now) })
+	front := selected.passing(b.finished[:half], 0, now)
+	group.Wait()
+	selected.chosen = append(append([]int32{}, front...), back...) // never nil, which would choose all
 	return &selected
 }
 
 // passing returns the indexes, from an offset, of the rows that pass.
 func (b *Board) passing(rows []placed, offset int, now time.Time) (indexes []int32) {
 	const block = 64
-	s := &subject{snapshot: b.Snapshot, now: now}
+	candidate := &subject{snapshot: b.Snapshot, now: now}
 	for i, row := range rows {
 		if i%block == 0 {
-			warm(rows[i:min(i+block, len(rows))])
+			prefetch(rows[i:min(i+block, len(rows))])
 		}
-		if s.Row = row.Row; (!b.hideSkipped || row.Job != nil || row.Run.Outcome != data.Skipped) && b.filter.match(s) {
+		candidate.Row = row.Row
+		hidden := b.hideSkipped && row.Run.Outcome == data.Skipped
+		if !hidden && b.filter.match(candidate) {
 			indexes = append(indexes, int32(offset+i))
 		}
 	}
@@ -186,21 +214,21 @@ func (b *Board) passing(rows []placed, offset int, now time.Time) (indexes []int
 
 func (b *Board) count() int {
 	if b.chosen == nil {
-		return len(b.settled)
+		return len(b.finished)
 	}
 	return len(b.chosen)
 }
 
 func (b *Board) row(i int) placed {
 	if b.chosen == nil {
-		return b.settled[i]
+		return b.finished[i]
 	}
-	return b.settled[b.chosen[i]]
+	return b.finished[b.chosen[i]]
 }
 
-// warm touches what a filter reads. Rows lie all over memory, and in a loop
+// prefetch touches what a filter reads. Rows lie all over memory, and in a loop
 // this tight the processor fetches many of them at once.
-func warm(rows []placed) {
+func prefetch(rows []placed) {
 	var sum byte
 	for _, row := range rows {
 		for _, text := range [...]string{row.Run.ID, row.Scene()} {
@@ -217,7 +245,7 @@ func warm(rows []placed) {
 	runtime.KeepAlive(sum)
 }
 
-// Rows is a board at one moment. Active rows are woven in by index, not copied.
+// Rows is a board at one moment. Active rows are merged in by index, not copied.
 type Rows struct {
 	board   *Board
 	moment  moment
@@ -226,18 +254,19 @@ type Rows struct {
 	indexes []int
 }
 
-// At judges the active rows and weaves them in. With a history, the jobs that
+// At judges the active rows and merges them in. With a history, the jobs that
 // are likely to time out rank next after the warnings.
 func (b *Board) At(now time.Time, history *History) Rows {
-	r := Rows{board: b, moment: moment{b.Snapshot, history, now}}
+	r := Rows{board: b, moment: moment{snapshot: b.Snapshot, history: history, now: now}}
 	var active []placed
 	for _, run := range b.Snapshot.Ticking {
 		active = b.appendRows(active, r.moment, run)
 	}
 	slices.SortFunc(active, b.compare)
-	for i, at := range b.passing(active, 0, now) {
-		before := sort.Search(b.count(), func(i int) bool { return b.compare(b.row(i), active[at]) >= 0 })
-		r.ticking, r.indexes = append(r.ticking, active[at]), append(r.indexes, before+i)
+	for activeBefore, at := range b.passing(active, 0, now) {
+		finishedBefore := sort.Search(b.count(), func(i int) bool { return b.compare(b.row(i), active[at]) >= 0 })
+		r.ticking = append(r.ticking, active[at])
+		r.indexes = append(r.indexes, finishedBefore+activeBefore)
 	}
 	return r
 }
@@ -266,19 +295,21 @@ func (r Rows) Index(id string) int {
 	if r.board == nil {
 		return -1
 	}
-	run := r.board.Snapshot.Run(id)
-	if at := strings.LastIndexByte(id, ' '); r.board.Jobs && at >= 0 {
-		run = r.board.Snapshot.Run(id[:at])
+	runID := id
+	if space := strings.LastIndexByte(id, ' '); r.board.Jobs && space >= 0 {
+		runID = id[:space]
 	}
+	run := r.board.Snapshot.Run(runID)
 	if run == nil {
 		return -1
 	}
 	for _, row := range r.board.appendRows(nil, r.moment, run) {
-		if row.ID() == id {
-			i := sort.Search(r.Len(), func(i int) bool { return r.board.compare(r.at(i), row) >= 0 })
-			if i < r.Len() && r.At(i).ID() == id {
-				return i
-			}
+		if row.ID() != id {
+			continue
+		}
+		i := sort.Search(r.Len(), func(i int) bool { return r.board.compare(r.at(i), row) >= 0 })
+		if i < r.Len() && r.At(i).ID() == id {
+			return i
 		}
 	}
 	return -1

@@ -26,7 +26,8 @@ func mixed() *data.Snapshot {
 		story.Start("calm", arena, "Kitchen_1", 9900).Launch(arenaJob, 9900),
 		story.Start("warn", "usd-assembly-pipeline", "loft_2", 8400).Launch("replicator-job", 8400),
 		story.Start("crit", arena, "café_3", 8250).Launch(arenaJob, 8250),
-		story.Start("was-crit", arena, "loft_4", 8000).Job(arenaJob, 8000, 1790, data.JobSucceeded).Succeed(9800, success),
+		story.Start("was-crit", arena, "loft_4", 8000).Job(arenaJob, 8000, 1790, data.JobSucceeded).
+			Succeed(9800, success),
 		story.Start("failed", arena, "loft_5", 100).Exhaust(arenaJob, 130, http429).Fail(131, "x"),
 		story.Start("retried", arena, "loft_6", 200).Fail(201, "x"),
 		story.Start("skip", arena, "loft_7", 300).Succeed(301, `{"status":"SKIPPED"}`),
@@ -39,29 +40,57 @@ func listed(t *testing.T, layout alerts.Layout, query string) string {
 	filter, err := alerts.ParseFilter(query)
 	story.Must(t, err)
 	var ids []string
-	for _, row := range alerts.NewBoard(mixed(), layout).Select(filter, true, story.At(1e4)).At(story.At(1e4), nil).All() {
+	const hideSkipped = true
+	board := alerts.NewBoard(mixed(), layout).Select(filter, hideSkipped, story.At(1e4))
+	for _, row := range board.At(story.At(1e4), nil).All() {
 		ids = append(ids, row.Run.ID)
 	}
 	return strings.Join(ids, " ")
 }
 
 func TestWhatCanStillBeSavedComesFirst(t *testing.T) {
-	story.Equal(t, "runs", listed(t, alerts.Layout{Key: alerts.ByUrgency}, ""), "crit warn failed calm retry was-crit retried")
-	story.Equal(t, "jobs", listed(t, alerts.Layout{Key: alerts.ByUrgency, Jobs: true}, ""), "crit warn failed calm was-crit")
-	story.Equal(t, "by usage", listed(t, alerts.Layout{Key: alerts.ByUsage, Jobs: true, Reversed: true}, ""), "failed calm warn crit was-crit")
-	story.Equal(t, "counts", alerts.NewDigest(mixed(), story.At(1e4)).Counts(story.At(1e4)), alerts.Counts{Critical: 1, Warning: 1, Exhausted: 1, Running: 4, Skipped: 1})
+	story.Equal(t, "runs", listed(t, alerts.Layout{Key: alerts.ByUrgency}, ""),
+		"crit warn failed calm retry was-crit retried")
+	story.Equal(t, "jobs", listed(t, alerts.Layout{Key: alerts.ByUrgency, Jobs: true}, ""),
+		"crit warn failed calm was-crit")
+	story.Equal(t, "by usage", listed(t, alerts.Layout{Key: alerts.ByUsage, Jobs: true, Reversed: true}, ""),
+		"failed calm warn crit was-crit")
+	story.Equal(t, "counts", alerts.NewDigest(mixed(), story.At(1e4)).Counts(story.At(1e4)),
+		alerts.Counts{Critical: 1, Warning: 1, Exhausted: 1, Running: 4, Skipped: 1})
 }
 
 func TestFilters(t *testing.T) {
 	for query, want := range map[string]string{
-		"level:critical": "crit was-crit", "level:crit outcome:running": "crit", "level>=warning": "crit warn was-crit", "pipeline:usd": "warn",
-		"outcome:failed": "failed retried", "ratio>0.8 !ratio>95%": "warn", "KITCHEN": "calm", "CAFÉ": "crit", "!loft": "crit calm", `scene:"loft_4",loft_5`: "failed was-crit",
-		"state:exhausted": "failed", "is:broken": "failed", "is:retry": "retry", "category:retryable": "failed", "left<1m": "crit", "age>2h outcome!=failed": "",
-		"outcome:skipped": "skip", "replicator": "warn", "error:429": "failed",
+		"level:critical":             "crit was-crit",
+		"level:crit outcome:running": "crit",
+		"level>=warning":             "crit warn was-crit",
+		"pipeline:usd":               "warn",
+		"outcome:failed":             "failed retried",
+		"ratio>0.8 !ratio>95%":       "warn",
+		"KITCHEN":                    "calm",
+		"CAFÉ":                       "crit",
+		"!loft":                      "crit calm",
+		`scene:"loft_4",loft_5`:      "failed was-crit",
+		"state:exhausted":            "failed",
+		"is:broken":                  "failed",
+		"is:retry":                   "retry",
+		"category:retryable":         "failed",
+		"left<1m":                    "crit",
+		"age>2h outcome!=failed":     "",
+		"outcome:skipped":            "skip",
+		"replicator":                 "warn",
+		"error:429":                  "failed",
 	} {
 		story.Equal(t, query, listed(t, alerts.Layout{Key: alerts.ByUrgency}, query), want)
 	}
-	for query, want := range map[string]string{"levl:ok": `did you mean "level"`, "level:bad": "choose from ok", "ratio>high": "not a ratio", "scene:": "needs a value", "scene>a": "cannot be compared", "!": "needs a term"} {
+	for query, want := range map[string]string{
+		"levl:ok":    `did you mean "level"`,
+		"level:bad":  "choose from ok",
+		"ratio>high": "not a ratio",
+		"scene:":     "needs a value",
+		"scene>a":    "cannot be compared",
+		"!":          "needs a term",
+	} {
 		if _, err := alerts.ParseFilter(query); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", query, err, want)
 		}
@@ -72,11 +101,20 @@ func TestEveryRowIsFoundByItsID(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var runs []*story.Run
 		for n := range rapid.IntRange(0, 30).Draw(t, "runs") {
-			runs = append(runs, story.Busy(n, float64(rapid.IntRange(0, 5).Draw(t, "start")*700), rapid.Bool().Draw(t, "finished")))
+			start := float64(rapid.IntRange(0, 5).Draw(t, "start") * 700)
+			runs = append(runs, story.Busy(n, start, rapid.Bool().Draw(t, "finished")))
 		}
-		layout := alerts.Layout{Jobs: rapid.Bool().Draw(t, "jobs"), Key: rapid.SampledFrom(alerts.SortKeys()).Draw(t, "key"), Reversed: rapid.Bool().Draw(t, "reversed")}
+		layout := alerts.Layout{
+			Jobs:     rapid.Bool().Draw(t, "jobs"),
+			Key:      rapid.SampledFrom(alerts.SortKeys()).Draw(t, "key"),
+			Reversed: rapid.Bool().Draw(t, "reversed"),
+		}
 		rows := alerts.NewBoard(story.Board(runs...), layout).At(story.At(5000), nil)
-		if want := len(runs) * map[bool]int{false: 1, true: 2}[layout.Jobs]; rows.Len() != want {
+		want := len(runs)
+		if layout.Jobs {
+			want *= 2
+		}
+		if rows.Len() != want {
 			t.Fatalf("%d rows, want %d", rows.Len(), want)
 		}
 		for i, row := range rows.All() {
@@ -90,7 +128,8 @@ func TestEveryRowIsFoundByItsID(t *testing.T) {
 func TestARunIsAtLeastAWarningPastTheSoftTimeout(t *testing.T) {
 	board := story.Board(story.Start("a", "other", "s", 0))
 	for at, want := range map[float64]policy.Level{21600: policy.OK, 21601: policy.Warning, 82081: policy.Critical} {
-		story.Equal(t, fmt.Sprint(at), alerts.Judge(board.Policy, alerts.Row{Run: board.Run("a")}, story.At(at)).Level, want)
+		judgement := alerts.Judge(board.Policy, alerts.Row{Run: board.Run("a")}, story.At(at))
+		story.Equal(t, fmt.Sprint("the level at ", at), judgement.Level, want)
 	}
 }
 
@@ -109,7 +148,8 @@ func FuzzFilter(f *testing.F) {
 		}
 		// A term and its negation part the rows between them.
 		negated, err := alerts.ParseFilter("!" + query)
-		single := !filter.Empty() && len(strings.Fields(query)) == 1 && strings.TrimSpace(query) == query && query[0] != '!'
+		oneWord := len(strings.Fields(query)) == 1 && strings.TrimSpace(query) == query
+		single := !filter.Empty() && oneWord && query[0] != '!'
 		if both := slices.Concat(rows(filter), rows(negated)); err == nil && single && len(both) != mixed().Len() {
 			t.Fatalf("%q and its negation give %d rows", query, len(both))
 		}

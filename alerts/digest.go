@@ -160,12 +160,6 @@ func (d *Digest) Counts(now time.Time) Counts {
 	return counts
 }
 
-func count(n *int, yes bool) {
-	if yes {
-		*n++
-	}
-}
-
 // add counts a run in with a weight of 1, or out again with -1.
 func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time, weight int) {
 	if run.Ticking() {

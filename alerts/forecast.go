@@ -14,47 +14,75 @@ import (
 // lower bound, not a duration, so it keeps a Kaplan–Meier survival curve.
 type History struct {
 	policy *policy.Policy
-	stages map[stageKey][]past
+	stages map[stageKey]curve
 }
 
-// past is one past job. They are kept shortest first.
-type past struct {
+// curve is a stage's past jobs, shortest first.
+type curve []pastJob
+
+type pastJob struct {
 	took time.Duration
 	// unfinished is the estimated share of jobs that need longer than took.
 	unfinished float32
-	cut        bool
+	timedOut   bool
+}
+
+// shortestFirst puts a job that timed out after one that finished in the same time.
+func shortestFirst(a, b pastJob) int {
+	switch {
+	case a.took != b.took || a.timedOut == b.timedOut:
+		return cmp.Compare(a.took, b.took)
+	case a.timedOut:
+		return 1
+	}
+	return -1
 }
 
 // NewHistory learns from a snapshot's succeeded and timed-out jobs. A job that
 // failed says nothing of how long the work takes.
 func NewHistory(s *data.Snapshot) *History {
-	h := &History{policy: s.Policy, stages: map[stageKey][]past{}}
+	h := &History{policy: s.Policy, stages: map[stageKey]curve{}}
 	for run := range s.All() {
 		for i := range run.Jobs {
-			if job := &run.Jobs[i]; job.State == data.JobSucceeded || job.State == data.JobTimedOut {
-				key := stageKey{run.Workflow, job.Name, job.Stage}
-				h.stages[key] = append(h.stages[key], past{took: job.Duration, cut: job.State == data.JobTimedOut})
+			job := &run.Jobs[i]
+			timedOut := job.State == data.JobTimedOut
+			if timedOut || job.State == data.JobSucceeded {
+				key := stageOf(run.Workflow, job)
+				h.stages[key] = append(h.stages[key], pastJob{took: job.Duration, timedOut: timedOut})
 			}
 		}
 	}
 	for _, jobs := range h.stages {
-		slices.SortFunc(jobs, func(a, b past) int {
-			if a.took != b.took || a.cut == b.cut {
-				return cmp.Compare(a.took, b.took)
-			} else if a.cut {
-				return 1
-			}
-			return -1
-		})
-		unfinished := 1.0
-		for i := range jobs {
-			if !jobs[i].cut {
-				unfinished *= 1 - 1/float64(len(jobs)-i)
-			}
-			jobs[i].unfinished = float32(unfinished)
-		}
+		jobs.estimate()
 	}
 	return h
+}
+
+func (c curve) estimate() {
+	slices.SortFunc(c, shortestFirst)
+	unfinished := 1.0
+	for i := range c {
+		if !c[i].timedOut {
+			unfinished *= 1 - 1/float64(len(c)-i)
+		}
+		c[i].unfinished = float32(unfinished)
+	}
+}
+
+// beyond returns the share of jobs that need longer than d, and how many were seen to.
+func (c curve) beyond(d time.Duration) (share float64, seen int) {
+	within := sort.Search(len(c), func(i int) bool { return c[i].took > d })
+	if within == 0 {
+		return 1, len(c)
+	}
+	return float64(c[within-1].unfinished), len(c) - within
+}
+
+// median is only a lower bound if most jobs timed out.
+func (c curve) median() (took time.Duration, lowerBound bool) {
+	const half = 0.5 + 1e-6 // the shares are rounded
+	at := sort.Search(len(c), func(i int) bool { return c[i].unfinished <= half })
+	return c[min(at, len(c)-1)].took, at == len(c)
 }
 
 // Forecast is what history says of a running job.
@@ -81,55 +109,50 @@ func (h *History) Likely(row Row, now time.Time) bool {
 // Forecast returns false if the row has no running job, or its stage has too
 // few samples to say anything. A nil History has none.
 func (h *History) Forecast(row Row, now time.Time) (Forecast, bool) {
-	const half = 0.5 + 1e-6
-	if row.Job = row.RunningJob(); row.Job == nil || h == nil {
+	job := row.RunningJob()
+	if job == nil || h == nil {
 		return Forecast{}, false
 	}
-	jobs, rules := h.stages[stageKey{row.Run.Workflow, row.Job.Name, row.Job.Stage}], h.policy.History
+	jobs, rules := h.stages[stageOf(row.Run.Workflow, job)], h.policy.History
 	if len(jobs) < rules.MinSamples {
 		return Forecast{}, false
 	}
-	// survival is the share of jobs that need longer than d, and how many were seen to.
-	survival := func(d time.Duration) (float64, int) {
-		within := sort.Search(len(jobs), func(i int) bool { return jobs[i].took > d })
-		if within == 0 {
-			return 1, len(jobs)
-		}
-		return float64(jobs[within-1].unfinished), len(jobs) - within
-	}
-	median := sort.Search(len(jobs), func(i int) bool { return jobs[i].unfinished <= half })
-	f := Forecast{Samples: len(jobs), Typical: jobs[min(median, len(jobs)-1)].took, AtLeast: median == len(jobs)}
-	usage := JobUsage(h.policy, row.Job, now)
-	gotThisFar, peers := survival(usage.Elapsed)
-	if f.Peers = peers; peers >= rules.MinPeers {
-		late, _ := survival(usage.Timeout)
-		f.InTime, f.InTimeKnown = max(1-late/gotThisFar, 0), true
+	usage := JobUsage(h.policy, job, now)
+	gotThisFar, peers := jobs.beyond(usage.Elapsed)
+	f := Forecast{Samples: len(jobs), Peers: peers}
+	f.Typical, f.AtLeast = jobs.median()
+	if peers >= rules.MinPeers {
+		late, _ := jobs.beyond(usage.Timeout)
+		f.InTime = max(1-late/gotThisFar, 0)
+		f.InTimeKnown = true
 		f.Likely = usage.Level == policy.OK && f.InTime < rules.LikelyBelow
 	}
 	return f, true
 }
 
-// Propose returns a timeout under which the stage's history would sit at the
-// policy's target usage, or false with too few samples.
+// Propose returns a timeout of which nearly all the stage's past jobs would have
+// used at most the policy's target usage, or false with too few samples.
 func (h *History) Propose(workflow string, job *data.Job) (time.Duration, bool) {
-	const rareShare = 0.99
-	jobs, rules := h.stages[stageKey{workflow, job.Name, job.Stage}], h.policy.History
+	const nearlyAll = 0.99
+	jobs, rules := h.stages[stageOf(workflow, job)], h.policy.History
 	if len(jobs) < rules.MinSamples {
 		return 0, false
 	}
-	var needs []time.Duration
-	for _, one := range jobs {
-		if one.cut {
-			one.took = time.Duration(float64(one.took) * rules.TimedOutFactor)
+	needs := make([]time.Duration, len(jobs))
+	for i, past := range jobs {
+		needs[i] = past.took
+		if past.timedOut {
+			needs[i] = time.Duration(float64(past.took) * rules.TimedOutFactor)
 		}
-		needs = append(needs, one.took)
 	}
 	slices.Sort(needs)
-	return Comfortable(h.policy, nearestRank(needs, rareShare)), true
+	return Comfortable(h.policy, nearestRank(needs, nearlyAll)), true
 }
 
 // Comfortable is a round timeout of which a duration is at most the target usage.
 func Comfortable(p *policy.Policy, d time.Duration) time.Duration {
 	step := p.History.RoundTo
-	return min(max((time.Duration(float64(d)/p.History.TargetUsage)+step-1).Truncate(step), step), p.MaxJobTimeout)
+	exact := time.Duration(float64(d) / p.History.TargetUsage)
+	roundedUp := (exact + step - 1).Truncate(step)
+	return min(max(roundedUp, step), p.MaxJobTimeout)
 }

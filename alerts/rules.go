@@ -84,7 +84,7 @@ func (j *runJudge) judgeJob(job *data.Job) bool {
 	switch job.State {
 	case data.JobExhausted:
 		failure.Kind = RetryExhausted
-		failure.Message = fmt.Sprintf("the launch of %s gave up: %s", job.Name, j.run.Failure(job).Message)
+		failure.Message = fmt.Sprintf("%s could not be started: %s", job.Name, j.run.Failure(job).Message)
 	case data.JobTimedOut:
 		failure.Kind = TimedOut
 		failure.Message = fmt.Sprintf("%s timed out after %s", job.Name, wholeSeconds(job.Duration))
@@ -157,7 +157,7 @@ func (j *runJudge) judgeAttempts() {
 	j.open(Alert{
 		Kind: RetryStreak, Row: Row{Job: job}, Level: policy.Warning,
 		Since:   cmp.Or(start.Attempts[limit].At, job.Start),
-		Message: fmt.Sprintf("the launch of %s has been retried %d times", job.Name, start.Retries()),
+		Message: fmt.Sprintf("starting %s has been retried %d times", job.Name, start.Retries()),
 	})
 }
 

@@ -31,7 +31,7 @@ type Trend struct {
 	P50, P95, Max *time.Duration
 	Timeouts      *int
 	Exhaustions   *int
-	// Launches counts the launches that ended, exhausted or not.
+	// Launches counts the jobs that the workflow started or gave up starting, once they have ended.
 	Launches *int
 	// Retries counts this stage's ended jobs in operators' retries.
 	Retries, RetriesSucceeded *int
@@ -49,16 +49,23 @@ func (t *Trend) ID() string { return t.Workflow + "/" + t.Stage + "/" + t.Job }
 // Change is the later half's typical duration against the earlier half's: 0.1
 // is a tenth slower. It is false without enough periods in both.
 func (t *Trend) Change() (float64, bool) {
-	const leastPeriods = 2
-	var halves [2]float64
-	for i, half := range [][]time.Duration{t.Medians[:len(t.Medians)/2], t.Medians[len(t.Medians)/2:]} {
-		seen := slices.DeleteFunc(slices.Sorted(slices.Values(half)), func(d time.Duration) bool { return d == 0 })
-		if len(seen) < leastPeriods {
-			return 0, false
-		}
-		halves[i] = float64(nearestRank(seen, 0.5))
+	middle := len(t.Medians) / 2
+	earlier, earlierKnown := typical(t.Medians[:middle])
+	later, laterKnown := typical(t.Medians[middle:])
+	if !earlierKnown || !laterKnown {
+		return 0, false
 	}
-	return halves[1]/halves[0] - 1, true
+	return float64(later)/float64(earlier) - 1, true
+}
+
+// typical is the median of the periods that had a job, or false with too few.
+func typical(medians []time.Duration) (time.Duration, bool) {
+	const leastPeriods = 2
+	seen := slices.DeleteFunc(slices.Sorted(slices.Values(medians)), func(d time.Duration) bool { return d == 0 })
+	if len(seen) < leastPeriods {
+		return 0, false
+	}
+	return nearestRank(seen, 0.5), true
 }
 
 func rank(count int, share float64) int { return max(int(math.Ceil(share*float64(count)-1e-9)), 1) }
@@ -73,70 +80,114 @@ func measured(job *data.Job) bool {
 
 type stageKey struct{ workflow, job, stage string }
 
+func stageOf(workflow string, job *data.Job) stageKey {
+	return stageKey{workflow: workflow, job: job.Name, stage: job.Stage}
+}
+
 // Trends computes each stage's history exactly, from the loaded jobs.
 func Trends(s *data.Snapshot, filter Filter, now time.Time) []*Trend {
 	stages := map[stageKey]*Trend{}
 	earliest := now
-	about := &subject{snapshot: s, now: now}
+	candidate := &subject{snapshot: s, now: now}
 	for run := range s.All() {
 		for i := range run.Jobs {
 			job := &run.Jobs[i]
-			if about.Row = (Row{run, job}); !filter.match(about) {
+			candidate.Row = Row{Run: run, Job: job}
+			if !filter.match(candidate) {
 				continue
 			}
-			key := stageKey{run.Workflow, job.Name, job.Stage}
+			key := stageOf(run.Workflow, job)
 			if stages[key] == nil {
 				stages[key] = &Trend{Workflow: run.Workflow, Job: job.Name, Stage: job.Stage, Source: fromJobs}
 			}
-			if stages[key].Jobs = append(stages[key].Jobs, about.Row); job.Start.Before(earliest) {
+			stages[key].Jobs = append(stages[key].Jobs, candidate.Row)
+			if job.Start.Before(earliest) {
 				earliest = job.Start
 			}
 		}
 	}
 	for _, t := range stages {
-		t.measure(s.Policy, earliest, now)
+		slices.SortFunc(t.Jobs, func(a, b Row) int {
+			return cmp.Or(b.Job.Start.Compare(a.Job.Start), cmp.Compare(a.Run.ID, b.Run.ID))
+		})
+		t.Budget = usualTimeout(t.Jobs)
+		t.countEnds()
+		t.measureDurations(s.Policy, earliest, now)
 	}
 	return sortTrends(s.Policy, slices.Collect(maps.Values(stages)))
 }
 
-func (t *Trend) measure(p *policy.Policy, from, now time.Time) {
-	slices.SortFunc(t.Jobs, func(a, b Row) int { return cmp.Or(b.Job.Start.Compare(a.Job.Start), cmp.Compare(a.Run.ID, b.Run.ID)) })
-	t.Timeouts, t.Exhaustions, t.Launches, t.Retries, t.RetriesSucceeded = new(0), new(0), new(0), new(0), new(0)
-	t.Categories, t.Histogram, t.Medians = map[policy.Category]int{}, make([]int, histogramBins), make([]time.Duration, data.TrendPeriods)
+// usualTimeout is that of the newest job that no operator overrode, else of the newest.
+func usualTimeout(newestFirst []Row) time.Duration {
+	for _, row := range newestFirst {
+		if row.Job.Source != policy.FromOverride {
+			return row.Job.Timeout
+		}
+	}
+	return newestFirst[0].Job.Timeout
+}
+
+// countEnds counts how the jobs ended.
+func (t *Trend) countEnds() {
+	t.Timeouts, t.Exhaustions, t.Launches = new(0), new(0), new(0)
+	t.Retries, t.RetriesSucceeded = new(0), new(0)
+	t.Categories = map[policy.Category]int{}
+	for _, row := range t.Jobs {
+		job := row.Job
+		good := job.State == data.JobSucceeded || job.State == data.JobSubmitted
+		ended := good || job.State.Broken()
+		inRetry := row.Run.RetryOf != ""
+		count(t.Timeouts, job.LoggedTimeout)
+		count(t.Exhaustions, job.State == data.JobExhausted)
+		count(t.Launches, ended)
+		count(t.Retries, inRetry && ended)
+		count(t.RetriesSucceeded, inRetry && good)
+		if job.State.Broken() {
+			t.Categories[row.Run.Failure(job).Category]++
+		}
+	}
+}
+
+func count(n *int, condition bool) {
+	if condition {
+		*n++
+	}
+}
+
+func (t *Trend) measureDurations(p *policy.Policy, from, now time.Time) {
+	t.Histogram = make([]int, histogramBins)
 	var durations []time.Duration
 	var periods [data.TrendPeriods][]time.Duration
 	for _, row := range t.Jobs {
 		job := row.Job
-		if t.Budget == 0 && job.Source != policy.FromOverride {
-			t.Budget = job.Timeout
+		if !measured(job) {
+			continue
 		}
-		good := job.State == data.JobSucceeded || job.State == data.JobSubmitted
-		count(t.Timeouts, job.LoggedTimeout)
-		count(t.Exhaustions, job.State == data.JobExhausted)
-		count(t.Launches, good || job.State.Broken())
-		count(t.Retries, row.Run.RetryOf != "" && (good || job.State.Broken()))
-		count(t.RetriesSucceeded, row.Run.RetryOf != "" && good)
-		if job.State.Broken() {
-			t.Categories[row.Run.Failure(job).Category]++
-		}
-		if measured(job) {
-			durations = append(durations, job.Duration)
-			at := period(job.End(), from, now, data.TrendPeriods)
-			periods[at] = append(periods[at], job.Duration)
-			// A bin holds its upper edge, as a level does.
-			t.Histogram[min(max(policy.Percent(JobUsage(p, job, now).Ratio)-1, 0)/5, histogramBins-1)]++
-		}
+		durations = append(durations, job.Duration)
+		at := period(job.End(), from, now, data.TrendPeriods)
+		periods[at] = append(periods[at], job.Duration)
+		t.Histogram[usageBin(JobUsage(p, job, now).Ratio)]++
 	}
-	t.Budget = cmp.Or(t.Budget, t.Jobs[0].Job.Timeout)
-	if t.Count = new(len(durations)); len(durations) > 0 {
+	t.Count = new(len(durations))
+	if len(durations) > 0 {
 		slices.Sort(durations)
-		t.P50, t.P95, t.Max = new(nearestRank(durations, 0.5)), new(nearestRank(durations, 0.95)), new(nearestRank(durations, 1))
+		t.P50 = new(nearestRank(durations, 0.5))
+		t.P95 = new(nearestRank(durations, 0.95))
+		t.Max = new(nearestRank(durations, 1))
 	}
+	t.Medians = make([]time.Duration, data.TrendPeriods)
 	for i, some := range periods {
-		if slices.Sort(some); len(some) > 0 {
+		if len(some) > 0 {
+			slices.Sort(some)
 			t.Medians[i] = nearestRank(some, 0.5)
 		}
 	}
+}
+
+// usageBin is a ratio's bin of the histogram. A bin holds its upper edge, as a level does.
+func usageBin(ratio float64) int {
+	const pointsPerBin = HistogramStep * 100
+	return min(max(policy.Percent(ratio)-1, 0)/pointsPerBin, histogramBins-1)
 }
 
 // sortTrends orders by pipeline, and within one as its stages run.
@@ -146,7 +197,11 @@ func sortTrends(p *policy.Policy, trends []*Trend) []*Trend {
 		return slices.IndexFunc(pipeline.Stages, func(s policy.Stage) bool { return s.Name == t.Stage })
 	}
 	slices.SortFunc(trends, func(a, b *Trend) int {
-		return cmp.Or(cmp.Compare(a.Workflow, b.Workflow), cmp.Compare(position(a), position(b)), cmp.Compare(a.ID(), b.ID()))
+		return cmp.Or(
+			cmp.Compare(a.Workflow, b.Workflow),
+			cmp.Compare(position(a), position(b)),
+			cmp.Compare(a.ID(), b.ID()),
+		)
 	})
 	return trends
 }

@@ -3,6 +3,7 @@ package alerts
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,17 +24,20 @@ type Group struct {
 	Cause, Advice string
 	// Members are oldest first.
 	Members []Member
-	Mended  int
+	// Mended counts the members that a later run has recovered.
+	Mended int
 	// Spark counts the members in each period of the window.
 	Spark []int
 
-	// recent counts those within the spike window that are still broken.
+	// recent counts those within the spike window that are still broken. It is
+	// -1 if every member is recovered, which sorts the group last.
 	recent int
 }
 
 // Member is one failure.
 type Member struct {
 	Row
+	// MendedBy is the run that recovered it, or nil.
 	MendedBy *data.Run
 }
 
@@ -60,94 +64,136 @@ func (g *Group) Scenes() []string {
 	return slices.Compact(scenes)
 }
 
-// Runs lists the members' runs, each once; with brokenOnly, not the mended ones.
+// Runs lists the members' runs, each once; with brokenOnly, not the recovered ones.
 func (g *Group) Runs(brokenOnly bool) (runs []*data.Run) {
-	seen := map[*data.Run]bool{}
+	listed := map[*data.Run]bool{}
 	for _, member := range g.Members {
-		if !member.Run.Detached && !seen[member.Run] && (!brokenOnly || member.MendedBy == nil) {
-			runs, seen[member.Run] = append(runs, member.Run), true
+		unwanted := member.Run.Detached || brokenOnly && member.MendedBy != nil
+		if !unwanted && !listed[member.Run] {
+			listed[member.Run] = true
+			runs = append(runs, member.Run)
 		}
 	}
 	return runs
 }
 
-// Triage groups the failures among the rows' runs: an outage in progress first,
-// then by the latest failure, and wholly mended groups last.
+// Triage groups the failures that pass a filter: an outage in progress first,
+// then by the latest failure, and wholly recovered groups last.
 func Triage(s *data.Snapshot, filter Filter, now time.Time) []*Group {
-	const sparkPeriods = 12
-	groups := map[string]*Group{}
-	var all []*Group
+	byID := map[string]*Group{}
 	earliest := now
-	add := func(row Row, kind Kind, job string) {
-		if !filter.match(&subject{row, s, now}) {
-			return
+	for _, row := range failures(s) {
+		if !filter.match(&subject{Row: row, snapshot: s, now: now}) {
+			continue
 		}
-		failure := row.Run.Failure(row.Job)
-		g := &Group{Workflow: row.Run.Workflow, Job: job, Kind: kind, Category: failure.Category, Cause: failure.Cause(s.Policy, row.Scene())}
-		if id := g.ID(); groups[id] == nil {
-			g.Advice, g.Spark = advise(s.Policy, row, kind, failure), make([]int, sparkPeriods)
-			groups[id], all = g, append(all, g)
-		} else {
-			g = groups[id]
+		group := groupOf(s.Policy, row)
+		id := group.ID()
+		if byID[id] == nil {
+			group.Advice = retryAdvice(s.Policy, row, group.Kind)
+			byID[id] = group
 		}
-		member := Member{row, s.MendedBy(row.Run, row.Job)}
-		if g.Members = append(g.Members, member); member.MendedBy != nil {
-			g.Mended++
-		} else if now.Sub(row.Ended()) < s.Policy.Alerts.SpikeWindow {
-			g.recent++
-		}
+		byID[id].Members = append(byID[id].Members, Member{Row: row, MendedBy: s.MendedBy(row.Run, row.Job)})
 		if row.Ended().Before(earliest) {
 			earliest = row.Ended()
 		}
 	}
-	kinds := map[data.JobState]Kind{data.JobExhausted: RetryExhausted, data.JobTimedOut: TimedOut, data.JobFailed: Failed}
+	for _, group := range byID {
+		group.measure(s.Policy, earliest, now)
+	}
+	return slices.SortedFunc(maps.Values(byID), func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(b.recent, a.recent), b.Last().Compare(a.Last()), cmp.Compare(a.ID(), b.ID()))
+	})
+}
+
+// failures lists the broken jobs, and the runs that failed outside any job.
+func failures(s *data.Snapshot) []Row {
+	var rows []Row
 	for run := range s.All() {
 		for i := range run.Jobs {
 			if job := &run.Jobs[i]; job.State.Broken() {
-				add(Row{run, job}, kinds[job.State], job.Name)
+				rows = append(rows, Row{Run: run, Job: job})
 			}
 		}
 		if run.Outcome == data.Failed && run.BrokenJob() == nil {
-			add(Row{Run: run}, Failed, "")
+			rows = append(rows, Row{Run: run})
 		}
 	}
-	for _, g := range all {
-		slices.SortFunc(g.Members, func(a, b Member) int { return cmp.Or(a.Ended().Compare(b.Ended()), cmp.Compare(a.Run.ID, b.Run.ID)) })
-		for _, member := range g.Members {
-			g.Spark[period(member.Ended(), earliest, now, sparkPeriods)]++
-		}
-		if g.Mended == len(g.Members) {
-			g.recent, g.Advice = -1, "Mended by a later run: nothing to do."
-		}
+	return rows
+}
+
+// groupOf returns the group that a failure belongs in, with no members yet.
+func groupOf(p *policy.Policy, row Row) *Group {
+	failure := row.Run.Failure(row.Job)
+	g := &Group{
+		Workflow: row.Run.Workflow, Kind: Failed,
+		Category: failure.Category, Cause: failure.Cause(p, row.Scene()),
 	}
-	slices.SortFunc(all, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(b.recent, a.recent), b.Last().Compare(a.Last()), cmp.Compare(a.ID(), b.ID()))
+	if row.Job == nil {
+		return g
+	}
+	g.Job = row.Job.Name
+	switch row.Job.State {
+	case data.JobExhausted:
+		g.Kind = RetryExhausted
+	case data.JobTimedOut:
+		g.Kind = TimedOut
+	default:
+	}
+	return g
+}
+
+// measure sorts and counts the members, over the span of all the groups.
+func (g *Group) measure(p *policy.Policy, from, now time.Time) {
+	const sparkPeriods = 12
+	slices.SortFunc(g.Members, func(a, b Member) int {
+		return cmp.Or(a.Ended().Compare(b.Ended()), cmp.Compare(a.Run.ID, b.Run.ID))
 	})
-	return all
+	g.Spark = make([]int, sparkPeriods)
+	for _, member := range g.Members {
+		g.Spark[period(member.Ended(), from, now, sparkPeriods)]++
+		if member.MendedBy != nil {
+			g.Mended++
+		} else if now.Sub(member.Ended()) < p.Alerts.SpikeWindow {
+			g.recent++
+		}
+	}
+	if g.Mended == len(g.Members) {
+		g.recent = -1
+		g.Advice = "Recovered by a later run: nothing to do."
+	}
 }
 
 // period returns which of n equal periods of a span a time falls in.
 func period(at, from, to time.Time, n int) int {
-	return min(max(int(float64(at.Sub(from))/float64(max(to.Sub(from), 1))*float64(n)), 0), n-1)
+	share := float64(at.Sub(from)) / float64(max(to.Sub(from), 1))
+	return min(max(int(share*float64(n)), 0), n-1)
 }
 
-func advise(p *policy.Policy, row Row, kind Kind, failure data.Failure) string {
+// retryAdvice says whether a retry will help a failure.
+func retryAdvice(p *policy.Policy, row Row, kind Kind) string {
+	failure := row.Run.Failure(row.Job)
+	rejectedStart := kind == RetryExhausted && failure.Code != 0
 	switch {
 	case failure.Category == policy.MayBeRunning:
-		return "The workflow stopped waiting, but the job may still be running: check Cloud Run before you retry, and raise connector_params.timeout."
+		return "The workflow stopped waiting, but the job may still be running: " +
+			"check Cloud Run before you retry, and raise connector_params.timeout."
 	case kind == TimedOut:
 		pipeline, _ := p.Pipeline(row.Run.Workflow)
-		return "A plain retry is likely to time out again; to raise the timeout, " + LeverAdvice(pipeline, pipeline.Stage(row.Job.Stage), 0) + "."
-	case kind == RetryExhausted && failure.Category == policy.NonRetryable && failure.Code != 0:
-		return fmt.Sprintf("This launch was never retried, as Workflows gives up at once on a %d: mend the permission or the request first, or a retry fails too.", failure.Code)
-	case kind == RetryExhausted && failure.Category == policy.Retryable && failure.Code != 0 && !policy.WorkflowsRetries(failure.Code):
-		return fmt.Sprintf("Workflows does not retry a %d, although the written policy says so: this was a single attempt, and a retry may well help.", failure.Code)
+		lever := pipeline.LeverAdvice(pipeline.Stage(row.Job.Stage), 0)
+		return "A plain retry is likely to time out again; to raise the timeout, " + lever + "."
+	case rejectedStart && failure.Category == policy.NonRetryable:
+		return fmt.Sprintf("Starting the job was never retried, as Workflows gives up at once on a %d: "+
+			"fix the permission or the request first, or a retry fails too.", failure.Code)
+	case rejectedStart && failure.Category == policy.Retryable && !policy.WorkflowsRetries(failure.Code):
+		return fmt.Sprintf("Workflows does not retry a %d, although the written policy says so: "+
+			"this was a single attempt, and a retry may well help.", failure.Code)
 	case kind == RetryExhausted && failure.Category == policy.Retryable:
-		return "The error is transient, and outlasted the workflow's own retries: a retry should help once the service has recovered."
+		return "The error is transient, and outlasted the workflow's own retries: " +
+			"a retry should help once the service has recovered."
 	case failure.Category == policy.Retryable:
 		return "The error is transient: a retry should help."
 	case failure.Category == policy.NonRetryable:
-		return "The same input will fail the same way: read the logs and mend the cause before you retry."
+		return "The same input will fail the same way: read the logs and fix the cause before you retry."
 	}
 	return "The error does not say whether a retry will help: read the logs and the .failed marker first."
 }

@@ -51,10 +51,18 @@ func (r Row) Scene() string {
 func (r Row) RunningJob() *data.Job {
 	if r.Job == nil {
 		return r.Run.RunningJob()
-	} else if r.Job.State == data.JobRunning {
+	}
+	if r.Job.State == data.JobRunning {
 		return r.Job
 	}
 	return nil
+}
+
+func (r Row) broken() bool {
+	if r.Job == nil {
+		return r.Run.Broken()
+	}
+	return r.Job.State.Broken()
 }
 
 // Usage is how much of one timeout is used.
@@ -84,9 +92,11 @@ func (u Usage) WaitLeft() (time.Duration, bool) {
 
 // JobUsage judges a job.
 func JobUsage(p *policy.Policy, job *data.Job, now time.Time) Usage {
-	u := Usage{Job: job, Elapsed: job.Elapsed(now), Timeout: job.Timeout, Known: true, Live: job.State == data.JobRunning}
+	u := Usage{Job: job, Elapsed: job.Elapsed(now), Timeout: job.Timeout, Known: true}
+	u.Live = job.State == data.JobRunning
 	u.Ratio = float64(u.Elapsed) / float64(u.Timeout)
-	if u.Level = p.Thresholds.Level(u.Ratio); job.State == data.JobTimedOut {
+	u.Level = p.Thresholds.Level(u.Ratio)
+	if job.State == data.JobTimedOut {
 		u.Level = policy.Critical
 	}
 	return u
@@ -98,7 +108,8 @@ func OwnUsage(p *policy.Policy, run *data.Run, now time.Time) Usage {
 	u.Elapsed, u.Known = run.Elapsed(now)
 	u.Live = !run.Over() && !run.Start.IsZero()
 	u.Ratio = float64(u.Elapsed) / float64(u.Timeout)
-	if u.Level = p.Thresholds.Level(u.Ratio); u.Elapsed > p.SoftTimeout {
+	u.Level = p.Thresholds.Level(u.Ratio)
+	if u.Elapsed > p.SoftTimeout {
 		u.Level = max(u.Level, policy.Warning)
 	}
 	return u
@@ -121,12 +132,16 @@ func Judge(p *policy.Policy, row Row, now time.Time) Judgement {
 	var j Judgement
 	best := -1
 	add := func(u Usage) {
-		j.Ratio, j.Level, j.Known = max(j.Ratio, u.Ratio), max(j.Level, u.Level), j.Known || u.Known
+		j.Ratio = max(j.Ratio, u.Ratio)
+		j.Level = max(j.Level, u.Level)
+		j.Known = j.Known || u.Known
 		if u.Live {
 			j.LiveLevel = max(j.LiveLevel, u.Level)
 		}
-		if claim := u.claim(p); claim > best || claim == best && u.Ratio > j.Focus.Ratio {
-			best, j.Focus = claim, u
+		priority := u.priority(p)
+		if priority > best || priority == best && u.Ratio > j.Focus.Ratio {
+			best = priority
+			j.Focus = u
 		}
 	}
 	if row.Job != nil {
@@ -140,30 +155,31 @@ func Judge(p *policy.Policy, row Row, now time.Time) Judgement {
 	return j
 }
 
-// claim ranks a usage as a row's focus: a live warning first, then by level,
+// priority ranks a usage as a row's focus: a live warning first, then by level,
 // then a running job before a broken one before any other.
-func (u Usage) claim(p *policy.Policy) int {
+func (u Usage) priority(p *policy.Policy) int {
+	// Each weight is more than all those below it can add up to.
+	const liveWarning, perLevel, runningJob, brokenJob, otherJob = 16, 4, 3, 2, 1
 	level := u.Level
 	if u.Job == nil { // the soft timeout alone has no bar to show
 		level = p.Thresholds.Level(u.Ratio)
 	}
-	claim := 4 * int(level)
+	priority := perLevel * int(level)
 	if u.Live && level > policy.OK {
-		claim += 16
+		priority += liveWarning
 	}
 	switch {
 	case u.Job == nil:
-		return claim
+		return priority
 	case u.Live:
-		return claim + 3
+		return priority + runningJob
 	case u.Job.State.Broken():
-		return claim + 2
+		return priority + brokenJob
 	}
-	return claim + 1
+	return priority + otherJob
 }
 
-// unattended reports whether a row went wrong, and is neither mended nor retried.
+// unattended reports whether a row went wrong, and is neither recovered nor retried.
 func unattended(s *data.Snapshot, row Row) bool {
-	broken := row.Job == nil && row.Run.Broken() || row.Job != nil && row.Job.State.Broken()
-	return broken && s.MendedBy(row.Run, row.Job) == nil && !s.Retried(row.Run)
+	return row.broken() && s.MendedBy(row.Run, row.Job) == nil && !s.Retried(row.Run)
 }

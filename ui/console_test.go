@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,8 +23,9 @@ func open(t testing.TB, d *rig.Desk) *rig.Terminal {
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() {
-		done <- ui.Run(ctx, ui.Options{Source: d.Feed, Operator: d.Operator, Project: sandbox.Project, Badge: "DEMO", UTC: true},
-			tea.WithInput(term.TTY), tea.WithOutput(term.TTY), tea.WithoutSignalHandler(), tea.WithEnvironment([]string{"TERM=xterm-256color"}))
+		options := ui.Options{Source: d.Feed, Operator: d.Operator, Project: sandbox.Project, Badge: "DEMO", UTC: true}
+		done <- ui.Run(ctx, options, tea.WithInput(term.TTY), tea.WithOutput(term.TTY),
+			tea.WithoutSignalHandler(), tea.WithEnvironment([]string{"TERM=xterm-256color"}))
 	}()
 	t.Cleanup(func() {
 		stop()
@@ -36,10 +36,9 @@ func open(t testing.TB, d *rig.Desk) *rig.Terminal {
 
 // jumpable is a desk whose cloud can be moved on in time.
 func jumpable(t *testing.T, faults ...string) (*rig.Desk, func(time.Duration)) {
-	var ahead atomic.Int64
-	clock := func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
-	d := rig.Serve(t, sandbox.Options{Clock: clock, Faults: append(faults, rig.FastQuota)}).Desk("on-call")
-	return d, func(by time.Duration) { ahead.Add(int64(by)) }
+	clock := story.RunningClock()
+	d := rig.Serve(t, sandbox.Options{Clock: clock.Now, Faults: append(faults, rig.FastQuota)}).Desk("on-call")
+	return d, clock.Advance
 }
 
 func choose(term *rig.Terminal, scene string) *rig.Terminal {
@@ -55,12 +54,14 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 	jump(30 * time.Second)
 	term.See("CRIT", "training", "loft_002", "96%", "6h").See("CRITICAL:")
 	rig.Eventually(t, func() string {
-		return rig.Unless(strings.Contains(term.Raw(), "\a\x1b]9;Headroom demo-project: "), "no bell and notification")
+		rang := strings.Contains(term.Raw(), "\a\x1b]9;Headroom demo-project: ")
+		return rig.Unless(rang, "no bell and notification")
 	})
 
 	term.Press("/", "level:critical pipeline:training outcome:running", "enter").See("1 of 1").See("▸", "loft_002")
 	term.Press("t").See("A running job's timeout cannot be changed")
-	term.Press("8h", "enter").See("timeout_override_seconds: unset → 28800").See("Project", sandbox.Project).See("[ Cancel ]", "Stop and relaunch")
+	term.Press("8h", "enter").See("timeout_override_seconds: unset → 28800").See("Project", sandbox.Project)
+	term.See("[ Cancel ]", "Stop and relaunch")
 	term.Press("tab", "enter").See("started with the new timeout of 8h")
 	term.Press("esc").See("training", "loft_002", "running »", "8h↑")
 	story.Equal(t, "launches", launches(d), 1)
@@ -69,7 +70,8 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 	d := rig.NewDesk(t, 2*time.Second)
 	term := open(t, d).See("Retry spike")
-	term.Press("3").See("▸", "5", "arena-export", "retryable", "HTTP 429").See("1", "arena-export", "non_retryable", "HTTP 403").See("a retry")
+	term.Press("3").See("▸", "5", "arena-export", "retryable", "HTTP 429")
+	term.See("1", "arena-export", "non_retryable", "HTTP 403").See("a retry")
 	term.Press("r").See("Launches", "5 of 5")
 	term.Press("tab", "enter").See("Batch: 5 of 5 launched, 5 seen to start")
 	var retried []string
@@ -78,7 +80,8 @@ func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 	for _, record := range records {
 		retried = append(retried, d.Feed.View().Run(record.Run).Failure(nil).Message)
 	}
-	story.Equal(t, "what was retried", strings.Join(retried, ""), strings.Repeat("HTTP server responded with error code 429", 5))
+	story.Equal(t, "what was retried", strings.Join(retried, ""),
+		strings.Repeat("HTTP server responded with error code 429", 5))
 	term.Lose("Retry spike")
 }
 
@@ -99,11 +102,13 @@ func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
 
 func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
-	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("/arena", "1 of 5").See("▸", "studio_004")
+	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("/arena", "1 of 5")
+	term.See("▸", "studio_004")
 	term.Press("space", "space").See("▸", "kitchen_503").See("2 marked", "3 of 5")
 	// A colleague's retry takes the first marked row out of the list.
 	colleague := d.Box.Desk("colleague")
-	story.Equal(t, "launched", colleague.Apply(t.Context(), colleague.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene("studio_004")}), actions.Consent{}).OK(), true)
+	plan := colleague.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene("studio_004")})
+	story.Equal(t, "launched", colleague.Apply(t.Context(), plan, actions.Consent{}).OK(), true)
 	term.See("Unmarked 1 row").See("▸", "kitchen_503").See("*", "loft_011")
 	term.Press("r").See("Retry 1 run").See("launch", "loft_011")
 	term.Press("esc", "wheel").See("▸", "garage_007")
@@ -122,13 +127,16 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "kitchen_014")
-	term.Press("t").See("ignores an override").See("Nearly all past jobs").Press("45m", "enter").See("blocked", "waits only 30m")
-	term.Press("G").See("connector_params:").Press("tab", "enter").See("↑ replicator-job has 45m in place of 30m", "ago by on-call")
+	term.Press("t").See("ignores an override").See("Nearly all past jobs")
+	term.Press("45m", "enter").See("blocked", "waits only 30m")
+	term.Press("G").See("connector_params:").Press("tab", "enter")
+	term.See("↑ replicator-job has 45m in place of 30m", "ago by on-call")
 }
 
 func TestAManualSubmission(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
-	term := open(t, d).Press("n").See("which pipeline").Press("/", "upsell", "enter").See("1 of 1").Press("enter").See("bucket", "demo-scenes")
+	term := open(t, d).Press("n").See("which pipeline").Press("/", "upsell", "enter").See("1 of 1")
+	term.Press("enter").See("bucket", "demo-scenes")
 	term.Press("tab", "厨房_1", "enter").See("bundle_tier is required")
 	term.Press("tab", "pro", "tab", "40m", "enter").See("scene 厨").See("Launch")
 	term.Press("tab", "enter").See("▸", "upsell", "厨", "40m↑")
@@ -137,11 +145,13 @@ func TestAManualSubmission(t *testing.T) {
 func TestARunsEvidence(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
-	term.Press("enter").See("error code 429", "(retryable)").See("arena-export", "exhausted", "policy").See("arena/.failed")
+	term.Press("enter").See("error code 429", "(retryable)").See("arena-export", "exhausted", "policy")
+	term.See("arena/.failed")
 	term.Press("ctrl+f").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
 	term.Press("y").See("Copied")
 	rig.Eventually(t, func() string {
-		return rig.Unless(strings.Contains(term.Raw(), "]52;c;"+base64.StdEncoding.EncodeToString([]byte(d.Scene("garage_007").ID))), "nothing was copied")
+		id := base64.StdEncoding.EncodeToString([]byte(d.Scene("garage_007").ID))
+		return rig.Unless(strings.Contains(term.Raw(), "]52;c;"+id), "nothing was copied")
 	})
 
 	d.Box.Break("deny=storage")
@@ -149,7 +159,8 @@ func TestARunsEvidence(t *testing.T) {
 	choose(term.Press("esc", "esc"), "lab_030").Press("enter").See("Failure marker")
 	term.Press("ctrl+f").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
 	term.Press("l").See("training", "processed batch 3 of 8").See("workflow", "training-job timed_out")
-	term.Press("s", "s").See("WARNING and above").Lose("processed batch").Press("/", "configured", "enter").Lose("timed_out").See("The configured timeout")
+	term.Press("s", "s").See("WARNING and above").Lose("processed batch")
+	term.Press("/", "configured", "enter").Lose("timed_out").See("The configured timeout")
 }
 
 func TestAnAcknowledgementReachesColleagues(t *testing.T) {
@@ -164,13 +175,16 @@ func TestTrendsAndPolicyScreens(t *testing.T) {
 	term.Press("4", "/", "replicator", "enter").See("▸", "replicator", "30m").See("from loaded jobs")
 	term.Press("enter").See("critical above 95%").Press("enter").See("The jobs behind replicator")
 	term.Press("4", "w").See("The last 7d, from Cloud Monitoring").See("blueprint_job_invocation_duration_seconds")
-	term.Press("5").See("convert", "1h", "30m").Press("enter").See("14400 s").Press("esc", "tab").See("replicator", "tight")
-	term.Press("tab").See("thresholds.warning", "built-in").Press("?").See("Act (each asks first)").Press("ctrl+f", "ctrl+f").See("Go to a screen")
+	term.Press("5").See("convert", "1h", "30m").Press("enter").See("14400 s")
+	term.Press("esc", "tab").See("replicator", "tight")
+	term.Press("tab").See("thresholds.warning", "built-in").Press("?").See("Act (each asks first)")
+	term.Press("ctrl+f", "ctrl+f").See("Go to a screen")
 }
 
 func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {
 	d, _ := jumpable(t, "deny=logging")
-	term := open(t, d).See("INCOMPLETE", "levels unknown").See("Jobs and their timeouts are missing").See("logs missing")
+	term := open(t, d).See("INCOMPLETE", "levels unknown").See("Jobs and their timeouts are missing")
+	term.See("logs missing")
 	term.Press("2").See("does not mean that all is well")
 	d.Box.Break()
 	term.Lose("INCOMPLETE").See("CRIT", "café_017")
@@ -178,7 +192,8 @@ func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {
 
 func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
-	_, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}, `{"scene_id":"evil\u001b]0;owned\u0007\u009b2J"}`, nil)
+	ref := data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}
+	_, err := d.Client.Launch(t.Context(), ref, `{"scene_id":"evil\u001b]0;owned\u0007\u009b2J"}`, nil)
 	story.Must(t, err)
 	term := choose(open(t, d), "evil").Press("enter").See("evil", "owned").Press("l").See("loading scene evil")
 	story.Equal(t, "a title sequence reached the terminal", strings.Contains(term.Raw(), "\x1b]0;"), false)

@@ -49,7 +49,8 @@ func BenchmarkEntryToScreen(b *testing.B) {
 			var worst time.Duration
 			for n := 0; b.Loop(); n++ {
 				scene := fmt.Sprint("probe_", n)
-				_, err := cloud.Launch(b.Context(), data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}, data.Argument(`{"scene_id":"`+scene+`"}`), nil)
+				ref := data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}
+				_, err := cloud.Launch(b.Context(), ref, data.Argument(`{"scene_id":"`+scene+`"}`), nil)
 				story.Must(b, err)
 				term.See(scene, "running")
 				worst = max(worst, time.Since(time.Unix(0, cloud.delivered.Load())))

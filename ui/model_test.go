@@ -78,7 +78,10 @@ func TestALateFilterDoesNotMoveAChosenCursor(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			snapshot := story.Board(
-				story.Start("a", training, "a", 0), story.Start("b", training, "b", 1), story.Start("c", training, "c", 2))
+				story.Start("a", training, "a", 0),
+				story.Start("b", training, "b", 1),
+				story.Start("c", training, "c", 2),
+			)
 			h := newHarness(t.Context(), newSource(snapshot, 10), 80, 24)
 			h.pressKeys("j")
 			late, err := h.stack.top().(pane.Filterable).SetFilter("training")
@@ -104,7 +107,8 @@ func TestEmptyLoadingAndFailedAreThreeScreens(t *testing.T) {
 
 func TestAFailedReadIsTriedAgain(t *testing.T) {
 	const cause = "the line is down"
-	for name, keys := range map[string][]string{"drift": {"5"}, "trends": {"4", "w"}, "detail": {"enter"}, "logs": {"l"}} {
+	keysTo := map[string][]string{"drift": {"5"}, "trends": {"4", "w"}, "detail": {"enter"}, "logs": {"l"}}
+	for name, keys := range keysTo {
 		failing := func(t *testing.T) (harness, *fakeSource) {
 			source := newSource(story.Board(story.Start("a", training, "s", 0)), 10)
 			source.err = &data.Fault{Kind: data.Transient, Service: "Google", Message: cause}

@@ -85,7 +85,8 @@ func TestASlowSubscriberSkipsBoardsButLosesNoChange(t *testing.T) {
 
 		id := step(1500, "opened").Open[0].ID
 		s.store.AddRecord(data.Record{
-			ID: "ack", Action: data.ActionAck, Status: data.StatusDone, Alert: id, Level: "warning", Until: story.At(1600),
+			ID: "ack", Action: data.ActionAck, Status: data.StatusDone,
+			Alert: id, Level: "warning", Until: story.At(1600),
 		})
 		step(1510, "acknowledged")
 		step(1600, "reopened")
@@ -96,7 +97,8 @@ func TestASlowSubscriberSkipsBoardsButLosesNoChange(t *testing.T) {
 		step(1770, "closed")
 
 		missed := <-slow
-		story.Equal(t, "the slow one's changes", events(missed), "opened acknowledged reopened escalated changed closed")
+		story.Equal(t, "the slow one's changes", events(missed),
+			"opened acknowledged reopened escalated changed closed")
 		story.Equal(t, "the slow one's urgent alerts", len(missed.Urgent), 1)
 		story.Equal(t, "the slow one's board", missed.Now, story.At(1770))
 	})

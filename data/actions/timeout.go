@@ -138,7 +138,8 @@ func (l *launching) chooseLever() (refusal string) {
 	limit := l.pipeline.Override.Max
 	switch l.stage.Lever {
 	case policy.LeverJob:
-		return fmt.Sprintf("%s would ignore an override in its argument. The timeout of %s is the Cloud Run job's own: %s",
+		return fmt.Sprintf("%s would ignore an override in its argument. "+
+			"The timeout of %s is the Cloud Run job's own: %s",
 			workflow, l.stage.Job, l.pipeline.LeverAdvice(l.stage, l.Timeout))
 	case policy.LeverRedeploy:
 		l.plan.Snippet = redeploySnippet(l.stage, l.Timeout)

@@ -5,9 +5,23 @@ import (
 	"time"
 )
 
-// Clock is a clock that moves only when a test moves it. It is safe for
-// concurrent use, and its zero value stands at Zero.
-type Clock struct{ sinceZero atomic.Int64 }
+// Clock is a clock that a test can move. It is safe for concurrent use, and
+// its zero value stands still at Zero.
+type Clock struct {
+	running bool
+	// offset is how far it is ahead of its base.
+	offset atomic.Int64
+}
+
+// RunningClock returns a clock that also moves with the real one.
+func RunningClock() *Clock { return &Clock{running: true} }
+
+func (c *Clock) base() time.Time {
+	if c.running {
+		return time.Now()
+	}
+	return Zero
+}
 
 // NewClock returns a clock that stands at a time.
 func NewClock(at time.Time) *Clock {
@@ -17,10 +31,10 @@ func NewClock(at time.Time) *Clock {
 }
 
 // Now is the clock's time.
-func (c *Clock) Now() time.Time { return Zero.Add(time.Duration(c.sinceZero.Load())) }
+func (c *Clock) Now() time.Time { return c.base().Add(time.Duration(c.offset.Load())) }
 
 // Set moves the clock to a time.
-func (c *Clock) Set(at time.Time) { c.sinceZero.Store(int64(at.Sub(Zero))) }
+func (c *Clock) Set(at time.Time) { c.offset.Store(int64(at.Sub(c.base()))) }
 
 // Advance moves the clock forward.
-func (c *Clock) Advance(by time.Duration) { c.sinceZero.Add(int64(by)) }
+func (c *Clock) Advance(by time.Duration) { c.offset.Add(int64(by)) }

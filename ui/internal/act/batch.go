@@ -84,7 +84,8 @@ func (m *Model) offerBatch(d *dialog.Dialog, batch *actions.Batch, consent actio
 			m.offerBatch(again, batch, forced)
 			return pane.Open(again)
 		}
-		buttons = append(buttons, dialog.Button{Label: fmt.Sprintf("Force the %d blocked…", blocked), Press: showForced})
+		label := fmt.Sprintf("Force the %d blocked…", blocked)
+		buttons = append(buttons, dialog.Button{Label: label, Press: showForced})
 	}
 	title := batchTitle(len(batch.Plans))
 	if consent.Force {

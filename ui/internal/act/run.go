@@ -49,7 +49,8 @@ func (m *Model) waysThrough(plan *actions.Plan, request actions.Launch, reason s
 
 // Unblock asks to set aside what would make a retry of a run skip.
 func (m *Model) Unblock(row alerts.Row) pane.Effects {
-	return m.ask(question{plan: func(ctx context.Context) *actions.Plan { return m.operator.PlanUnblock(ctx, row.Run) }})
+	plan := func(ctx context.Context) *actions.Plan { return m.operator.PlanUnblock(ctx, row.Run) }
+	return m.ask(question{plan: plan})
 }
 
 // Rollback asks to quarantine the outputs of the row's stage, or else of its run's failed one.

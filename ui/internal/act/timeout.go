@@ -24,11 +24,12 @@ func (m *Model) Timeout(row alerts.Row) pane.Effects {
 	}
 	suggestion, basis := suggestTimeout(look, run, planner.Stage)
 
-	subject := text.JoinWith(" · ",
-		text.Plain.Of(look.Project), text.Plain.Of(run.Workflow), text.Plain.Of(run.Scene), text.Plain.Of(run.ShortID()))
+	subject := text.JoinWith(" · ", text.Plain.Of(look.Project),
+		text.Plain.Of(run.Workflow), text.Plain.Of(run.Scene), text.Plain.Of(run.ShortID()))
 	intro := []text.Line{subject, nil}
 	if run.State.UnderWay() {
-		intro = append(intro, text.Warn.Of("A running job's timeout cannot be changed; only a new launch gets the new one."))
+		const warning = "A running job's timeout cannot be changed; only a new launch gets the new one."
+		intro = append(intro, text.Warn.Of(warning))
 	}
 	intro = append(intro, text.Plain.Of(planner.Explain()), text.Dim.Of(basis))
 
@@ -59,17 +60,20 @@ func suggestTimeout(look *present.Look, run *data.Run, stage *policy.Stage) (tim
 	job := latestJob(rules, run, stage)
 	if stage.FieldSetsWait {
 		wait := max(job.Wait, stage.Wait)
-		return min(alerts.Comfortable(rules, wait), stage.Timeout), "The workflow now waits " + policy.FormatDuration(wait) + "."
+		basis = "The workflow now waits " + policy.FormatDuration(wait) + "."
+		return min(alerts.Comfortable(rules, wait), stage.Timeout), basis
 	}
 	basis = "It is " + policy.FormatDuration(job.Timeout) + " now. "
 	if look.History != nil {
 		proposal, enough := look.History.Propose(run.Workflow, job)
 		if enough && proposal > job.Timeout {
-			return proposal, basis + fmt.Sprintf("Nearly all past jobs would have used at most %d%% of the timeout below.",
+			basis += fmt.Sprintf("Nearly all past jobs would have used at most %d%% of the timeout below.",
 				policy.Percent(rules.History.TargetUsage))
+			return proposal, basis
 		}
 	}
-	return alerts.Comfortable(rules, job.Timeout), basis + "Past jobs suggest no better value, so the one below only adds room."
+	basis += "Past jobs suggest no better value, so the one below only adds room."
+	return alerts.Comfortable(rules, job.Timeout), basis
 }
 
 // latestJob is the run's last job of a stage, or else what the policy expects of one.

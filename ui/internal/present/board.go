@@ -29,9 +29,11 @@ func Legend() []LegendEntry {
 // BoardColumns are the columns of the Runs or the Jobs table.
 func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
 	focus := func(row alerts.Row) alerts.Usage { return alerts.Judge(l.Policy, row, l.Now).Focus }
-	stageDrop, outcome, nameWidth := 1, "OUTCOME", 14
+	outcome, nameWidth := "OUTCOME", 14
+	stageDrop := 1
 	if jobs {
-		stageDrop, outcome, nameWidth = 0, "STATE", 11
+		outcome, nameWidth = "STATE", 11
+		stageDrop = 0
 	}
 	return []text.Column[alerts.Row]{
 		{Title: "LVL", Width: 4, Cell: func(r alerts.Row, w int) text.Line {
@@ -41,8 +43,12 @@ func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
 			}
 			return text.Dim.Of(level(j.Level, w).String()) // it is too late to save, so it must not shout
 		}},
-		{Title: "RUN", Width: 8, Drop: 3, Cell: func(r alerts.Row, _ int) text.Line { return text.Dim.Of(shortID(r.Run)) }},
-		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(r alerts.Row, w int) text.Line { return pipeline(r.Run.Workflow, w) }},
+		{Title: "RUN", Width: 8, Drop: 3, Cell: func(r alerts.Row, _ int) text.Line {
+			return text.Dim.Of(shortID(r.Run))
+		}},
+		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(r alerts.Row, w int) text.Line {
+			return pipeline(r.Run.Workflow, w)
+		}},
 		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(r alerts.Row, w int) text.Line { return scene(r.Scene(), w) }},
 		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(r alerts.Row, w int) text.Line {
 			if job := focus(r).Job; job != nil {
@@ -101,15 +107,21 @@ func timeout(u alerts.Usage, width int) text.Line {
 	return text.Join(text.Plain.Of(word), text.Accent.Of(sign))
 }
 
+// left is the time until the row's timeout, or else how long ago it ended.
 func (l *Look) left(row alerts.Row, u alerts.Usage) text.Line {
-	const countdown = 10 * time.Minute
-	if running := row.Run.RunningJob(); !u.Live && row.Job == nil && running != nil {
-		u = alerts.JobUsage(l.Policy, running, l.Now)
-	} else if !u.Live && row.Job == nil && row.Run.Ticking() {
+	switch running := row.RunningJob(); {
+	case u.Live:
+		return timeLeft(u)
+	case running != nil:
+		return timeLeft(alerts.JobUsage(l.Policy, running, l.Now))
+	case row.Job == nil && row.Run.Ticking():
 		return orDash("")
-	} else if !u.Live {
-		return text.Dim.Of(l.Ago(row.Ended()))
 	}
+	return text.Dim.Of(l.Ago(row.Ended()))
+}
+
+func timeLeft(u alerts.Usage) text.Line {
+	const countdown = 10 * time.Minute
 	word := text.Rough(u.Left())
 	if u.Left() < 0 {
 		word = "-" + text.Rough(-u.Left())
@@ -117,12 +129,14 @@ func (l *Look) left(row alerts.Row, u alerts.Usage) text.Line {
 		word = text.Span(u.Left())
 	}
 	line := LevelTone(u.Level).Of(word)
-	if wait, first := u.WaitLeft(); first && wait > 0 {
-		line = text.Join(line, text.Dim.Of(" ("+text.Rough(wait)+")"))
-	} else if first {
-		line = text.Join(line, text.Dim.Of(" (past)"))
+	wait, endsFirst := u.WaitLeft()
+	switch {
+	case !endsFirst:
+		return line
+	case wait > 0:
+		return text.Join(line, text.Dim.Of(" ("+text.Rough(wait)+")"))
 	}
-	return line
+	return text.Join(line, text.Dim.Of(" (past)"))
 }
 
 // outcomeTone is an outcome's colour.
@@ -152,15 +166,17 @@ func stateTone(state data.JobState) text.Tone {
 // outcome has room for one word and one sign on screen, so it picks the most telling.
 func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	run := row.Run
-	word, tone, broken := run.Outcome.String(), outcomeTone(run.Outcome), run.Broken() && run.Over()
+	word, tone := run.Outcome.String(), outcomeTone(run.Outcome)
+	broken := run.Broken() && run.Over()
 	if row.Job != nil {
-		word, tone, broken = row.Job.State.String(), stateTone(row.Job.State), row.Job.State.Broken()
+		word, tone = row.Job.State.String(), stateTone(row.Job.State)
+		broken = row.Job.State.Broken()
 	}
 	switch job := run.BrokenJob(); {
 	case width == 0:
 		return tone.Of(word)
 	case broken && l.MendedBy(run, row.Job) != nil:
-		word, tone = "mended", text.Good
+		word, tone = "recovered", text.Good
 	case broken && l.Retried(run):
 		word, tone = "retried", text.Warn
 	case broken && row.Job == nil && job != nil && job.State == data.JobExhausted:
@@ -189,71 +205,86 @@ func (l *Look) unconfirmed(row alerts.Row) bool {
 func (l *Look) note(row alerts.Row, width int) text.Line {
 	run := row.Run
 	var notes []text.Line
-	add := func(yes bool, tone text.Tone, note string) {
-		if yes {
-			notes = append(notes, tone.Of(note))
-		}
+	if l.unconfirmed(row) {
+		notes = append(notes, text.Warn.Of("unconfirmed"))
+	}
+	if row.Job == nil && run.Unverified {
+		notes = append(notes, text.Warn.Of("unverified"))
+	}
+	if l.History.Likely(row, l.Now) {
+		notes = append(notes, text.Warn.Of("likely to time out"))
+	}
+	if run.RetryOf != "" {
+		notes = append(notes, text.Accent.Of("retry of "+data.Short(run.RetryOf)))
 	}
 	broken := run.Broken() && (row.Job == nil || row.Job.State.Broken())
-	add(l.unconfirmed(row), text.Warn, "unconfirmed")
-	add(row.Job == nil && run.Unverified, text.Warn, "unverified")
-	add(l.History.Likely(row, l.Now), text.Warn, "likely to time out")
-	if run.RetryOf != "" {
-		add(true, text.Accent, "retry of "+data.Short(run.RetryOf))
-	}
-	if retries := l.Retries(run); broken && l.MendedBy(run, row.Job) != nil {
-		add(true, text.Good, "mended by "+l.MendedBy(run, row.Job).ShortID())
+	recovery, retries := l.MendedBy(run, row.Job), l.Retries(run)
+	if broken && recovery != nil {
+		notes = append(notes, text.Good.Of("recovered by "+recovery.ShortID()))
 	} else if len(retries) > 0 {
-		add(true, text.Accent, "retried as "+retries[len(retries)-1].ShortID())
+		notes = append(notes, text.Accent.Of("retried as "+retries[len(retries)-1].ShortID()))
 	}
 	if broken {
-		add(true, text.Dim, brief(l.Mask(run.Failure(row.Job).Message), width))
+		notes = append(notes, text.Dim.Of(brief(l.Mask(run.Failure(row.Job).Message), width)))
 	}
 	return text.JoinWith(" · ", notes...)
 }
 
 // Explain says in a few sentences why a row looks as it does.
 func (l *Look) Explain(row alerts.Row) []text.Line {
-	judgement := alerts.Judge(l.Policy, row, l.Now)
-	lines := []text.Line{l.usageSentence(row, judgement.Focus)}
-	if job := row.RunningJob(); job != nil && job != judgement.Focus.Job {
-		lines = append(lines, l.usageSentence(row, alerts.JobUsage(l.Policy, job, l.Now)))
+	var lines []text.Line
+	// For a run that is likely to time out, the forecast below says it better.
+	note := l.note(row, 0)
+	if len(note) > 0 && (row.Run.Broken() || !l.History.Likely(row, l.Now)) {
+		lines = append(lines, note)
 	}
-	if own := alerts.OwnUsage(l.Policy, row.Run, l.Now); row.Job == nil && own.Elapsed > l.Policy.SoftTimeout {
-		lines = append(lines, text.Warn.Of(fmt.Sprintf("At %s the run is past its soft timeout of %s.", text.Span(own.Elapsed), policy.FormatDuration(l.Policy.SoftTimeout))))
+	focus := alerts.Judge(l.Policy, row, l.Now).Focus
+	lines = append(lines, text.Plain.Of(l.usageSentence(row, focus)))
+	if job := row.RunningJob(); job != nil && job != focus.Job {
+		lines = append(lines, text.Plain.Of(l.usageSentence(row, alerts.JobUsage(l.Policy, job, l.Now))))
+	}
+	own := alerts.OwnUsage(l.Policy, row.Run, l.Now)
+	if row.Job == nil && own.Elapsed > l.Policy.SoftTimeout {
+		lines = append(lines, text.Warn.Of(fmt.Sprintf("At %s the run is past its soft timeout of %s.",
+			text.Span(own.Elapsed), policy.FormatDuration(l.Policy.SoftTimeout))))
 	}
 	if forecast, ok := l.History.Forecast(row, l.Now); ok {
 		lines = append(lines, forecastSentence(forecast))
 	}
-	if note := l.note(row, 0); len(note) > 0 && (row.Run.Broken() || !l.History.Likely(row, l.Now)) {
-		lines = append([]text.Line{note}, lines...)
-	}
 	return lines
 }
 
-func (l *Look) usageSentence(row alerts.Row, u alerts.Usage) text.Line {
-	subject, kind, limit := "The run", "", policy.FormatDuration(u.Timeout)
+func (l *Look) usageSentence(row alerts.Row, u alerts.Usage) string {
+	subject, limit := "The run", policy.FormatDuration(u.Timeout)
 	if u.Job != nil {
-		subject, kind = u.Job.Name, u.Job.Source.String()+" "
+		subject = u.Job.Name
+		limit += " " + u.Job.Source.String()
 	}
 	switch {
 	case !u.Known:
-		return text.Plain.Of("The run's start was not seen, so its own time is not known.")
+		return "The run's start was not seen, so its own time is not known."
 	case row.Run.State == data.StateQueued:
-		return text.Plain.Of("The run is queued, and has used none of its time.")
+		return "The run is queued, and has used none of its time."
 	case !u.Live:
-		return text.Plain.Of(fmt.Sprintf("%s used %s of its %s %stimeout.", subject, text.Span(u.Elapsed), limit, kind))
+		return fmt.Sprintf("%s used %s of its %s timeout.", subject, text.Span(u.Elapsed), limit)
+	case u.Left() < 0:
+		return fmt.Sprintf("%s is %s past its %s timeout, and has not reported an end.%s",
+			subject, text.Span(-u.Left()), limit, waitSentence(u))
 	}
-	sentence := fmt.Sprintf("%s has used %s of its %s %stimeout and runs out at %s.", subject, text.Span(u.Elapsed), limit, kind, l.Clock(l.Now.Add(u.Left())))
-	if u.Left() < 0 {
-		sentence = fmt.Sprintf("%s is %s past its %s %stimeout, and has not reported an end.", subject, text.Span(-u.Left()), limit, kind)
+	return fmt.Sprintf("%s has used %s of its %s timeout and runs out at %s.%s",
+		subject, text.Span(u.Elapsed), limit, l.Clock(l.Now.Add(u.Left())), waitSentence(u))
+}
+
+// waitSentence is empty unless the workflow stops waiting before the job's timeout.
+func waitSentence(u alerts.Usage) string {
+	wait, endsFirst := u.WaitLeft()
+	switch {
+	case !endsFirst:
+		return ""
+	case wait > 0:
+		return " The workflow stops waiting first, in " + text.Span(wait) + "."
 	}
-	if wait, first := u.WaitLeft(); first && wait > 0 {
-		sentence += " The workflow stops waiting first, in " + text.Span(wait) + "."
-	} else if first {
-		sentence += fmt.Sprintf(" The workflow's wait of %s is already past.", policy.FormatDuration(u.Job.Wait))
-	}
-	return text.Plain.Of(sentence)
+	return " The workflow's wait of " + policy.FormatDuration(u.Job.Wait) + " is already past."
 }
 
 func forecastSentence(f alerts.Forecast) text.Line {
@@ -264,8 +295,10 @@ func forecastSentence(f alerts.Forecast) text.Line {
 	if f.AtLeast {
 		sentence += "at least "
 	}
-	if sentence += text.Span(f.Typical); f.InTimeKnown {
-		return tone.Of(fmt.Sprintf("%s; of %d that got this far, %.0f%% finished in time.", sentence, f.Peers, f.InTime*100))
+	sentence += text.Span(f.Typical)
+	if f.InTimeKnown {
+		odds := fmt.Sprintf("of %d that got this far, %.0f%% finished in time", f.Peers, f.InTime*100)
+		return tone.Of(sentence + "; " + odds + ".")
 	}
 	return tone.Of(fmt.Sprintf("%s, going by %d past jobs.", sentence, f.Samples))
 }
@@ -274,8 +307,8 @@ func forecastSentence(f alerts.Forecast) text.Line {
 func (l *Look) Overrides() (lines []string) {
 	for _, job := range l.CloudJobs {
 		if o := job.Override; job.Overridden() {
-			lines = append(lines, fmt.Sprintf("%s has %s in place of %s, set %s by %s",
-				job.Name, policy.FormatDuration(o.Timeout), policy.FormatDuration(o.Original), l.Ago(o.Since), o.By))
+			lines = append(lines, fmt.Sprintf("%s has %s in place of %s, set %s by %s", job.Name,
+				policy.FormatDuration(o.Timeout), policy.FormatDuration(o.Original), l.Ago(o.Since), o.By))
 		}
 	}
 	return lines

@@ -28,8 +28,12 @@ func categoryTone(category policy.Category) text.Tone {
 // TriageColumns are the columns of the Triage table.
 func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
 	return []text.Column[*alerts.Group]{
-		{Title: "N", Width: 3, Right: true, Cell: func(g *alerts.Group, _ int) text.Line { return text.Strong.Of(strconv.Itoa(len(g.Members))) }},
-		{Title: "PIPELINE", Width: 13, Grow: 6, Cell: func(g *alerts.Group, w int) text.Line { return pipeline(g.Workflow, w) }},
+		{Title: "N", Width: 3, Right: true, Cell: func(g *alerts.Group, _ int) text.Line {
+			return text.Strong.Of(strconv.Itoa(len(g.Members)))
+		}},
+		{Title: "PIPELINE", Width: 13, Grow: 6, Cell: func(g *alerts.Group, w int) text.Line {
+			return pipeline(g.Workflow, w)
+		}},
 		{Title: "JOB", Width: 18, Drop: 3, Cell: func(g *alerts.Group, w int) text.Line {
 			if w > 0 {
 				return orDash(strings.TrimSuffix(g.Job, "-job"))
@@ -38,14 +42,22 @@ func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
 		}},
 		{Title: "KIND", Width: 9, Cell: func(g *alerts.Group, _ int) text.Line {
 			if g.Mended == len(g.Members) {
-				return text.Good.Of("mended")
+				return text.Good.Of("recovered")
 			}
 			return text.Bad.Of(strings.TrimPrefix(string(g.Kind), "retry_"))
 		}},
-		{Title: "CATEGORY", Width: 14, Cell: func(g *alerts.Group, _ int) text.Line { return categoryTone(g.Category).Of(string(g.Category)) }},
-		{Title: "LAST", Width: 4, Right: true, Cell: func(g *alerts.Group, _ int) text.Line { return text.Dim.Of(text.Rough(l.Now.Sub(g.Last()))) }},
-		{Title: "OVER TIME", Width: 12, Drop: 2, Cell: func(g *alerts.Group, _ int) text.Line { return text.Accent.Of(text.Spark(g.Spark)) }},
-		{Title: "CAUSE", Width: 28, Grow: 200, Cell: func(g *alerts.Group, w int) text.Line { return text.Plain.Of(brief(g.Cause, w)) }},
+		{Title: "CATEGORY", Width: 14, Cell: func(g *alerts.Group, _ int) text.Line {
+			return categoryTone(g.Category).Of(string(g.Category))
+		}},
+		{Title: "LAST", Width: 4, Right: true, Cell: func(g *alerts.Group, _ int) text.Line {
+			return text.Dim.Of(text.Rough(l.Now.Sub(g.Last())))
+		}},
+		{Title: "OVER TIME", Width: 12, Drop: 2, Cell: func(g *alerts.Group, _ int) text.Line {
+			return text.Accent.Of(text.Spark(g.Spark))
+		}},
+		{Title: "CAUSE", Width: 28, Grow: 200, Cell: func(g *alerts.Group, w int) text.Line {
+			return text.Plain.Of(brief(g.Cause, w))
+		}},
 	}
 }
 
@@ -53,16 +65,18 @@ func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
 func (l *Look) Group(g *alerts.Group) []text.Line {
 	const mostScenes = 12
 	scenes := g.Scenes()
-	reach := fmt.Sprintf("%d× %s, %s to %s", len(g.Members), cmp.Or(g.Job, "the run"), l.Clock(g.First()), l.Clock(g.Last()))
+	reach := fmt.Sprintf("%d× %s, %s to %s",
+		len(g.Members), cmp.Or(g.Job, "the run"), l.Clock(g.First()), l.Clock(g.Last()))
 	if g.Mended > 0 {
-		reach += fmt.Sprintf(", %d mended", g.Mended)
+		reach += fmt.Sprintf(", %d recovered", g.Mended)
 	}
 	if len(scenes) > mostScenes {
 		scenes = append(scenes[:mostScenes], fmt.Sprintf("and %d more", len(scenes)-mostScenes))
 	}
 	return []text.Line{
 		text.Strong.Of(g.Cause), text.Plain.Of(g.Advice),
-		text.Join(text.Accent.Of(text.Spark(g.Spark)), text.Plain.Of(" "+reach)), text.Dim.Of(strings.Join(scenes, ", ")),
+		text.Join(text.Accent.Of(text.Spark(g.Spark)), text.Plain.Of(" "+reach)),
+		text.Dim.Of(strings.Join(scenes, ", ")),
 	}
 }
 
@@ -76,10 +90,18 @@ func (l *Look) AlertColumns() []text.Column[*alerts.Alert] {
 			return level(a.Level, w)
 		}},
 		{Title: "ID", Width: 26, Drop: 3, Cell: func(a *alerts.Alert, _ int) text.Line { return text.Dim.Of(a.ID) }},
-		{Title: "KIND", Width: 15, Cell: func(a *alerts.Alert, _ int) text.Line { return text.Plain.Of(string(a.Kind)) }},
-		{Title: "PIPELINE", Width: 13, Grow: 9, Cell: func(a *alerts.Alert, w int) text.Line { return pipeline(a.Workflow, w) }},
-		{Title: "FOR", Width: 4, Right: true, Cell: func(a *alerts.Alert, _ int) text.Line { return text.Dim.Of(text.Rough(l.Now.Sub(a.Since))) }},
-		{Title: "MESSAGE", Width: 36, Grow: 200, Cell: func(a *alerts.Alert, _ int) text.Line { return text.JoinWith(" · ", l.Alert(a)...) }},
+		{Title: "KIND", Width: 15, Cell: func(a *alerts.Alert, _ int) text.Line {
+			return text.Plain.Of(string(a.Kind))
+		}},
+		{Title: "PIPELINE", Width: 13, Grow: 9, Cell: func(a *alerts.Alert, w int) text.Line {
+			return pipeline(a.Workflow, w)
+		}},
+		{Title: "FOR", Width: 4, Right: true, Cell: func(a *alerts.Alert, _ int) text.Line {
+			return text.Dim.Of(text.Rough(l.Now.Sub(a.Since)))
+		}},
+		{Title: "MESSAGE", Width: 36, Grow: 200, Cell: func(a *alerts.Alert, _ int) text.Line {
+			return text.JoinWith(" · ", l.Alert(a)...)
+		}},
 	}
 }
 
@@ -90,7 +112,11 @@ func (l *Look) Alert(a *alerts.Alert) []text.Line {
 		lines = append(lines, text.Warn.Of("unconfirmed: the job may have ended"))
 	}
 	if a.Ack != nil {
-		lines = append(lines, text.Good.Of(strings.TrimSuffix(fmt.Sprintf("acknowledged by %s until %s: %s", a.Ack.Who, l.Clock(a.Ack.Until), a.Ack.Reason), ": ")))
+		ack := fmt.Sprintf("acknowledged by %s until %s", a.Ack.Who, l.Clock(a.Ack.Until))
+		if a.Ack.Reason != "" {
+			ack += ": " + a.Ack.Reason
+		}
+		lines = append(lines, text.Good.Of(ack))
 	}
 	return lines
 }
@@ -106,16 +132,29 @@ func Status(record data.Record) data.Status {
 
 // JournalColumns are the columns of the Journal table.
 func (l *Look) JournalColumns() []text.Column[data.Record] {
-	tones := map[data.Status]text.Tone{data.StatusUncertain: text.Warn, data.StatusFailed: text.Bad, data.StatusLaunched: text.Good, data.StatusDone: text.Good}
+	tones := map[data.Status]text.Tone{
+		data.StatusUncertain: text.Warn,
+		data.StatusFailed:    text.Bad,
+		data.StatusLaunched:  text.Good,
+		data.StatusDone:      text.Good,
+	}
 	return []text.Column[data.Record]{
 		{Title: "WHEN", Width: 12, Cell: func(r data.Record, w int) text.Line { return l.when(r.Time, w) }},
-		{Title: "ID", Width: 8, Drop: 3, Cell: func(r data.Record, _ int) text.Line { return text.Dim.Of(data.Short(r.ID)) }},
+		{Title: "ID", Width: 8, Drop: 3, Cell: func(r data.Record, _ int) text.Line {
+			return text.Dim.Of(data.Short(r.ID))
+		}},
 		{Title: "WHO", Width: 12, Grow: 12, Cell: func(r data.Record, _ int) text.Line { return orDash(r.Who) }},
 		{Title: "ACTION", Width: 12, Cell: func(r data.Record, _ int) text.Line { return orDash(string(r.Action)) }},
-		{Title: "STATUS", Width: 9, Cell: func(r data.Record, _ int) text.Line { return tones[Status(r)].Of(string(Status(r))) }},
-		{Title: "PIPELINE", Width: 13, Grow: 8, Cell: func(r data.Record, w int) text.Line { return pipeline(r.Workflow, w) }},
+		{Title: "STATUS", Width: 9, Cell: func(r data.Record, _ int) text.Line {
+			return tones[Status(r)].Of(string(Status(r)))
+		}},
+		{Title: "PIPELINE", Width: 13, Grow: 8, Cell: func(r data.Record, w int) text.Line {
+			return pipeline(r.Workflow, w)
+		}},
 		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(r data.Record, w int) text.Line { return scene(r.Scene, w) }},
-		{Title: "WHAT", Width: 30, Grow: 200, Drop: 2, Cell: func(r data.Record, _ int) text.Line { return text.JoinWith(" · ", Record(r)...) }},
+		{Title: "WHAT", Width: 30, Grow: 200, Drop: 2, Cell: func(r data.Record, _ int) text.Line {
+			return text.JoinWith(" · ", Record(r)...)
+		}},
 	}
 }
 
@@ -126,7 +165,8 @@ func Record(r data.Record) []text.Line {
 		forced = text.Warn.Of("forced")
 	}
 	return []text.Line{
-		text.JoinWith(" · ", forced, labelled("run ", data.Short(r.Run)), text.Plain.Of(r.Job), text.Plain.Of(r.Change)),
+		text.JoinWith(" · ", forced, labelled("run ", data.Short(r.Run)),
+			text.Plain.Of(r.Job), text.Plain.Of(r.Change)),
 		text.Plain.Of(r.Result), labelled("reason: ", r.Reason),
 	}
 }

@@ -33,7 +33,8 @@ func (l *Look) Mask(s string) string {
 
 // Clock words a time without its zone, with the day unless it is today.
 func (l *Look) Clock(at time.Time) string {
-	if at = at.In(l.Zone); at.Format(time.DateOnly) != l.Now.In(l.Zone).Format(time.DateOnly) {
+	at = at.In(l.Zone)
+	if at.Format(time.DateOnly) != l.Now.In(l.Zone).Format(time.DateOnly) {
 		return at.Format("Jan 2 15:04")
 	}
 	return at.Format(time.TimeOnly)
@@ -137,7 +138,8 @@ func (p *Page) Add(parts ...text.Line) {
 func (p *Page) Field(label string, parts ...text.Line) {
 	const labelWidth = 10
 	if value := text.Join(parts...); len(value) > 0 {
-		p.Lines = append(p.Lines, text.Hang(text.Dim.Of(label+" ").Fit(max(labelWidth, len(label)+1)), value, p.Width)...)
+		padded := text.Dim.Of(label + " ").Fit(max(labelWidth, len(label)+1))
+		p.Lines = append(p.Lines, text.Hang(padded, value, p.Width)...)
 	}
 }
 
@@ -151,8 +153,10 @@ func (p *Page) Section(title string) {
 
 // block appends text that keeps its own line breaks.
 func (p *Page) block(tone text.Tone, s string) {
+	const deepestIndent = 40
 	for line := range strings.SplitSeq(strings.TrimRight(s, "\n"), "\n") {
 		body := strings.TrimLeft(line, " ")
-		p.Lines = append(p.Lines, text.Hang(text.Space(min(len(line)-len(body), 40)), tone.Of(body), p.Width)...)
+		indent := text.Space(min(len(line)-len(body), deepestIndent))
+		p.Lines = append(p.Lines, text.Hang(indent, tone.Of(body), p.Width)...)
 	}
 }

@@ -35,7 +35,8 @@ func (l *Look) Plan(plan *actions.Plan, width int) []text.Line {
 		if check.Verdict <= actions.Unchecked {
 			detail = check.Name + ": " + detail
 		}
-		p.Lines = append(p.Lines, text.Hang(verdictTone(check.Verdict).Of(check.Verdict.String()).Fit(verdictWidth), tone.Of(detail), width)...)
+		verdict := verdictTone(check.Verdict).Of(check.Verdict.String()).Fit(verdictWidth)
+		p.Lines = append(p.Lines, text.Hang(verdict, tone.Of(detail), width)...)
 	}
 	if plan.Snippet != "" {
 		p.Section("The change that the workflow needs")
@@ -61,13 +62,16 @@ func (l *Look) Batch(batch *actions.Batch, force bool, width int) []text.Line {
 		if run := l.View.Run(plan.Target()); run != nil {
 			name = strings.TrimSpace(fmt.Sprintf("%s %s %s", name, run.Workflow, run.Scene))
 		}
-		notes, least := []text.Line{text.Plain.Of(name), text.Accent.Of(plan.Change())}, actions.Unchecked
+		notes := []text.Line{text.Plain.Of(name), text.Accent.Of(plan.Change())}
+		mildestShown := actions.Unchecked
 		if plan.Obstacle(force) != "" {
-			label, least = text.Bad.Of("left out"), actions.Blocked
+			label = text.Bad.Of("left out")
+			mildestShown = actions.Blocked
 		}
 		for _, check := range plan.Checks {
-			if check.Verdict >= least {
-				notes = append(notes, text.Join(verdictTone(check.Verdict).Of(check.Verdict.String()+": "), text.Plain.Of(l.Mask(check.Detail))))
+			if check.Verdict >= mildestShown {
+				verdict := verdictTone(check.Verdict).Of(check.Verdict.String() + ": ")
+				notes = append(notes, text.Join(verdict, text.Plain.Of(l.Mask(check.Detail))))
 			}
 		}
 		p.Lines = append(p.Lines, text.Hang(label.Fit(10), text.JoinWith(" · ", notes...), width)...)
@@ -87,9 +91,11 @@ func Doubts(looked []data.Record, err error) (notes []string) {
 	}
 	for _, r := range looked {
 		if r.Status == data.StatusLaunched {
-			notes = append(notes, fmt.Sprintf("The uncertain launch %s of %s did start, as %s", data.Short(r.ID), r.Workflow, r.Launched))
+			notes = append(notes, fmt.Sprintf("The uncertain launch %s of %s did start, as %s",
+				data.Short(r.ID), r.Workflow, r.Launched))
 		} else {
-			notes = append(notes, fmt.Sprintf("The launch %s of %s is still uncertain: no run has its label, and it is not resent unless you force it", data.Short(r.ID), r.Workflow))
+			notes = append(notes, fmt.Sprintf("The launch %s of %s is still uncertain: no run has its label, "+
+				"and it is not resent unless you force it", data.Short(r.ID), r.Workflow))
 		}
 	}
 	return notes

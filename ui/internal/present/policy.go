@@ -23,13 +23,25 @@ func DriftColumns() []text.Column[alerts.Drift] {
 	}
 	type drift = alerts.Drift
 	return []text.Column[drift]{
-		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(d drift, w int) text.Line { return pipeline(cmp.Or(d.Workflow, "(Monitoring)"), w) }},
-		{Title: "STAGE", Width: 15, Grow: 7, Cell: func(d drift, w int) text.Line { return stage(d.Workflow, d.Stage, w) }},
+		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(d drift, w int) text.Line {
+			return pipeline(cmp.Or(d.Workflow, "(Monitoring)"), w)
+		}},
+		{Title: "STAGE", Width: 15, Grow: 7, Cell: func(d drift, w int) text.Line {
+			return stage(d.Workflow, d.Stage, w)
+		}},
 		{Title: "POLICY", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line { return budget(d.Policy) }},
-		{Title: "LOGGED", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Logged, d.Policy) }},
-		{Title: "ENFORCED", Width: 8, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Enforced, d.Policy) }},
-		{Title: "WAIT", Width: 4, Right: true, Cell: func(d drift, _ int) text.Line { return beside(d.Wait, d.Policy) }},
-		{Title: "FINDINGS", Width: 14, Grow: 200, Cell: func(d drift, _ int) text.Line { return orDash(strings.Join(d.Findings, "; ")) }},
+		{Title: "LOGGED", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line {
+			return beside(d.Logged, d.Policy)
+		}},
+		{Title: "ENFORCED", Width: 8, Right: true, Cell: func(d drift, _ int) text.Line {
+			return beside(d.Enforced, d.Policy)
+		}},
+		{Title: "WAIT", Width: 4, Right: true, Cell: func(d drift, _ int) text.Line {
+			return beside(d.Wait, d.Policy)
+		}},
+		{Title: "FINDINGS", Width: 14, Grow: 200, Cell: func(d drift, _ int) text.Line {
+			return orDash(strings.Join(d.Findings, "; "))
+		}},
 	}
 }
 
@@ -37,12 +49,18 @@ func DriftColumns() []text.Column[alerts.Drift] {
 func AdviceColumns() []text.Column[alerts.Advice] {
 	type advice = alerts.Advice
 	return []text.Column[advice]{
-		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(a advice, w int) text.Line { return pipeline(a.Workflow, w) }},
+		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(a advice, w int) text.Line {
+			return pipeline(a.Workflow, w)
+		}},
 		{Title: "STAGE", Width: 14, Grow: 8, Cell: func(a advice, _ int) text.Line { return orDash(a.Stage) }},
 		{Title: "IS", Width: 8, Cell: func(a advice, _ int) text.Line { return text.Warn.Of(a.Verdict) }},
 		{Title: "NOW", Width: 6, Right: true, Cell: func(a advice, _ int) text.Line { return budget(a.Budget) }},
-		{Title: "PROPOSED", Width: 8, Right: true, Cell: func(a advice, _ int) text.Line { return text.Strong.Of(policy.FormatDuration(a.Proposed)) }},
-		{Title: "SPARES", Width: 18, Grow: 20, Cell: func(a advice, _ int) text.Line { return text.Plain.Of(spared(a)) }},
+		{Title: "PROPOSED", Width: 8, Right: true, Cell: func(a advice, _ int) text.Line {
+			return text.Strong.Of(policy.FormatDuration(a.Proposed))
+		}},
+		{Title: "SPARES", Width: 18, Grow: 20, Cell: func(a advice, _ int) text.Line {
+			return text.Plain.Of(spared(a))
+		}},
 	}
 }
 
@@ -53,7 +71,8 @@ func spared(a alerts.Advice) string {
 // Advice gives the evidence for a proposal, and its lever.
 func Advice(a alerts.Advice) []text.Line {
 	return []text.Line{
-		text.Plain.Of(fmt.Sprintf("%s: %s. %s would have spared %s.", a.Job, a.Evidence, policy.FormatDuration(a.Proposed), spared(a))),
+		text.Plain.Of(fmt.Sprintf("%s: %s. %s would have spared %s.",
+			a.Job, a.Evidence, policy.FormatDuration(a.Proposed), spared(a))),
 		text.Plain.Of("The policy does not change the deployment; for that, " + a.Lever + "."),
 	}
 }
@@ -61,29 +80,36 @@ func Advice(a alerts.Advice) []text.Line {
 // SettingColumns are the columns of the effective policy.
 func SettingColumns() []text.Column[policy.Setting] {
 	return []text.Column[policy.Setting]{
-		{Title: "KEY", Width: 40, Grow: 50, Cell: func(s policy.Setting, _ int) text.Line { return text.Plain.Of(s.Key) }},
+		{Title: "KEY", Width: 40, Grow: 50, Cell: func(s policy.Setting, _ int) text.Line {
+			return text.Plain.Of(s.Key)
+		}},
 		{Title: "FROM", Width: 14, Grow: 14, Cell: func(s policy.Setting, _ int) text.Line {
 			if s.Where() == "built-in" {
 				return text.Dim.Of(s.Where())
 			}
 			return text.Accent.Of(s.Where())
 		}},
-		{Title: "VALUE", Width: 16, Grow: 200, Cell: func(s policy.Setting, _ int) text.Line { return text.Strong.Of(s.Value) }},
+		{Title: "VALUE", Width: 16, Grow: 200, Cell: func(s policy.Setting, _ int) text.Line {
+			return text.Strong.Of(s.Value)
+		}},
 	}
 }
 
 // Budgets sums a pipeline's stage timeouts: those of the written policy, and all.
 func Budgets(pipeline *policy.Pipeline) (written, all time.Duration, writtenStages int) {
 	for _, stage := range pipeline.Stages {
-		if all += stage.Timeout; !stage.Unwritten && stage.Timeout > 0 {
-			written, writtenStages = written+stage.Timeout, writtenStages+1
+		all += stage.Timeout
+		if !stage.Unwritten && stage.Timeout > 0 {
+			written += stage.Timeout
+			writtenStages++
 		}
 	}
 	return written, all, writtenStages
 }
 
-func bothWays(d time.Duration) string {
-	return fmt.Sprintf("%v s (%s)", d.Round(time.Millisecond).Seconds(), policy.FormatDuration(d.Round(time.Millisecond)))
+func inBothUnits(d time.Duration) string {
+	d = d.Round(time.Millisecond)
+	return fmt.Sprintf("%v s (%s)", d.Seconds(), policy.FormatDuration(d))
 }
 
 func inSeconds(retry policy.Retry) string {
@@ -94,18 +120,22 @@ func inSeconds(retry policy.Retry) string {
 	if len(words) == 0 {
 		return "none"
 	}
-	return fmt.Sprintf("waits of %s s; %v s in all", strings.Join(words, ", "), retry.Overhead().Round(time.Millisecond).Seconds())
+	total := retry.Overhead().Round(time.Millisecond)
+	return fmt.Sprintf("waits of %s s; %v s in all", strings.Join(words, ", "), total.Seconds())
 }
 
 // Explain computes what a pipeline's policy comes to.
 func Explain(p *policy.Policy, pipeline *policy.Pipeline, width int) []text.Line {
 	page := &Page{Width: width}
 	page.Add(text.Strong.Of(pipeline.Name))
-	page.Field("Run", text.Plain.Of(fmt.Sprintf("at most %s, with a warning past %s", policy.FormatDuration(pipeline.Timeout), policy.FormatDuration(p.SoftTimeout))))
-	if written, all, stages := Budgets(pipeline); all != written {
-		page.Field("Budget", text.Plain.Of(fmt.Sprintf("%s over %s; %s with those that only the workflow names", bothWays(written), text.Count(stages, "written stage"), bothWays(all))))
+	page.Field("Run", text.Plain.Of(fmt.Sprintf("at most %s, with a warning past %s",
+		policy.FormatDuration(pipeline.Timeout), policy.FormatDuration(p.SoftTimeout))))
+	written, all, stages := Budgets(pipeline)
+	if all != written {
+		page.Field("Budget", text.Plain.Of(fmt.Sprintf("%s over %s; %s with those that only the workflow names",
+			inBothUnits(written), text.Count(stages, "written stage"), inBothUnits(all))))
 	} else if all > 0 {
-		page.Field("Budget", text.Plain.Of(bothWays(all)+" over "+text.Count(stages, "stage")))
+		page.Field("Budget", text.Plain.Of(inBothUnits(all)+" over "+text.Count(stages, "stage")))
 	}
 	shared := inSeconds(p.RetryFor(pipeline, nil, ""))
 	page.Field("Retries", text.Plain.Of(shared))
@@ -114,8 +144,10 @@ func Explain(p *policy.Policy, pipeline *policy.Pipeline, width int) []text.Line
 	}
 	bound := p.LaunchBound()
 	plain, jittered := bound.WorstCase()
-	page.Field("Launch", text.Plain.Of(fmt.Sprintf("Headroom's own takes at worst %s, or %s with jitter: %d attempts of %s, and %s",
-		bothWays(plain), bothWays(jittered), len(bound.Retry.Delays())+1, policy.FormatDuration(bound.Timeout), inSeconds(bound.Retry))))
+	page.Field("Launch", text.Plain.Of(fmt.Sprintf(
+		"Headroom's own takes at worst %s, or %s with jitter: %d attempts of %s, and %s",
+		inBothUnits(plain), inBothUnits(jittered),
+		len(bound.Retry.Delays())+1, policy.FormatDuration(bound.Timeout), inSeconds(bound.Retry))))
 	for i := range pipeline.Stages {
 		stage := &pipeline.Stages[i]
 		page.Section(stage.Name + " (" + stage.Job + ")")
@@ -126,7 +158,7 @@ func Explain(p *policy.Policy, pipeline *policy.Pipeline, width int) []text.Line
 		if stage.Polling.MaxRetries != nil {
 			page.Field("Polling", text.Plain.Of("for its marker, with "+inSeconds(stage.Polling.Over(p.Retry))))
 		}
-		page.Field("Lever", text.Plain.Of(alerts.LeverAdvice(pipeline, stage, 0)))
+		page.Field("Lever", text.Plain.Of(pipeline.LeverAdvice(stage, 0)))
 	}
 	return page.Lines
 }
@@ -135,13 +167,14 @@ func stageBudget(p *policy.Policy, stage *policy.Stage) string {
 	if stage.Timeout == 0 {
 		var choices []string
 		for _, table := range []map[string]time.Duration{p.BundleTier, p.SceneComplexity} {
-			for _, name := range slices.SortedFunc(maps.Keys(table), func(a, b string) int { return cmp.Or(cmp.Compare(table[a], table[b]), cmp.Compare(a, b)) }) {
+			shortestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(table[a], table[b]), cmp.Compare(a, b)) }
+			for _, name := range slices.SortedFunc(maps.Keys(table), shortestFirst) {
 				choices = append(choices, fmt.Sprintf("%s %v s", name, table[name].Seconds()))
 			}
 		}
 		return "adaptive, by bundle_tier or scene_complexity: " + strings.Join(choices, ", ")
 	}
-	words := bothWays(stage.Timeout)
+	words := inBothUnits(stage.Timeout)
 	if stage.Unwritten {
 		words += ", from the workflow and not the written policy"
 	}

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,7 +19,8 @@ func noData() text.Line { return text.Dim.Of("no data") }
 func number(n *int, tone text.Tone) text.Line {
 	if n == nil {
 		return noData()
-	} else if *n == 0 {
+	}
+	if *n == 0 {
 		tone = text.Dim
 	}
 	return tone.Of(strconv.Itoa(*n))
@@ -27,7 +29,8 @@ func number(n *int, tone text.Tone) text.Line {
 func (l *Look) against(d *time.Duration, budget time.Duration) text.Line {
 	if d == nil {
 		return noData()
-	} else if budget == 0 {
+	}
+	if budget == 0 {
 		return text.Plain.Of(text.Span(*d))
 	}
 	return LevelTone(l.Policy.Thresholds.Level(float64(*d) / float64(budget))).Of(text.Span(*d))
@@ -38,8 +41,12 @@ type trend = *alerts.Trend
 // TrendColumns are the columns of the Trends table.
 func (l *Look) TrendColumns() []text.Column[trend] {
 	names := []text.Column[trend]{
-		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line { return pipeline(t.Workflow, w) }},
-		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, w int) text.Line { return stage(t.Workflow, t.Stage, w) }},
+		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line {
+			return pipeline(t.Workflow, w)
+		}},
+		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, w int) text.Line {
+			return stage(t.Workflow, t.Stage, w)
+		}},
 	}
 	charts := []text.Column[trend]{
 		{Title: "USAGE 0–100%", Width: 23, Drop: 2, Cell: func(t trend, _ int) text.Line { return l.histogram(t) }},
@@ -107,7 +114,7 @@ func overTime(t *alerts.Trend) text.Line {
 	return line
 }
 
-// LaunchRate is the share of launches that got through their retries, or nil.
+// LaunchRate is the share of jobs that their workflow managed to start, or nil.
 func LaunchRate(t *alerts.Trend) *float64 {
 	if t.Launches == nil || t.Exhaustions == nil || *t.Launches == 0 {
 		return nil
@@ -117,24 +124,28 @@ func LaunchRate(t *alerts.Trend) *float64 {
 
 // Trend gives the figures of a stage that its row has no room for.
 func (l *Look) Trend(t *alerts.Trend) []text.Line {
-	launches, retries, errors := noData(), noData(), noData()
+	started, retries, errors := noData(), noData(), noData()
 	if rate := LaunchRate(t); rate != nil {
-		launches = text.Plain.Of(fmt.Sprintf("%.0f%% of %d", *rate*100, *t.Launches))
+		started = text.Plain.Of(fmt.Sprintf("%.0f%% of %d", *rate*100, *t.Launches))
 	}
 	if t.Retries != nil {
 		retries = text.Plain.Of(fmt.Sprintf("%d of %d", *t.RetriesSucceeded, *t.Retries))
 	}
 	if t.Categories != nil {
-		words := []string{"none"}
-		for i, category := range slices.Sorted(maps.Keys(t.Categories)) {
-			words = append(words[:i], fmt.Sprintf("%d %s", t.Categories[category], category))
+		var words []string
+		for _, category := range slices.Sorted(maps.Keys(t.Categories)) {
+			words = append(words, fmt.Sprintf("%d %s", t.Categories[category], category))
 		}
-		errors = text.Plain.Of(strings.Join(words, ", "))
+		errors = text.Plain.Of(cmp.Or(strings.Join(words, ", "), "none"))
 	}
 	return []text.Line{
 		text.Join(text.Dim.Of("usage "), l.histogram(t), text.Dim.Of("  median over time "), overTime(t)),
-		text.Join(text.Dim.Of("launches through "), launches, text.Dim.Of(" · retries succeeded "), retries, text.Dim.Of(" · errors "), errors),
-		text.Join(text.Dim.Of("from "+t.Source+", resting on "), number(t.Count, text.Plain), text.Dim.Of(" runs")),
+		text.JoinWith(" · ",
+			text.Join(text.Dim.Of("jobs started: "), started),
+			text.Join(text.Dim.Of("retries succeeded: "), retries),
+			text.Join(text.Dim.Of("errors: "), errors),
+		),
+		text.Join(text.Dim.Of("from "+t.Source+"; durations measured: "), number(t.Count, text.Plain)),
 	}
 }
 
@@ -152,7 +163,8 @@ func (l *Look) Histogram(t *alerts.Trend, width int) (lines []text.Line) {
 		}
 		if count > 0 {
 			bar := strings.Repeat("█", max(count*room/slices.Max(t.Histogram), 1))
-			lines = append(lines, text.Join(text.Dim.Of(label).Fit(10), tone.Of(bar), text.Plain.Of(" "+strconv.Itoa(count))))
+			figure := text.Plain.Of(" " + strconv.Itoa(count))
+			lines = append(lines, text.Join(text.Dim.Of(label).Fit(10), tone.Of(bar), figure))
 		}
 		if begins, ok := l.edgeAfter(bin); ok {
 			tone = LevelTone(begins)

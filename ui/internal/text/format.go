@@ -60,8 +60,10 @@ func Spark[T ~int | ~int64](values []T) string {
 	heights := []rune("▁▂▃▄▅▆") // a full block would run into the row above
 	out := make([]rune, len(values))
 	for i, value := range values {
-		if out[i] = '·'; value > 0 {
-			out[i] = heights[int(float64(value)/float64(slices.Max(values))*float64(len(heights)-1))]
+		out[i] = '·'
+		if value > 0 {
+			share := float64(value) / float64(slices.Max(values))
+			out[i] = heights[int(share*float64(len(heights)-1))]
 		}
 	}
 	return string(out)

@@ -37,6 +37,12 @@ type span struct {
 	selected bool
 }
 
+// with is other text in the same style.
+func (s span) with(text string) span {
+	s.text = text
+	return s
+}
+
 // Line is one line of toned text.
 type Line []span
 
@@ -68,15 +74,21 @@ func Space(n int) Line { return Plain.Of(strings.Repeat(" ", max(n, 0))) }
 // narrow counts the characters of s if each is known to be printable and one
 // column wide, as nearly all are: ASCII, Latin letters, and what bars are drawn with.
 func narrow(s string) (n int, all bool) {
-	for n < len(s) && s[n]-' ' <= '~'-' ' {
+	for n < len(s) && ' ' <= s[n] && s[n] <= '~' {
 		n++
 	}
 	for _, r := range s[n:] {
-		if n++; (r < ' ' || r > '~') && (r < '®' || r > 'ɏ') && (r < '─' || r > '▸') && r != '–' && r != '…' {
+		if !isNarrow(r) {
 			return 0, false
 		}
+		n++
 	}
 	return n, true
+}
+
+func isNarrow(r rune) bool {
+	ascii, latin, drawing := ' ' <= r && r <= '~', '®' <= r && r <= 'ɏ', '─' <= r && r <= '▸'
+	return ascii || latin || drawing || r == '–' || r == '…'
 }
 
 // Jobs colour their logs, and that is not worth showing as noise.
@@ -159,8 +171,8 @@ func (l Line) split(room int) (head, rest Line) {
 	for i, s := range l {
 		start := prefix(s.text, room)
 		if len(start) < len(s.text) {
-			head = append(Join(l[:i]), span{start, s.tone, s.selected})
-			return head, Join(Line{{s.text[len(start):], s.tone, s.selected}}, l[i+1:])
+			head = append(Join(l[:i]), s.with(start))
+			return head, Join(Line{s.with(s.text[len(start):])}, l[i+1:])
 		}
 		room = max(room-width(s.text), 0)
 	}
@@ -171,12 +183,13 @@ func (l Line) split(room int) (head, rest Line) {
 func (l Line) Cut(room int) Line {
 	if room <= 0 {
 		return nil
-	} else if l.Width() <= room {
+	}
+	if l.Width() <= room {
 		return l
 	}
 	head, _ := l.split(room - 1)
 	last := head[len(head)-1]
-	return Join(head, Line{{"…", last.tone, last.selected}})
+	return Join(head, Line{last.with("…")})
 }
 
 // Fit cuts or pads the line to exactly a width.
@@ -198,14 +211,17 @@ func (l Line) Wrap(room int) (lines []Line) {
 			break
 		}
 		whole := head.String()
-		if at := strings.LastIndexByte(whole, ' '); at > len(whole)/2 && !strings.HasPrefix(rest[0].text, " ") {
-			head, rest = l.split(width(whole[:at+1]))
+		lastSpace := strings.LastIndexByte(whole, ' ')
+		midWord := !strings.HasPrefix(rest[0].text, " ")
+		if midWord && lastSpace > len(whole)/2 {
+			head, rest = l.split(width(whole[:lastSpace+1]))
 		}
 		if head.Width() == 0 { // one character is wider than the room
 			break
 		}
 		rest[0].text = strings.TrimPrefix(rest[0].text, " ")
-		lines, l = append(lines, head), rest
+		lines = append(lines, head)
+		l = rest
 	}
 	return append(lines, l)
 }

@@ -8,7 +8,9 @@ import (
 )
 
 func TestALineFitsExactlyWhateverItsCharacters(t *testing.T) {
-	for _, s := range []string{"plain words", "厨房厨房厨房", "ǅःAAAAAAAAAAAŰ*-?", "e\u0301e\u0301e\u0301", "🇩🇪🇩🇪🇩🇪", "किताबकिताब"} {
+	for _, s := range []string{
+		"plain words", "厨房厨房厨房", "ǅःAAAAAAAAAAAŰ*-?", "e\u0301e\u0301e\u0301", "🇩🇪🇩🇪🇩🇪", "किताबकिताब",
+	} {
 		for room := range 20 {
 			story.Equal(t, s, Plain.Of(s).Fit(room).Width(), room)
 		}

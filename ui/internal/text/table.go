@@ -28,33 +28,42 @@ type Table[T any] struct {
 // Fit drops and stretches columns to fill a width.
 func Fit[T any](columns []Column[T], room int) Table[T] {
 	const roomy = 110
-	t := Table[T]{slices.Clone(columns), 1}
+	t := Table[T]{columns: slices.Clone(columns), gap: 1}
 	if room >= roomy {
 		t.gap = 2
 	}
-	spare := func() int {
-		left := room + t.gap
-		for _, c := range t.columns {
-			left -= c.Width + t.gap
-		}
-		return left
-	}
-	for spare() < 0 {
-		worst := slices.MaxFunc(t.columns, func(a, b Column[T]) int { return a.Drop - b.Drop }).Drop
-		if worst == 0 {
+	for t.width() > room {
+		first := slices.MaxFunc(t.columns, func(a, b Column[T]) int { return a.Drop - b.Drop }).Drop
+		if first == 0 {
 			break
 		}
-		t.columns = slices.DeleteFunc(t.columns, func(c Column[T]) bool { return c.Drop == worst })
+		t.columns = slices.DeleteFunc(t.columns, func(c Column[T]) bool { return c.Drop == first })
 	}
-	for left, grew := spare(), true; grew; {
+	t.stretch(room - t.width())
+	return t
+}
+
+func (t Table[T]) width() int {
+	width := -t.gap
+	for _, c := range t.columns {
+		width += c.Width + t.gap
+	}
+	return width
+}
+
+// stretch deals spare room out in turn to the columns that can use it.
+func (t Table[T]) stretch(spare int) {
+	for grew := true; grew; {
 		grew = false
 		for i := range t.columns {
-			if c := &t.columns[i]; c.Grow > 0 && left > 0 {
-				c.Width, c.Grow, left, grew = c.Width+1, c.Grow-1, left-1, true
+			if c := &t.columns[i]; c.Grow > 0 && spare > 0 {
+				c.Width++
+				c.Grow--
+				spare--
+				grew = true
 			}
 		}
 	}
-	return t
 }
 
 func (t Table[T]) line(cell func(Column[T]) Line) (line Line) {
@@ -67,7 +76,9 @@ func (t Table[T]) line(cell func(Column[T]) Line) (line Line) {
 		if i < len(t.columns)-1 {
 			after += t.gap
 		}
-		line = append(append(append(line, Space(before)...), content...), Space(after)...)
+		line = append(line, Space(before)...)
+		line = append(line, content...)
+		line = append(line, Space(after)...)
 	}
 	return line
 }
@@ -100,7 +111,7 @@ func (s *sheet) add(line Line) {
 	for _, piece := range line {
 		s.text = append(s.text, piece.text...)
 	}
-	s.cells = append(s.cells, cell{int32(len(s.text)), int32(line.Width())})
+	s.cells = append(s.cells, cell{end: int32(len(s.text)), width: int32(line.Width())})
 }
 
 // WriteWhole writes every column of every item, with nothing cut. It draws on
@@ -115,7 +126,8 @@ func WriteWhole[T any](out *bufio.Writer, columns []Column[T], items []T) {
 	var group sync.WaitGroup
 	for i, part := range parts {
 		group.Go(func() {
-			s := sheet{text: make([]byte, 0, len(part)*len(columns)*usualCell), cells: make([]cell, 0, len(part)*len(columns))}
+			cells := len(part) * len(columns)
+			s := sheet{text: make([]byte, 0, cells*usualCell), cells: make([]cell, 0, cells)}
 			for _, item := range part {
 				for _, c := range columns {
 					s.add(c.Cell(item, 0))
@@ -144,9 +156,15 @@ func WriteWhole[T any](out *bufio.Writer, columns []Column[T], items []T) {
 				if columns[i].Right {
 					before, after = after, before
 				}
-				line, start = append(append(append(line, spaces[:before]...), s.text[start:c.end]...), spaces[:after+2]...), c.end
+				line = append(line, spaces[:before]...)
+				line = append(line, s.text[start:c.end]...)
+				line = append(line, spaces[:after+2]...)
+				start = c.end
 			}
-			_, _ = out.Write(append(bytes.TrimRight(line, " "), '\n'))
+			line = append(bytes.TrimRight(line, " "), '\n')
+			if _, err := out.Write(line); err != nil {
+				return // out keeps the error for Flush
+			}
 		}
 	}
 }

@@ -56,5 +56,6 @@ func explain(env *pane.Env, workflow string) pane.Effects {
 	if !known {
 		return pane.Say(text.Dim, "The policy has nothing to explain for this row.")
 	}
-	return pane.Open(&widget.Page{Compose: func(width int) []text.Line { return present.Explain(rules, pipeline, width) }})
+	compose := func(width int) []text.Line { return present.Explain(rules, pipeline, width) }
+	return pane.Open(&widget.Page{Compose: compose})
 }

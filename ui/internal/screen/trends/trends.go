@@ -66,7 +66,8 @@ func (m *model) choose(window int) {
 		m.Load = fromJobs
 		return
 	}
-	m.Title = text.Dim.Of("The last " + policy.FormatDuration(span) + ", from Cloud Monitoring, rounded up to its buckets")
+	m.Title = text.Dim.Of("The last " + policy.FormatDuration(span) +
+		", from Cloud Monitoring, rounded up to its buckets")
 	m.Load = fromMonitoring(m.Env.Connection, span)
 }
 

@@ -1,0 +1,112 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/ui/internal/text"
+)
+
+// The widths of what lies beside a timeline's bars.
+const stageWidth, stateWidth, figuresWidth = 17, 11, 30
+
+// timeline draws each job on the run's time axis, with its budget in dots.
+func (l *Look) timeline(p *Page, run *data.Run) {
+	const unlimited = 100
+	p.Section("Stages")
+	if len(run.Jobs) == 0 {
+		p.Add(text.Dim.Of("No job was seen."))
+		return
+	}
+	width := max(cmp.Or(p.Width, unlimited)-stageWidth-stateWidth-figuresWidth, 4)
+	axis := axisOf(run.Jobs, l.Now, width)
+	for i := range run.Jobs {
+		p.Lines = append(p.Lines, axis.draw(alerts.JobUsage(l.Policy, &run.Jobs[i], l.Now)))
+	}
+	for _, stage := range stagesToCome(l.Policy, run) {
+		p.Lines = append(p.Lines, text.Join(text.Dim.Of(stage.Name).Fit(stageWidth-1), text.Dim.Of(" to come")))
+	}
+	for i := range run.Jobs {
+		if origin := timeoutOrigin(&run.Jobs[i]); origin != "" {
+			p.Add(text.Dim.Of(run.Jobs[i].Stage + ": " + origin))
+		}
+	}
+}
+
+func stagesToCome(p *policy.Policy, run *data.Run) []policy.Stage {
+	if !run.Ticking() {
+		return nil
+	}
+	pipeline, _ := p.Pipeline(run.Workflow)
+	latest := run.Jobs[len(run.Jobs)-1].Stage
+	reached := slices.IndexFunc(pipeline.Stages, func(s policy.Stage) bool { return s.Name == latest })
+	return pipeline.Stages[reached+1:]
+}
+
+// timeAxis maps a span of time to columns.
+type timeAxis struct {
+	from, to time.Time
+	width    int
+}
+
+// axisOf spans some jobs, and the last one's budget.
+func axisOf(jobs []data.Job, now time.Time, width int) timeAxis {
+	from, last := jobs[0].Start, jobs[len(jobs)-1]
+	ends := []time.Time{from.Add(time.Second), last.Start.Add(last.Timeout)}
+	for i := range jobs {
+		ends = append(ends, jobs[i].Start.Add(jobs[i].Elapsed(now)))
+	}
+	return timeAxis{from: from, to: slices.MaxFunc(ends, time.Time.Compare), width: width}
+}
+
+func (a timeAxis) column(at time.Time) int {
+	share := float64(at.Sub(a.from)) / float64(a.to.Sub(a.from))
+	return min(max(int(share*float64(a.width)), 0), a.width)
+}
+
+func (a timeAxis) draw(u alerts.Usage) text.Line {
+	job := u.Job
+	start := min(a.column(job.Start), a.width-1)
+	end := max(a.column(job.Start.Add(u.Elapsed)), start+1)
+	unused := max(a.column(job.Start.Add(job.Timeout))-end, 0)
+	tone := cmp.Or(LevelTone(u.Level), stateTone(job.State), text.Good)
+	used := tone.Of(strings.Repeat("█", end-start))
+	bar := text.Join(text.Space(start), used, text.Dim.Of(strings.Repeat("·", unused)))
+	figures := fmt.Sprintf("%4d%% %6s/%s",
+		policy.Percent(u.Ratio), text.Span(u.Elapsed), policy.FormatDuration(u.Timeout))
+	return text.Join(
+		text.Plain.Of(job.Stage).Fit(stageWidth-1), text.Space(1),
+		stateTone(job.State).Of(job.State.String()).Fit(stateWidth),
+		bar.Fit(a.width),
+		LevelTone(u.Level).Of(figures), text.Dim.Of(" "+job.Source.String()),
+	)
+}
+
+// timeoutOrigin explains a timeout that is not simply the policy's.
+func timeoutOrigin(job *data.Job) string {
+	own, said := policy.FormatDuration(job.Timeout), "the policy names none"
+	if job.PolicyTimeout > 0 {
+		said = "the policy says " + policy.FormatDuration(job.PolicyTimeout)
+	}
+	switch job.Source {
+	case policy.FromLogged:
+		return fmt.Sprintf("the workflow logged %s; %s", own, said)
+	case policy.FromOverride:
+		return fmt.Sprintf("an operator set %s; %s", own, said)
+	case policy.FromEnforced:
+		return fmt.Sprintf("Cloud Run enforces %s; %s", own, said)
+	case policy.FromDefault:
+		return "neither the policy nor the log names a timeout, so the default applies"
+	default:
+		if job.Logged > job.Timeout {
+			return fmt.Sprintf("the workflow logged %s, but %s", policy.FormatDuration(job.Logged), said)
+		}
+	}
+	return ""
+}
