@@ -52,17 +52,19 @@ func TestRules(t *testing.T) {
 	}
 	const (
 		hour     = "{name: jobs/j, body: {overrides: {timeout: 3600s}}}"
-		schedule = "{predicate: '${retry.never}', max_retries: 5, backoff: {initial_delay: 1, max_delay: 60, multiplier: 2}}"
-		arena    = "flows/arena_export_pipeline.workflows.yaml"
+		schedule = "{predicate: '${retry.never}', max_retries: 5, " +
+			"backoff: {initial_delay: 1, max_delay: 60, multiplier: 2}}"
+		arena = "flows/arena_export_pipeline.workflows.yaml"
 	)
 	for name, test := range map[string]struct {
 		file, text string
 		want       []found
 	}{
-		"v2 in place":        {text: step(runV2, "{body: {overrides: {timeout: 1800s}}}")},
-		"v1 in place":        {text: step(runV1, "{body: {overrides: {timeoutSeconds: 60}}}")},
-		"an HTTP call's own": {text: step("http.post", "{url: 'https://run.googleapis.com/v2/jobs/j:run', timeout: 60}")},
-		"a build's own":      {text: step("googleapis.cloudbuild.v1.projects.builds.create", "{body: {timeout: 60s}}")},
+		"v2 in place": {text: step(runV2, "{body: {overrides: {timeout: 1800s}}}")},
+		"v1 in place": {text: step(runV1, "{body: {overrides: {timeoutSeconds: 60}}}")},
+		"an HTTP call's own": {
+			text: step("http.post", "{url: 'https://run.googleapis.com/v2/jobs/j:run', timeout: 60}")},
+		"a build's own": {text: step("googleapis.cloudbuild.v1.projects.builds.create", "{body: {timeout: 60s}}")},
 		"no wait at all": {
 			text: step(runV2, "{body: {overrides: {timeout: 9000s}}, connector_params: {skip_polling: true}}")},
 		"in the body": {text: step(runV2, "{body: {timeout: 60s}}"),
@@ -77,7 +79,8 @@ func TestRules(t *testing.T) {
 			want: []found{{2, lint.WaitTooShort, "may take 1h, but the connector waits 30m"}}},
 		"a short wait that is retried": {text: retried(hour, "${http.default_retry}"),
 			want: []found{{2, lint.WaitTooShort, "1h"}, {3, lint.RetryDuplicates, "started again"}}},
-		"a timeout from the argument": {text: withArgument(step(runV2, "{body: {overrides: {timeout: '${args.limit}'}}}")),
+		"a timeout from the argument": {
+			text: withArgument(step(runV2, "{body: {overrides: {timeout: '${args.limit}'}}}")),
 			want: []found{{5, lint.WaitTooShort, "a run can set the timeout with limit"}}},
 		"an endless poll": {text: "- rest:\n    call: sys.sleep\n    next: rest\n",
 			want: []found{{2, lint.PollUnbounded, "no counter or deadline"}}},

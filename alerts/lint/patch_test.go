@@ -149,6 +149,31 @@ func TestPatch(t *testing.T) {
      call: ` + runV2 + `
      args: {connector_params: *wait, body: {overrides: {timeout: 7200s}}}
 `,
+		"no last line end": `
+ - start:
+     call: ` + runV2 + `
+     args:
+-      timeout: 60s
++      body:
++        overrides:
++          timeout: 60s
+     result: done`,
+		"after a dash": `
+ - start:
+     call: ` + runV2 + `
+     args:
+       body:
+         overrides:
+           containerOverrides:
+-            - timeout: 60s
+-              name: app
++            - name: app
++          timeout: 60s
+`,
+		"a bare expression in brackets": `
+-- end: {return: ${a + 1}, next: end}
++- end: {return: '${a + 1}', next: end}
+`,
 		"bare expressions": `
  - end:
 -    return: ${json.encode({
@@ -225,7 +250,8 @@ func TestTimeoutPatch(t *testing.T) {
 
 func TestTimeoutPatchChangesNoOtherStage(t *testing.T) {
 	text := strings.Replace(sharedStep, `${string(seconds) + "s"}`, "60s", 1)
-	if _, err := lint.TimeoutPatch(source(text), builtin, "simready", time.Hour); !errors.Is(err, definition.ErrNotEditable) {
+	_, err := lint.TimeoutPatch(source(text), builtin, "simready", time.Hour)
+	if !errors.Is(err, definition.ErrNotEditable) {
 		t.Errorf("the error is %v, want a refusal to change a shared timeout", err)
 	}
 }

@@ -69,16 +69,20 @@ func TestProviders(t *testing.T) {
 		want           work
 	}{
 		{function: runV2, provider: definition.CloudRun,
-			args: `{name: projects/p/locations/r/jobs/j, body: {overrides: {timeout: 60s}}, connector_params: {timeout: 90}}`,
-			want: work{Name: "j", Location: "r", Project: "p", Timeout: time.Minute, Placement: inPlace, Wait: 90 * time.Second}},
+			args: `{name: projects/p/locations/r/jobs/j, body: {overrides: {timeout: 60s}}, ` +
+				`connector_params: {timeout: 90}}`,
+			want: work{Name: "j", Location: "r", Project: "p",
+				Timeout: time.Minute, Placement: inPlace, Wait: 90 * time.Second}},
 		{function: runV1, provider: definition.CloudRun,
 			args: `{name: namespaces/p/jobs/j, location: r, body: {overrides: {timeout: 60s}}}`,
-			want: work{Name: "j", Location: "r", Project: "p", Timeout: time.Minute, Placement: definition.Misplaced, Wait: wait}},
+			want: work{Name: "j", Location: "r", Project: "p",
+				Timeout: time.Minute, Placement: definition.Misplaced, Wait: wait}},
 		{function: runV2, provider: definition.CloudRun, onlyStarts: true,
 			args: `{name: '${args.parent + "/jobs/j"}', body: '${args.body}', connector_params: {skip_polling: true}}`,
 			want: work{Name: "j", Wait: wait}},
 		{function: "http.post", provider: definition.CloudRun, onlyStarts: true,
-			args: `{url: "https://r-run.googleapis.com/apis/run.googleapis.com/v1/namespaces/p/jobs/j:run", timeout: 20}`,
+			args: `{url: "https://r-run.googleapis.com/apis/run.googleapis.com/v1/namespaces/p/jobs/j:run", ` +
+				`timeout: 20}`,
 			want: work{Name: "j", Location: "r", Project: "p", Placement: notStated, Wait: 20 * time.Second}},
 		{function: "googleapis.cloudbuild.v1.projects.builds.create", provider: definition.CloudBuild,
 			args: `{projectId: p, body: {timeout: 1200s}}`,
@@ -174,7 +178,9 @@ func TestControlFlow(t *testing.T) {
 		"no jump":                    {jump, `{"skip": false}`, "second"},
 		"the last assignment":        {"\n    - a: {assign: [job: one, job: two]}", "", "two"},
 		"a field of a map":           {"\n    - a: {assign: [m: {j: x}, m.j: z, job: '${m.j}']}", "", "z"},
-		"a call's result":            {"\n    - a: {assign: [job: x]}\n    - b: {call: sys.now, result: job}", "{}", ""},
+		"a call's result": {`
+    - a: {assign: [job: x]}
+    - b: {call: sys.now, result: job}`, "{}", ""},
 		"a call that may fail": {`
     - a: {assign: [job: x]}
     - b:
@@ -282,7 +288,8 @@ func TestRetries(t *testing.T) {
 	} {
 		check(t, test.retry+" with "+test.predicate, retried(test.retry, test.predicate).RetriedOnTimeout, test.want)
 	}
-	schedule := retried("{max_retries: 3, backoff: {initial_delay: 0.5, max_delay: 2, multiplier: 3}}", "[]").Retry.Schedule
+	const written = "{max_retries: 3, backoff: {initial_delay: 0.5, max_delay: 2, multiplier: 3}}"
+	schedule := retried(written, "[]").Retry.Schedule
 	checkList(t, "the delays", schedule.Delays(), 500*time.Millisecond, 1500*time.Millisecond, 2*time.Second)
 
 	caught := onlyCall(t, workflow(`
@@ -340,7 +347,8 @@ work:
 	call := d.Calls()[0]
 	checkList(t, "what feeds the timeout", call.TimeoutFrom, "data.limit", "limit")
 	checkList(t, "what feeds the wait", call.WaitFrom, "wait")
-	check(t, "a run's timeout", call.Resolve(definition.Run{Argument: `{"data": {"limit": "90"}}`}).Timeout, 90*time.Second)
+	run := definition.Run{Argument: `{"data": {"limit": "90"}}`}
+	check(t, "a run's timeout", call.Resolve(run).Timeout, 90*time.Second)
 }
 
 func TestUnboundedPolls(t *testing.T) {

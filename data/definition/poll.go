@@ -28,7 +28,8 @@ func (a *analysis) findPolls(c *Call, frame *flow.Frame) {
 		if !following[loop.Sleep] {
 			continue
 		}
-		nodes := slices.DeleteFunc(slices.Collect(maps.Keys(loop.Nodes)), func(n *flow.Node) bool { return !following[n] })
+		nodes := slices.Collect(maps.Keys(loop.Nodes))
+		nodes = slices.DeleteFunc(nodes, func(n *flow.Node) bool { return !following[n] })
 		a.budget.Spend(len(loop.Nodes))
 		if c.Waits == Yes && !slices.ContainsFunc(nodes, usesResult) {
 			continue

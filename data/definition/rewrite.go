@@ -146,7 +146,7 @@ func (d *Definition) ExtendWaits(find ShortWaits) (*Definition, error) {
 // workflow logs stays true. No other call's timeout changes.
 func (c *Call) WithTimeout(timeout time.Duration) (*Definition, error) {
 	if timeout < time.Second || timeout%time.Second != 0 || timeout+waitMargin > maxConnectorWait {
-		return nil, fmt.Errorf("a timeout is a whole number of seconds, from one second to under a year, not %s", timeout)
+		return nil, fmt.Errorf("a timeout is whole seconds, above zero and under a year, not %s", timeout)
 	}
 	if c.api.timeout == nil {
 		return nil, c.errorf("%s takes no timeout for its work", c.Function)

@@ -54,7 +54,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				places = append(places, misread.Location)
 			}
 			checkList(t, "what is misread", places,
-				definition.Location{Step: inMain("note"), Line: 8}, definition.Location{Step: inMain("start"), Line: 14})
+				definition.Location{Step: inMain("note"), Line: 8},
+				definition.Location{Step: inMain("start"), Line: 14})
 		})
 	}
 }

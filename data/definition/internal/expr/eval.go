@@ -68,6 +68,11 @@ func (ev *Evaluator) eval(e *Expr) Value {
 			args[i] = Value{}
 		}
 	}
+	return ev.combine(e, args)
+}
+
+// combine applies an operation to the values of its arguments.
+func (ev *Evaluator) combine(e *Expr, args []Value) Value {
 	switch e.Op {
 	case Index:
 		return ev.Index(args[0], args[1])
@@ -75,6 +80,8 @@ func (ev *Evaluator) eval(e *Expr) Value {
 		return ListOf(args...)
 	case MakeMap:
 		return makeMap(args)
+	default:
+		// The rest may go through the whole of each argument.
 	}
 	if !ev.Scope.Spend(ListOf(args...).Weight() / 4) {
 		return unknownFrom(args...)
