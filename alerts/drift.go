@@ -37,100 +37,152 @@ func (d Drift) ID() string { return string(d.Kind) + "/" + d.Workflow + "/" + d.
 // Drifts compares every stage of the policy with the latest job that ran it
 // and with its Cloud Run job, and lists the pipelines that the policy lacks.
 func Drifts(view data.View) (all []Drift) {
-	p := view.Policy
-	latest, seen := map[stageKey]*data.Job{}, map[string]bool{}
-	for _, workflow := range view.Workflows {
-		seen[workflow.Name] = true
-	}
-	for run := range view.All() {
-		seen[run.Workflow] = true
-		for i := range run.Jobs {
-			job, key := &run.Jobs[i], stageKey{workflow: run.Workflow, stage: run.Jobs[i].Stage}
-			// An operator's override says nothing of what the workflow sends by itself.
-			overridden := job.Source == policy.FromOverride && job.Logged == job.Timeout
-			if !overridden && (latest[key] == nil || job.Start.After(latest[key].Start)) {
-				latest[key] = job
-			}
-		}
-	}
-	for _, pipeline := range p.Pipelines {
+	latest := latestJobs(view)
+	locations := pipelineLocations(view)
+	for _, pipeline := range view.Policy.Pipelines {
 		for _, stage := range pipeline.Stages {
-			all = append(all, stageDrift(view, pipeline.Name, stage, latest[stageKey{workflow: pipeline.Name, stage: stage.Name}]))
+			d := Drift{
+				Kind: StageDrift, Workflow: pipeline.Name, Stage: stage.Name, Job: stage.Job,
+				Policy: stage.Timeout, Wait: stage.Wait,
+			}
+			location := locations[pipeline.Name]
+			if row, ran := latest[stageKey{workflow: pipeline.Name, stage: stage.Name}]; ran {
+				location = row.Run.Location
+				d.Logged, d.Enforced = row.Job.Logged, row.Job.Enforced
+				d.Policy = cmp.Or(d.Policy, row.Job.PolicyTimeout)
+			}
+			if job, defined := view.CloudJob(location, stage.Job); defined && !stage.PassesTimeout && !stage.CloudBuild {
+				d.applyCloudJob(job)
+			}
+			d.compareTimeouts()
+			all = append(all, d)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(seen)) {
-		if _, known := p.Pipeline(name); !known && name != "" {
-			all = append(all, Drift{Kind: UnknownPipeline, Workflow: name, Findings: []string{"the policy does not name this pipeline"}})
+	for _, name := range slices.Sorted(maps.Keys(locations)) {
+		if _, known := view.Policy.Pipeline(name); !known && name != "" {
+			findings := []string{"the policy does not name this pipeline"}
+			all = append(all, Drift{Kind: UnknownPipeline, Workflow: name, Findings: findings})
 		}
 	}
 	return all
 }
 
-func stageDrift(view data.View, workflow string, stage policy.Stage, job *data.Job) Drift {
-	d := Drift{Kind: StageDrift, Workflow: workflow, Stage: stage.Name, Job: stage.Job, Policy: stage.Timeout, Wait: stage.Wait}
-	find := func(text string, a, b time.Duration) {
-		d.Findings = append(d.Findings, fmt.Sprintf(text, policy.FormatDuration(a), policy.FormatDuration(b)))
-	}
-	if job != nil {
-		d.Logged, d.Enforced, d.Policy = job.Logged, job.Enforced, cmp.Or(d.Policy, job.PolicyTimeout)
-	}
-	at := slices.IndexFunc(view.CloudJobs, func(j data.CloudJob) bool { return j.Name == stage.Job })
-	if at >= 0 && !stage.PassesTimeout && !stage.CloudBuild {
-		if d.Enforced = view.CloudJobs[at].Total(); view.CloudJobs[at].Overridden() {
-			find("an override of %s stands in place of %s", view.CloudJobs[at].Timeout, view.CloudJobs[at].Override.Original)
+// pipelineLocations gives a location for each pipeline that is deployed or has
+// run. Of several it takes the first by name.
+func pipelineLocations(view data.View) map[string]string {
+	locations := map[string]string{}
+	add := func(ref data.WorkflowRef) {
+		if locations[ref.Name] == "" || ref.Location != "" && ref.Location < locations[ref.Name] {
+			locations[ref.Name] = ref.Location
 		}
 	}
+	for _, workflow := range view.Workflows {
+		add(workflow.WorkflowRef)
+	}
+	for run := range view.All() {
+		add(run.Ref())
+	}
+	return locations
+}
+
+// latestJobs gives each stage's latest job that ran without an operator's
+// override, which says nothing of what the workflow sends by itself.
+func latestJobs(view data.View) map[stageKey]Row {
+	latest := map[stageKey]Row{}
+	for run := range view.All() {
+		for i := range run.Jobs {
+			job := &run.Jobs[i]
+			if job.Source == policy.FromOverride && job.Logged == job.Timeout {
+				continue
+			}
+			key := stageKey{workflow: run.Workflow, stage: job.Stage}
+			if other, seen := latest[key]; !seen || job.Start.After(other.Job.Start) {
+				latest[key] = Row{Run: run, Job: job}
+			}
+		}
+	}
+	return latest
+}
+
+// addFinding takes a format with two durations.
+func (d *Drift) addFinding(format string, a, b time.Duration) {
+	d.Findings = append(d.Findings, fmt.Sprintf(format, policy.FormatDuration(a), policy.FormatDuration(b)))
+}
+
+func (d *Drift) applyCloudJob(job data.CloudJob) {
+	d.Enforced = job.Total()
+	if job.Overridden() {
+		d.addFinding("an override of %s stands in place of %s", job.Timeout, job.Override.Original)
+	}
+}
+
+func (d *Drift) compareTimeouts() {
 	if d.Policy > 0 && d.Logged > 0 && d.Logged != d.Policy {
-		find("the workflow logs %s, the policy says %s", d.Logged, d.Policy)
+		d.addFinding("the workflow logs %s, the policy says %s", d.Logged, d.Policy)
 	}
 	budget := cmp.Or(d.Policy, d.Logged)
 	if d.Enforced > 0 && d.Enforced < budget {
-		find("Cloud Run enforces %s, not %s: that is the real deadline", d.Enforced, budget)
-	} else if d.Enforced > budget && budget > 0 {
-		find("Cloud Run allows %s in all, more than the budget of %s", d.Enforced, budget)
+		d.addFinding("Cloud Run enforces %s, not %s: that is the real deadline", d.Enforced, budget)
+	}
+	if d.Enforced > budget && budget > 0 {
+		d.addFinding("Cloud Run allows %s in all, more than the budget of %s", d.Enforced, budget)
 	}
 	if budget > d.Wait {
-		find("the workflow waits %s of the %s budget", d.Wait, budget)
+		d.addFinding("the workflow waits %s of the %s budget", d.Wait, budget)
 	}
-	return d
+}
+
+// wantedAlert is a threshold of the policy that an alert policy should watch.
+type wantedAlert struct {
+	name, metric string
+	threshold    float64
+	// period is zero where any will do.
+	period time.Duration
 }
 
 // AlertDrifts compares Cloud Monitoring's alert policies with the thresholds.
 func AlertDrifts(p *policy.Policy, conditions []data.AlertCondition) (all []Drift) {
-	for _, want := range []struct {
-		name, metric string
-		threshold    float64
-		period       time.Duration
-	}{
-		{"usage warning", p.Monitoring.Usage, p.Thresholds.Warning, 0},
-		{"usage critical", p.Monitoring.Usage, p.Thresholds.Critical, 0},
-		{"timed out", p.Monitoring.Timeouts, 0, 0},
-		{"retry spike", p.Monitoring.Exhaustions, float64(p.Alerts.SpikeCount), p.Alerts.SpikeWindow},
+	for _, want := range []wantedAlert{
+		{name: "usage warning", metric: p.Monitoring.Usage, threshold: p.Thresholds.Warning},
+		{name: "usage critical", metric: p.Monitoring.Usage, threshold: p.Thresholds.Critical},
+		{name: "timed out", metric: p.Monitoring.Timeouts},
+		{
+			name: "retry spike", metric: p.Monitoring.Exhaustions,
+			threshold: float64(p.Alerts.SpikeCount), period: p.Alerts.SpikeWindow,
+		},
 	} {
-		d := Drift{Kind: AlertPolicy, Stage: want.name}
-		var others []string
-		var match *data.AlertCondition
-		for i, c := range conditions {
-			if !strings.Contains(c.Filter, want.metric) {
-				continue
-			}
-			if others = append(others, fmt.Sprintf("%s has %v", c.Policy, c.Threshold)); c.Threshold == want.threshold && (match == nil || !match.Enabled) {
-				match = &conditions[i]
-			}
-		}
-		switch {
-		case match == nil:
-			d.Findings = []string{strings.Join(append([]string{fmt.Sprintf("no alert policy watches %s above %v", want.metric, want.threshold)}, others...), "; ")}
-		case !match.Enabled:
-			d.Findings = []string{match.Policy + " is disabled"}
-		case want.period > 0 && match.Period != want.period:
-			d.Findings = []string{fmt.Sprintf("%s needs more than %v every %s, held for %s; the policy says more than %[2]v in %[5]s",
-				match.Policy, want.threshold, policy.FormatDuration(match.Period), policy.FormatDuration(match.HeldFor), policy.FormatDuration(want.period))}
-		}
-		if match != nil && strings.Contains(match.Filter, `"global"`) {
-			d.Findings = append(d.Findings, match.Policy+" selects the resource type global, which workflows do not log under, so it may never fire")
-		}
-		all = append(all, d)
+		all = append(all, Drift{Kind: AlertPolicy, Stage: want.name, Findings: want.findings(conditions)})
 	}
 	return all
+}
+
+func (want wantedAlert) findings(conditions []data.AlertCondition) (findings []string) {
+	missing := []string{fmt.Sprintf("no alert policy watches %s above %v", want.metric, want.threshold)}
+	var match *data.AlertCondition
+	for i, c := range conditions {
+		if !strings.Contains(c.Filter, want.metric) {
+			continue
+		}
+		if c.Threshold != want.threshold {
+			missing = append(missing, fmt.Sprintf("%s has %v", c.Policy, c.Threshold))
+		} else if match == nil || !match.Enabled {
+			match = &conditions[i]
+		}
+	}
+	switch {
+	case match == nil:
+		return []string{strings.Join(missing, "; ")}
+	case !match.Enabled:
+		findings = append(findings, match.Policy+" is disabled")
+	case want.period > 0 && match.Period != want.period:
+		findings = append(findings, fmt.Sprintf(
+			"%s needs more than %v every %s, held for %s; the policy says more than %[2]v in %[5]s",
+			match.Policy, want.threshold, policy.FormatDuration(match.Period),
+			policy.FormatDuration(match.HeldFor), policy.FormatDuration(want.period)))
+	}
+	if strings.Contains(match.Filter, `"global"`) {
+		findings = append(findings,
+			match.Policy+" selects the resource type global, which workflows do not log under, so it may never fire")
+	}
+	return findings
 }

@@ -20,50 +20,72 @@ const wholeRun = "(whole run)"
 // edge of its bucket, so it errs on the slow side. The metrics have no stage
 // label, so stages that share a job share a row.
 func MetricTrends(p *policy.Policy, m data.Metrics) []*Trend {
-	stages := map[stageKey]*Trend{}
-	of := func(s data.Series) *Trend {
+	trends := map[stageKey]*Trend{}
+	hasDurations := map[string]bool{}
+	for _, s := range slices.Concat(
+		m.Duration.Series, m.Usage.Series, m.Timeouts.Series, m.Exhaustions.Series, m.Invocations.Series,
+	) {
 		key := stageKey{workflow: s.Workflow, job: s.Job}
-		if stages[key] == nil {
-			stages[key] = newMetricTrend(p, s)
+		if trends[key] != nil {
+			continue
 		}
-		return stages[key]
-	}
-	for _, metric := range []data.Metric{m.Duration, m.Usage, m.Timeouts, m.Exhaustions, m.Invocations} {
-		for _, series := range metric.Series {
-			of(series)
-		}
-	}
-	for _, t := range stages {
-		ended := func(s data.Series) bool { return s.Status != "SUBMITTED" && s.Event != "start" }
-		t.Timeouts, t.Exhaustions = t.total(m.Timeouts, nil), t.total(m.Exhaustions, nil)
-		t.Launches = t.total(m.Invocations, func(s data.Series) bool { return s.Event == "start" || s.Status == "SUBMITTED" })
-		if t.Source = m.Duration.Type; m.Duration.Err == nil {
-			t.summarise(t.points(m.Duration, ended), m)
-		} else {
-			t.Count, t.Source = t.total(m.Invocations, ended), m.Invocations.Type
-		}
-		if m.Usage.Err == nil {
-			t.Histogram = make([]int, histogramBins)
-			for _, bucket := range merged(t.points(m.Usage, nil)) {
-				t.Histogram[int(min(max(math.Ceil(bucket.High/HistogramStep-1e-9)-1, 0), histogramBins-1))] += int(bucket.Count)
-			}
+		trends[key] = newMetricTrend(p, s)
+		trends[key].fillFromJobMetrics(m)
+		if trends[key].P50 != nil {
+			hasDurations[s.Workflow] = true
 		}
 	}
-	timed := map[string]bool{}
-	for _, t := range stages {
-		timed[t.Workflow] = timed[t.Workflow] || t.P50 != nil
-	}
-	for _, series := range slices.Concat(m.RunTimes.Series, m.Finished.Series) {
-		if _, done := stages[stageKey{workflow: series.Workflow}]; !timed[series.Workflow] && !done {
-			t := of(series)
-			t.Count, t.Source = t.total(m.Finished, nil), m.Finished.Type
-			if m.RunTimes.Err == nil {
-				t.Source = m.RunTimes.Type
-				t.summarise(t.points(m.RunTimes, nil), m)
-			}
+	for _, s := range slices.Concat(m.RunTimes.Series, m.Finished.Series) {
+		key := stageKey{workflow: s.Workflow}
+		if trends[key] == nil && !hasDurations[s.Workflow] {
+			trends[key] = newMetricTrend(p, s)
+			trends[key].fillFromRunMetrics(m)
 		}
 	}
-	return sortTrends(p, slices.Collect(maps.Values(stages)))
+	return sortTrends(p, slices.Collect(maps.Values(trends)))
+}
+
+func anySeries(data.Series) bool { return true }
+
+func countsStarts(s data.Series) bool { return s.Event == "start" || s.Status == "SUBMITTED" }
+
+func countsEnds(s data.Series) bool { return !countsStarts(s) }
+
+func (t *Trend) fillFromJobMetrics(m data.Metrics) {
+	t.Timeouts = t.total(m.Timeouts, anySeries)
+	t.Exhaustions = t.total(m.Exhaustions, anySeries)
+	t.Launches = t.total(m.Invocations, countsStarts)
+	if m.Duration.Err == nil {
+		t.Source = m.Duration.Type
+		t.summarise(t.points(m.Duration, countsEnds), m)
+	} else {
+		t.Source = m.Invocations.Type
+		t.Count = t.total(m.Invocations, countsEnds)
+	}
+	if m.Usage.Err == nil {
+		t.Histogram = usageHistogram(t.points(m.Usage, anySeries))
+	}
+}
+
+func (t *Trend) fillFromRunMetrics(m data.Metrics) {
+	if m.RunTimes.Err == nil {
+		t.Source = m.RunTimes.Type
+		t.summarise(t.points(m.RunTimes, anySeries), m)
+	} else {
+		t.Source = m.Finished.Type
+		t.Count = t.total(m.Finished, anySeries)
+	}
+}
+
+// usageHistogram puts each bucket in the bin that holds its upper edge.
+func usageHistogram(points []data.Point) []int {
+	const roundingError = 1e-9
+	histogram := make([]int, histogramBins)
+	for _, bucket := range sortedBuckets(points) {
+		bin := math.Ceil(bucket.High/HistogramStep-roundingError) - 1
+		histogram[int(min(max(bin, 0), histogramBins-1))] += int(bucket.Count)
+	}
+	return histogram
 }
 
 func newMetricTrend(p *policy.Policy, s data.Series) *Trend {
@@ -72,10 +94,12 @@ func newMetricTrend(p *policy.Policy, s data.Series) *Trend {
 	var names []string
 	for _, stage := range pipeline.Stages {
 		if stage.Job == s.Job || s.Job == "" && len(pipeline.Stages) == 1 {
-			names, t.Budget = append(names, stage.Name), max(t.Budget, stage.Timeout)
+			names = append(names, stage.Name)
+			t.Budget = max(t.Budget, stage.Timeout)
 		}
 	}
-	if t.Stage = cmp.Or(strings.Join(names, "+"), strings.TrimSuffix(s.Job, "-job")); s.Job == "" {
+	t.Stage = cmp.Or(strings.Join(names, "+"), strings.TrimSuffix(s.Job, "-job"))
+	if s.Job == "" {
 		t.Stage, t.Budget = wholeRun, cmp.Or(t.Budget, pipeline.Timeout)
 	}
 	return t
@@ -83,7 +107,7 @@ func newMetricTrend(p *policy.Policy, s data.Series) *Trend {
 
 func (t *Trend) points(metric data.Metric, keep func(data.Series) bool) (points []data.Point) {
 	for _, s := range metric.Series {
-		if s.Workflow == t.Workflow && s.Job == t.Job && (keep == nil || keep(s)) {
+		if s.Workflow == t.Workflow && s.Job == t.Job && keep(s) {
 			points = append(points, s.Points...)
 		}
 	}
@@ -102,7 +126,7 @@ func (t *Trend) total(metric data.Metric, keep func(data.Series) bool) *int {
 	return &sum
 }
 
-func merged(points []data.Point) (buckets []data.Bucket) {
+func sortedBuckets(points []data.Point) (buckets []data.Bucket) {
 	for _, point := range points {
 		buckets = append(buckets, point.Buckets...)
 	}
@@ -110,35 +134,44 @@ func merged(points []data.Point) (buckets []data.Bucket) {
 	return buckets
 }
 
-func bucketRank(buckets []data.Bucket, share float64) (at *time.Duration, count int) {
+func countValues(buckets []data.Bucket) (n int) {
 	for _, bucket := range buckets {
-		count += int(bucket.Count)
+		n += int(bucket.Count)
 	}
-	left := rank(count, share)
+	return n
+}
+
+// bucketPercentile is nil if the buckets are empty.
+func bucketPercentile(buckets []data.Bucket, share float64) *time.Duration {
+	left := rank(countValues(buckets), share)
 	for _, bucket := range buckets {
-		if left -= int(bucket.Count); left <= 0 {
-			if math.IsInf(bucket.High, 1) {
-				bucket.High = bucket.Low
-			}
-			return new(time.Duration(bucket.High * float64(time.Second)).Round(time.Millisecond)), count
+		left -= int(bucket.Count)
+		if left > 0 {
+			continue
 		}
+		seconds := bucket.High
+		if math.IsInf(seconds, 1) {
+			seconds = bucket.Low
+		}
+		return new(time.Duration(seconds * float64(time.Second)).Round(time.Millisecond))
 	}
-	return nil, 0
+	return nil
 }
 
 func (t *Trend) summarise(points []data.Point, m data.Metrics) {
-	buckets, count := merged(points), 0
-	t.P50, count = bucketRank(buckets, 0.5)
-	t.P95, _ = bucketRank(buckets, 0.95)
-	t.Max, _ = bucketRank(buckets, 1)
-	t.Count, t.Medians = &count, make([]time.Duration, data.TrendPeriods)
+	buckets := sortedBuckets(points)
+	t.Count = new(countValues(buckets))
+	t.P50 = bucketPercentile(buckets, 0.5)
+	t.P95 = bucketPercentile(buckets, 0.95)
+	t.Max = bucketPercentile(buckets, 1)
+	t.Medians = make([]time.Duration, data.TrendPeriods)
 	var periods [data.TrendPeriods][]data.Point
 	for _, point := range points {
 		at := period(point.End.Add(-time.Second), m.From, m.To, data.TrendPeriods)
 		periods[at] = append(periods[at], point)
 	}
 	for i, some := range periods {
-		if median, _ := bucketRank(merged(some), 0.5); median != nil {
+		if median := bucketPercentile(sortedBuckets(some), 0.5); median != nil {
 			t.Medians[i] = *median
 		}
 	}
@@ -146,7 +179,8 @@ func (t *Trend) summarise(points []data.Point, m data.Metrics) {
 
 // MissingMetrics says of each absent metric why, with the remedy.
 func MissingMetrics(m data.Metrics) (notes []string) {
-	for _, metric := range []data.Metric{m.Duration, m.Usage, m.Timeouts, m.Exhaustions, m.Invocations, m.Finished, m.RunTimes} {
+	all := []data.Metric{m.Duration, m.Usage, m.Timeouts, m.Exhaustions, m.Invocations, m.Finished, m.RunTimes}
+	for _, metric := range all {
 		if metric.Err != nil && !slices.Contains(notes, "No data: "+data.Explain(metric.Err)) {
 			notes = append(notes, "No data: "+data.Explain(metric.Err))
 		}

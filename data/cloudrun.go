@@ -25,6 +25,13 @@ type CloudJob struct {
 	TaskLimit
 	Updated  time.Time
 	Override JobOverride
+	GPU      bool
+	// ServiceAccount is empty if the job runs as the project's default account.
+	ServiceAccount string
+	// Reconciling is set while Cloud Run applies the latest change, and Failure
+	// says why it could not.
+	Reconciling bool
+	Failure     string
 }
 
 // JobOverride is an operator's change to a job's timeout, as kept on the job.
@@ -40,7 +47,18 @@ func (j CloudJob) Overridden() bool {
 	return j.Override.Original > 0 && j.Override.Timeout == j.Timeout
 }
 
-// CloudExecution is one launch of a Cloud Run job.
+// CloudJob returns the Cloud Run job of a name in a location. Another location
+// can have a different job of the same name.
+func (s *Snapshot) CloudJob(location, name string) (CloudJob, bool) {
+	for _, job := range s.CloudJobs {
+		if job.Location == location && job.Name == name {
+			return job, true
+		}
+	}
+	return CloudJob{}, false
+}
+
+// CloudExecution is one execution of a Cloud Run job.
 type CloudExecution struct {
 	Name, Job, Location, Scene string
 	Created                    time.Time
@@ -50,33 +68,40 @@ type CloudExecution struct {
 	Overridden bool
 }
 
-// MatchCloudExecutions returns the executions that may be a job's: the one it
-// names, else those of its job and scene that were created during its launch.
-// More than one is ambiguous.
+// MatchCloudExecutions returns the executions in a run's location that may be a
+// job's: the one it names, else those of its job and scene that were created
+// while it was being started. More than one is ambiguous.
 func MatchCloudExecutions(p *policy.Policy, run *Run, job *Job, candidates []CloudExecution) []CloudExecution {
 	from, until := job.Start.Add(-time.Second), job.Start.Add(LaunchWindow(p, run, job))
 	if job.State != JobRunning && job.End().Before(until) {
 		until = job.End()
 	}
+	mayBeIts := func(e CloudExecution) bool {
+		if job.CloudExecution != "" {
+			return e.Location == run.Location && e.Name == job.CloudExecution
+		}
+		return e.key() == executionKeyOf(run, job) && !e.Created.Before(from) && !e.Created.After(until)
+	}
 	var matches []CloudExecution
 	for _, e := range candidates {
-		named := job.CloudExecution != "" && e.Name == job.CloudExecution
-		likely := job.CloudExecution == "" && e.Job == job.Name && e.Scene == cmp.Or(job.Scene, run.Scene) &&
-			!e.Created.Before(from) && !e.Created.After(until)
-		if named || likely {
+		if mayBeIts(e) {
 			matches = append(matches, e)
 		}
 	}
 	return matches
 }
 
-// RetryPolicy returns the backoff of a job's launch.
+func (e CloudExecution) key() executionKey {
+	return executionKey{location: e.Location, job: e.Job, scene: e.Scene}
+}
+
+// RetryPolicy returns the backoff between the attempts to start a job.
 func RetryPolicy(p *policy.Policy, run *Run, job *Job) policy.Retry {
 	pipeline, _ := p.Pipeline(run.Workflow)
 	return p.RetryFor(pipeline, pipeline.Stage(job.Stage), Argument(run.Argument).Option("bundle_tier"))
 }
 
-// LaunchWindow is how long after its start event a job may still be launching.
+// LaunchWindow is how long after its start event the attempts to start a job may go on.
 func LaunchWindow(p *policy.Policy, run *Run, job *Job) time.Duration {
 	return RetryPolicy(p, run, job).Overhead() + p.Actions.LaunchMargin
 }
@@ -85,16 +110,22 @@ func LaunchWindow(p *policy.Policy, run *Run, job *Job) time.Duration {
 type cloudRun struct {
 	policy     *policy.Policy
 	jobs       map[jobKey]CloudJob
-	executions map[launchKey][]CloudExecution
+	executions map[executionKey][]CloudExecution
 }
 
 type (
-	jobKey    struct{ location, name string }
-	launchKey struct{ job, scene string }
+	jobKey       struct{ location, name string }
+	executionKey struct{ location, job, scene string }
 )
 
+func jobKeyOf(run *Run, job *Job) jobKey { return jobKey{location: run.Location, name: job.Name} }
+
+func executionKeyOf(run *Run, job *Job) executionKey {
+	return executionKey{location: run.Location, job: job.Name, scene: cmp.Or(job.Scene, run.Scene)}
+}
+
 func newCloudRun(p *policy.Policy) cloudRun {
-	return cloudRun{p, map[jobKey]CloudJob{}, map[launchKey][]CloudExecution{}}
+	return cloudRun{policy: p, jobs: map[jobKey]CloudJob{}, executions: map[executionKey][]CloudExecution{}}
 }
 
 // SetCloudJobs replaces the Cloud Run jobs of a location.
@@ -102,12 +133,12 @@ func (s *Store) SetCloudJobs(location string, jobs []CloudJob) {
 	old := maps.Clone(s.cloud.jobs)
 	maps.DeleteFunc(s.cloud.jobs, func(key jobKey, _ CloudJob) bool { return key.location == location })
 	for _, job := range jobs {
-		s.cloud.jobs[jobKey{location, job.Name}] = job
+		s.cloud.jobs[jobKey{location: location, name: job.Name}] = job
 	}
 	if !maps.Equal(old, s.cloud.jobs) {
 		s.asideDirty = true
 		s.rejudge(func(run *Run, job *Job) bool {
-			key := jobKey{run.Location, job.Name}
+			key := jobKeyOf(run, job)
 			return old[key] != s.cloud.jobs[key]
 		})
 	}
@@ -115,15 +146,17 @@ func (s *Store) SetCloudJobs(location string, jobs []CloudJob) {
 
 // AddCloudExecutions takes Cloud Run executions, for the limits that they got.
 func (s *Store) AddCloudExecutions(executions []CloudExecution) {
-	fresh := map[launchKey]bool{}
+	added := map[executionKey]bool{}
 	for _, e := range executions {
-		key := launchKey{e.Job, e.Scene}
-		if !slices.ContainsFunc(s.cloud.executions[key], func(old CloudExecution) bool { return old.Name == e.Name }) {
-			s.cloud.executions[key], fresh[key] = append(s.cloud.executions[key], e), true
+		key := e.key()
+		known := slices.ContainsFunc(s.cloud.executions[key], func(old CloudExecution) bool { return old.Name == e.Name })
+		if !known {
+			s.cloud.executions[key] = append(s.cloud.executions[key], e)
+			added[key] = true
 		}
 	}
-	if len(fresh) > 0 {
-		s.rejudge(func(run *Run, job *Job) bool { return fresh[launchKey{job.Name, cmp.Or(job.Scene, run.Scene)}] })
+	if len(added) > 0 {
+		s.rejudge(func(run *Run, job *Job) bool { return added[executionKeyOf(run, job)] })
 	}
 }
 
@@ -173,7 +206,8 @@ func (c *cloudRun) prune(cutoff time.Time, board *Snapshot) {
 		if ticking[key.scene] {
 			continue
 		}
-		if list = slices.DeleteFunc(list, func(e CloudExecution) bool { return e.Created.Before(cutoff) }); len(list) == 0 {
+		list = slices.DeleteFunc(list, func(e CloudExecution) bool { return e.Created.Before(cutoff) })
+		if len(list) == 0 {
 			delete(c.executions, key)
 		} else {
 			c.executions[key] = list
@@ -181,7 +215,20 @@ func (c *cloudRun) prune(cutoff time.Time, board *Snapshot) {
 	}
 }
 
-// limits returns the standing override that applied to a job's launch, and the
+// executionOf returns a job's Cloud Run execution, if exactly one may be its.
+func (c *cloudRun) executionOf(run *Run, job *Job) (CloudExecution, bool) {
+	candidates := c.executions[executionKeyOf(run, job)]
+	if len(candidates) == 0 {
+		return CloudExecution{}, false
+	}
+	matches := MatchCloudExecutions(c.policy, run, job, candidates)
+	if len(matches) != 1 {
+		return CloudExecution{}, false
+	}
+	return matches[0], true
+}
+
+// limits returns the standing override that applied when a job started, and the
 // limit that Cloud Run enforces on it. Its execution knows both exactly; the
 // job's definition serves where the execution is not known.
 func (c *cloudRun) limits(run *Run, job *Job, stage *policy.Stage) (standing, enforced time.Duration) {
@@ -189,24 +236,23 @@ func (c *cloudRun) limits(run *Run, job *Job, stage *policy.Stage) (standing, en
 		return 0, 0
 	}
 	passesOwn := stage != nil && stage.PassesTimeout
-	definition, defined := c.jobs[jobKey{run.Location, job.Name}]
+	definition, defined := c.jobs[jobKeyOf(run, job)]
 	override := definition.Override
-	stood := definition.Overridden() && !passesOwn && !job.Start.Before(override.Changed)
+	overrideApplied := definition.Overridden() && !passesOwn && !job.Start.Before(override.Changed)
 
-	if candidates := c.executions[launchKey{job.Name, cmp.Or(job.Scene, run.Scene)}]; len(candidates) > 0 {
-		if matches := MatchCloudExecutions(c.policy, run, job, candidates); len(matches) == 1 {
-			got := matches[0]
-			job.Launched = true
-			if got.Overridden && !passesOwn || stood && got.Timeout == override.Timeout {
-				standing = got.Timeout
-			}
-			return standing, got.Total()
+	if execution, known := c.executionOf(run, job); known {
+		job.Launched = true
+		saysOverridden := execution.Overridden && !passesOwn
+		hasOverridesTimeout := overrideApplied && execution.Timeout == override.Timeout
+		if saysOverridden || hasOverridesTimeout {
+			standing = execution.Timeout
 		}
+		return standing, execution.Total()
 	}
 	switch {
 	case !defined || passesOwn || stage == nil:
 		return 0, 0
-	case stood:
+	case overrideApplied:
 		return override.Timeout, definition.Total()
 	case definition.Overridden():
 		definition.Timeout = override.Original

@@ -11,7 +11,8 @@ import (
 	"headroom/policy"
 )
 
-// Launch is one step that a workflow may retry, from its step entries.
+// Launch is a workflow's step that starts a job and may be retried, as its step
+// entries show it. Despite its name it is not Headroom launching a run.
 type Launch struct {
 	Step       string
 	Began      time.Time
@@ -19,7 +20,7 @@ type Launch struct {
 	Attempts   []Attempt
 }
 
-// Attempt is one try of a launch.
+// Attempt is one try at starting a job.
 type Attempt struct {
 	At    time.Time
 	Error string
@@ -57,7 +58,8 @@ func MarkerPaths(p *policy.Policy, run *Run) ([]string, error) {
 	var paths []string
 	unknown := errors.New("the policy names no outputs for this pipeline")
 	for _, template := range templates {
-		if path, err := Argument(run.Argument).Path(template, run.Scene); err != nil {
+		path, err := Argument(run.Argument).Path(template, run.Scene)
+		if err != nil {
 			unknown = err
 		} else if !slices.Contains(paths, path) {
 			paths = append(paths, path)
@@ -72,34 +74,54 @@ func MarkerPaths(p *policy.Policy, run *Run) ([]string, error) {
 // ParseMarker reads a failure marker in any of the shapes that workflows and
 // jobs write, and judges whether it is the run's own.
 func ParseMarker(object Object, body string, run *Run) Marker {
-	const idLength, slack = 36, time.Minute
-	m := Marker{Object: object, Written: object.Updated}
 	document := gjson.Parse(body)
-	if !document.IsObject() {
-		m.Message = oneLine(body)
-	}
-	m.Job, m.Code = document.Get("job_name").Str, document.Get("error.code").String()
-	m.Message = cmp.Or(m.Message, oneLine(document.Get("error.message").Str), oneLine(document.Get("error").Str), "no message")
-	m.FailedStep = document.Get("context.failed_step").Str
-	// context.execution_id is sometimes Cloud Run's name for its own execution.
-	if m.Writer = document.Get("context.workflow_execution_id").Str; m.Writer == "" {
-		if id := document.Get("context.execution_id").Str; len(id) == idLength && id[8] == '-' && id[13] == '-' {
-			m.Writer = id
-		}
+	m := Marker{
+		Object:     object,
+		Job:        document.Get("job_name").Str,
+		Code:       document.Get("error.code").String(),
+		Message:    cmp.Or(markerMessage(document, body), "no message"),
+		FailedStep: document.Get("context.failed_step").Str,
+		Written:    object.Updated,
+		Writer:     markerWriter(document),
 	}
 	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05.999999999"} {
 		if at, err := time.Parse(layout, document.Get("timestamp").Str); err == nil {
 			m.Written = at
 		}
 	}
-	if m.Writer != "" {
-		m.Stale = m.Writer != run.ID
-	} else {
-		// A job's timestamp has no zone, so Storage's own is the safer one.
-		at := cmp.Or(object.Updated, m.Written)
-		m.Stale = at.Before(run.Began()) || run.Over() && at.After(run.Latest().Add(slack))
-	}
+	m.Stale = !m.belongsTo(run)
 	return m
+}
+
+func markerMessage(document gjson.Result, body string) string {
+	if !document.IsObject() {
+		return oneLine(body)
+	}
+	return cmp.Or(oneLine(document.Get("error.message").Str), oneLine(document.Get("error").Str))
+}
+
+func markerWriter(document gjson.Result) string {
+	const uuidLength = 36
+	if id := document.Get("context.workflow_execution_id").Str; id != "" {
+		return id
+	}
+	// context.execution_id is sometimes Cloud Run's name for its own execution.
+	id := document.Get("context.execution_id").Str
+	if isUUID := len(id) == uuidLength && id[8] == '-' && id[13] == '-'; isUUID {
+		return id
+	}
+	return ""
+}
+
+func (m Marker) belongsTo(run *Run) bool {
+	const slack = time.Minute
+	if m.Writer != "" {
+		return m.Writer == run.ID
+	}
+	// A job's timestamp has no zone, so Storage's own is the safer one.
+	at := cmp.Or(m.Updated, m.Written)
+	afterTheEnd := run.Over() && at.After(run.Latest().Add(slack))
+	return !at.Before(run.Began()) && !afterTheEnd
 }
 
 // Lines is a run's log, oldest first.
@@ -109,17 +131,31 @@ type Lines struct {
 	CloudExecutions []string
 	// Notes say what is left out, and why.
 	Notes []string
+	// Limit is how many of the newest entries are kept; zero keeps all.
+	Limit int
+
+	// lastDropped is the newest entry that went to keep within Limit.
+	lastDropped *Entry
+}
+
+func compareLines(a, b Entry) int {
+	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.InsertID, b.InsertID), cmp.Compare(a.Text, b.Text))
 }
 
 // Add merges entries in, without duplicates, and returns those that were new.
+// An entry that is older than what Limit has dropped counts as a duplicate.
 func (l *Lines) Add(entries []Entry) (added []Entry) {
-	order := func(a, b Entry) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.InsertID, b.InsertID), cmp.Compare(a.Text, b.Text))
-	}
-	for _, entry := range slices.SortedFunc(slices.Values(entries), order) {
-		if at, held := slices.BinarySearchFunc(l.Entries, entry, order); !held {
-			l.Entries, added = slices.Insert(l.Entries, at, entry), append(added, entry)
+	for _, entry := range slices.SortedFunc(slices.Values(entries), compareLines) {
+		at, held := slices.BinarySearchFunc(l.Entries, entry, compareLines)
+		dropped := l.lastDropped != nil && compareLines(entry, *l.lastDropped) <= 0
+		if !held && !dropped {
+			l.Entries = slices.Insert(l.Entries, at, entry)
+			added = append(added, entry)
 		}
+	}
+	if extra := len(l.Entries) - l.Limit; l.Limit > 0 && extra > 0 {
+		l.lastDropped = new(l.Entries[extra-1])
+		l.Entries = l.Entries[extra:]
 	}
 	return added
 }

@@ -34,6 +34,8 @@ type LogQuery struct {
 	// Run and CloudExecutions ask for every entry that they wrote.
 	Run             string
 	CloudExecutions []string
+	// CloudLocation is where CloudExecutions ran; another region can have the same names.
+	CloudLocation string
 }
 
 // LogBatch is one delivery of a tail or one page of a list.
@@ -43,6 +45,8 @@ type LogBatch struct {
 	Suppressed int
 	// Damaged holds the first reason why an entry could not be read.
 	Damaged error
+	// DamagedAt is the time of the newest entry that could not be read.
+	DamagedAt time.Time
 }
 
 // Object is an object in Cloud Storage.

@@ -2,6 +2,7 @@ package actions_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,11 +23,19 @@ func names(t *testing.T, d *rig.Desk, prefix string) (all []string) {
 	return all
 }
 
+func sameNames(t *testing.T, when string, got, want []string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("%s the objects are %v, want %v", when, got, want)
+	}
+}
+
 func TestUnblockFreesARetry(t *testing.T) {
 	d := rig.NewDesk(t, quick)
 	for _, scene := range []string{leakedLock, markedComplete, breakerOpen} {
 		does(t, d, d.PlanUnblock(t.Context(), d.Scene(scene)), yes)
-		story.Equal(t, scene, awaitEnd(t, d, does(t, d, retry(t, d, scene), yes).Launched).Outcome, data.Succeeded)
+		launched := does(t, d, retry(t, d, scene), yes).Launched
+		story.Equal(t, scene, awaitEnd(t, d, launched).Outcome, data.Succeeded)
 	}
 	story.Equal(t, "kept in quarantine", len(names(t, d, "headroom-quarantine/")), 3)
 	stops(t, d, retry(t, d, leakedLock), yes, "already recovered")
@@ -54,12 +63,14 @@ func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
 
 	d.Box.Break("deny=run/")
 	result := d.Apply(t.Context(), d.PlanCancel(t.Context(), d.Scene(trainingActive), true), yes)
-	story.Equal(t, "a job that cannot be seen", fmt.Sprint(result.Status, " ", strings.Contains(result.Detail, "may still be running")), "uncertain true")
+	story.Equal(t, "the status when the job cannot be seen", result.Status, data.StatusUncertain)
+	story.Equal(t, "it says that the job may still be running", strings.Contains(result.Detail, "may still be running"), true)
 }
 
 func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
 	d := rig.NewDesk(t, 8*time.Second)
-	request := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: data.Argument(d.Scene(exhausted429).Argument)}
+	argument := data.Argument(d.Scene(exhausted429).Argument)
+	request := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}
 	first := does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched
 	second := does(t, d, d.PlanLaunch(t.Context(), request), forced).Launched
 	rig.Eventually(t, func() string {
@@ -86,19 +97,24 @@ func TestRollbackMovesEveryPageAndCanBeUndone(t *testing.T) {
 	plan := d.PlanRollback(t.Context(), run, "")
 	stops(t, d, plan, yes, "written after the run ended")
 	result := does(t, d, plan, forced)
-	story.Equal(t, "left", fmt.Sprint(names(t, d, prefix)), "[.failed]")
-	story.Equal(t, "in quarantine", fmt.Sprint(names(t, d, "headroom-quarantine/"+result.ID+"/"+prefix)), fmt.Sprint(before))
+	sameNames(t, "after the rollback", names(t, d, prefix), []string{".failed"})
+	sameNames(t, "in quarantine", names(t, d, "headroom-quarantine/"+result.ID+"/"+prefix), before)
 	stops(t, d, d.PlanRollback(t.Context(), run, ""), forced, "is empty")
 
 	stops(t, d, d.PlanUndo(t.Context(), data.ActionUnblock, run.ID), forced, "no unblock matches")
 	does(t, d, d.PlanUndo(t.Context(), data.ActionRollback, run.ID), yes)
-	story.Equal(t, "put back", fmt.Sprint(names(t, d, prefix)), fmt.Sprint(before))
+	sameNames(t, "after the undo", names(t, d, prefix), before)
 	story.Equal(t, "Headroom's marker is kept too", len(names(t, d, "headroom-quarantine/")), 1)
 }
 
 func TestRollbackRefusesWhatIsNotPartialOutput(t *testing.T) {
-	d := rig.NewDesk(t, slow, "pipelines: {arena-export-pipeline: {stages: {arena-export: {outputs: 'scenes/{scene}/'}}}}")
-	for scene, reason := range map[string]string{deletesInputs: "holds the run's inputs", exhausted429: "holds the run's inputs", usdActive: "still active"} {
+	d := rig.NewDesk(t, slow,
+		"pipelines: {arena-export-pipeline: {stages: {arena-export: {outputs: 'scenes/{scene}/'}}}}")
+	for scene, reason := range map[string]string{
+		deletesInputs: "holds the run's inputs",
+		exhausted429:  "holds the run's inputs",
+		usdActive:     "still active",
+	} {
 		stops(t, d, d.PlanRollback(t.Context(), d.Scene(scene), ""), forced, reason)
 	}
 	stops(t, d, d.PlanRollback(t.Context(), d.Scene(replicatorOver), "simready"), yes, "the stage succeeded")
@@ -106,15 +122,36 @@ func TestRollbackRefusesWhatIsNotPartialOutput(t *testing.T) {
 	stops(t, d, d.PlanRollback(t.Context(), d.Scene(replicatorOver), ""), forced, "is active on these objects")
 }
 
-func TestAMoveNeverOverwritesOrTakesANewerGeneration(t *testing.T) {
+func TestARollbackAndItsUndoSurviveLostReplies(t *testing.T) {
 	d := rig.NewDesk(t, slow)
-	for _, name := range []string{"x/a", "x/b"} {
-		story.Must(t, d.Client.CreateObject(t.Context(), bucket, name, name))
-	}
-	a, _, err := d.Client.ReadObject(t.Context(), bucket, "x/a")
-	story.Must(t, err)
-	story.Equal(t, "onto another", data.IsFault(d.Client.MoveObject(t.Context(), a, "x/b"), data.Conflict), true)
-	a.Generation--
-	story.Equal(t, "an old generation", data.IsFault(d.Client.MoveObject(t.Context(), a, "x/c"), data.Conflict), true)
-	story.Equal(t, "objects", fmt.Sprint(names(t, d, "x/")), "[a b]")
+	run, prefix := d.Scene(replicatorOver), "scenes/"+replicatorOver+"/replicator/"
+	before := names(t, d, prefix)
+	d.Box.Break("storage=lose-reply")
+	does(t, d, d.PlanRollback(t.Context(), run, ""), yes)
+	sameNames(t, "after the rollback", names(t, d, prefix), []string{".failed"})
+	does(t, d, d.PlanUndo(t.Context(), data.ActionRollback, run.ID), yes)
+	sameNames(t, "after the undo", names(t, d, prefix), before)
+}
+
+func TestAnUndoThatCannotReadTheMarkerSaysSo(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	run := d.Scene(replicatorOver)
+	does(t, d, d.PlanRollback(t.Context(), run, ""), yes)
+	d.Box.Break("503=GetObject")
+	stops(t, d, d.PlanUndo(t.Context(), data.ActionRollback, run.ID), forced, "unavailable")
+}
+
+func TestTheCommandThatListsBuildsNamesTheProject(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	plan := d.PlanCancel(t.Context(), d.Scene("lab_012"), true)
+	hasCheck(t, plan, actions.Unchecked, "gcloud builds list --ongoing --project demo-project")
+}
+
+func TestAMissingBucketIsNotTakenForNoMarker(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	run := *d.Scene(leakedLock)
+	run.Argument = strings.ReplaceAll(run.Argument, bucket, "typo")
+	stops(t, d, d.PlanUnblock(t.Context(), &run), forced, "gs://typo does not exist")
+	_, err := d.Feed.Markers(t.Context(), &run)
+	story.Equal(t, "reading markers fails", data.IsFault(err, data.Invalid), true)
 }

@@ -16,6 +16,9 @@ const cloudJobCheck = "Cloud Run job"
 func (o *Operator) liveJobs(ctx context.Context, run *data.Run) (certain, ambiguous []data.CloudExecution, err error) {
 	pipeline, _ := o.Policy.Pipeline(run.Workflow)
 	view := o.Board.View()
+	if len(run.Jobs) == 0 && view.Logs.Err != nil {
+		return nil, nil, fmt.Errorf("the run's jobs are not known: %w", view.Logs.Err)
+	}
 	for i := range run.Jobs {
 		job := &run.Jobs[i]
 		if job.State == data.JobSucceeded {
@@ -23,33 +26,42 @@ func (o *Operator) liveJobs(ctx context.Context, run *data.Run) (certain, ambigu
 		}
 		if stage := pipeline.Stage(job.Stage); stage != nil && stage.CloudBuild {
 			if job.State != data.JobFailed {
-				err = cmp.Or(err, fmt.Errorf("%s runs on Cloud Build, which Headroom cannot see or stop: look at `gcloud builds list --ongoing`", job.Name))
+				err = cmp.Or(err, o.unseenBuild(job))
 			}
 			continue
 		}
-		candidates, failed := o.Cloud.CloudExecutions(ctx, run.Location, job.Name, job.Start.Add(-o.Policy.Refresh.Overlap))
-		if !data.IsFault(failed, data.NotFound) {
-			err = cmp.Or(err, failed)
+		since := job.Start.Add(-o.Policy.Refresh.Overlap)
+		candidates, listErr := o.Cloud.CloudExecutions(ctx, run.Location, job.Name, since)
+		if !data.IsFault(listErr, data.NotFound) {
+			err = cmp.Or(err, listErr)
 		}
 		matches := data.MatchCloudExecutions(o.Policy, run, job, candidates)
-		sure := len(matches) == 1 && (job.CloudExecution != "" || !o.claimedElsewhere(view, run, matches))
-		if matches = slices.DeleteFunc(matches, func(e data.CloudExecution) bool { return !e.Running }); sure {
-			certain = append(certain, matches...)
+		sure := len(matches) == 1 && (job.CloudExecution != "" || !o.matchesAnotherRun(view, run, matches[0]))
+		running := slices.DeleteFunc(matches, func(e data.CloudExecution) bool { return !e.Running })
+		if sure {
+			certain = append(certain, running...)
 		} else {
-			ambiguous = append(ambiguous, matches...)
+			ambiguous = append(ambiguous, running...)
 		}
-	}
-	if err == nil && len(run.Jobs) == 0 && view.Logs.Err != nil {
-		err = fmt.Errorf("the run's jobs are not known: %w", view.Logs.Err)
 	}
 	return certain, ambiguous, err
 }
 
-// claimedElsewhere reports whether an execution also matches another run's job.
-func (o *Operator) claimedElsewhere(view data.View, run *data.Run, match []data.CloudExecution) bool {
+func (o *Operator) unseenBuild(job *data.Job) error {
+	return fmt.Errorf("%s runs on Cloud Build, which Headroom cannot see or stop: "+
+		"look at `gcloud builds list --ongoing --project %s`, with --region for a regional build", job.Name, o.Project)
+}
+
+// matchesAnotherRun reports whether an execution may also be another run's job.
+func (o *Operator) matchesAnotherRun(view data.View, run *data.Run, e data.CloudExecution) bool {
+	candidates := []data.CloudExecution{e}
 	for other := range view.All() {
+		if other.ID == run.ID {
+			continue
+		}
 		for i := range other.Jobs {
-			if other.ID != run.ID && other.Jobs[i].Name == match[0].Job && len(data.MatchCloudExecutions(o.Policy, other, &other.Jobs[i], match)) > 0 {
+			job := &other.Jobs[i]
+			if job.Name == e.Job && len(data.MatchCloudExecutions(o.Policy, other, job, candidates)) > 0 {
 				return true
 			}
 		}

@@ -1,8 +1,10 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -20,93 +22,140 @@ type JobOverride struct {
 	Timeout time.Duration
 }
 
-// slipFactor is how much lower a timeout must be to look like a slip.
-const slipFactor = 10
+const (
+	// typoFactor is how much lower a timeout must be to look like a typing mistake.
+	typoFactor = 10
+	// maxGPUTimeout is Cloud Run's limit for a task with a GPU.
+	maxGPUTimeout = time.Hour
+)
 
-// user is a stage that launches a Cloud Run job.
-type user struct {
+// pipelineStage is a stage, with the name of its pipeline.
+type pipelineStage struct {
 	pipeline string
 	stage    *policy.Stage
 }
 
-func (o *Operator) usersOf(job string) (users []user) {
+// otherStagesOf lists the stages of other pipelines that get their timeout from a job.
+func (o *Operator) otherStagesOf(job, ownPipeline string) (stages []pipelineStage) {
 	for _, pipeline := range o.Policy.Pipelines {
-		for i := range pipeline.Stages {
-			if pipeline.Stages[i].Job == job {
-				users = append(users, user{pipeline.Name, &pipeline.Stages[i]})
+		for i, stage := range pipeline.Stages {
+			if pipeline.Name != ownPipeline && stage.Job == job && !stage.PassesTimeout {
+				stages = append(stages, pipelineStage{pipeline: pipeline.Name, stage: &pipeline.Stages[i]})
 			}
 		}
 	}
-	return users
+	return stages
 }
+
+func (r JobOverride) reverts() bool { return r.Timeout == 0 }
 
 // PlanJobOverride plans a standing override, or its revert.
 func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Plan {
 	pipeline, _ := o.Policy.Pipeline(request.Workflow.Name)
-	stage := &policy.Stage{Job: request.Job, Wait: o.Policy.ConnectorWait}
-	at := slices.IndexFunc(pipeline.Stages, func(s policy.Stage) bool { return s.Job == request.Job || s.Name == request.Job })
-	if at >= 0 {
-		stage = &pipeline.Stages[at]
-	}
-	again := func(ctx context.Context) *Plan { return o.PlanJobOverride(ctx, request) }
-	plan := o.newPlan("Change the job", "Change the timeout of "+stage.Job, data.ActionJobOverride, again)
-	if request.Timeout == 0 {
-		plan = o.newPlan("Revert", "Revert the timeout of "+stage.Job, data.ActionJobRevert, again)
-	}
-	plan.aboutPipeline(request.Workflow, "")
-	plan.record.Job = stage.Job
+	stage, named := o.stageOfJob(pipeline, request.Job)
+	plan := o.newJobPlan(request, stage.Job)
 	switch {
-	case at < 0 && len(pipeline.Stages) > 0:
-		var jobs []string
-		for _, s := range pipeline.Stages {
-			jobs = append(jobs, s.Job)
-		}
-		return plan.refuse("job", fmt.Sprintf("%s does not launch %s: %s", pipeline.Name, request.Job, policy.Suggest(request.Job, jobs)))
+	case !named && len(pipeline.Stages) > 0:
+		return plan.refuse("job", unknownJob(pipeline, request.Job))
+	case request.reverts():
 	case request.Timeout > o.Policy.MaxJobTimeout:
 		return plan.refuse("timeout", "Cloud Run allows at most "+policy.FormatDuration(o.Policy.MaxJobTimeout))
 	case request.Timeout > pipeline.Timeout:
-		return plan.refuse("timeout", fmt.Sprintf("%s is above the limit of %s for %s", policy.FormatDuration(request.Timeout), policy.FormatDuration(pipeline.Timeout), pipeline.Name))
-	case request.Timeout > 0 && stage.Lever == policy.LeverOverride && stage.PassesTimeout:
+		return plan.refuse("timeout", fmt.Sprintf("%s is above the limit of %s for %s",
+			policy.FormatDuration(request.Timeout), policy.FormatDuration(pipeline.Timeout), pipeline.Name))
+	case stage.Lever == policy.LeverOverride && stage.PassesTimeout:
 		return plan.refuse("lever", "the workflow passes its own timeout, which beats the job's: override a run instead")
-	case request.Timeout > 0 && (stage.CloudBuild || stage.PassesTimeout):
+	case stage.CloudBuild || stage.PassesTimeout:
 		plan.Snippet = redeploySnippet(stage, request.Timeout)
-		return plan.refuse("lever", fmt.Sprintf("the timeout of %s is written in the workflow, so only a redeploy changes it", stage.Job))
+		return plan.refuse("lever",
+			"the timeout of "+stage.Job+" is written in the workflow, so only a redeploy changes it")
 	}
+
 	job, err := o.Cloud.CloudJob(ctx, request.Workflow.Location, stage.Job)
-	if err != nil {
-		return plan.refuse("job", data.Explain(err))
-	}
-	timeout, override := request.Timeout, o.nextOverride(job, request.Timeout)
 	switch {
-	case timeout == 0 && job.Override.Original == 0:
+	case err != nil:
+		return plan.refuse("job", data.Explain(err))
+	case request.reverts() && job.Override.Original == 0:
 		return plan.refuse("override", job.Name+" has no standing override")
-	case timeout == 0:
-		if timeout = job.Override.Original; !job.Overridden() {
-			plan.Checks = append(plan.Checks, Check{Name: "override", Verdict: Blocked, Detail: "someone changed the timeout after the override, and a revert would undo their change"})
-		}
-	case timeout == job.Timeout:
-		return plan.refuse("timeout", fmt.Sprintf("%s already has a timeout of %s", job.Name, policy.FormatDuration(timeout)))
-	case timeout < job.Timeout/slipFactor:
-		plan.Checks = append(plan.Checks, Check{Name: "timeout", Verdict: Blocked, Detail: "this is under a tenth of the present timeout, so later launches would fail: is a unit missing?"})
-	case timeout < job.Timeout:
-		plan.Checks = append(plan.Checks, Check{Name: "timeout", Verdict: Warned, Detail: "this lowers the timeout"})
+	case request.Timeout == job.Timeout:
+		return plan.refuse("timeout", job.Name+" already has a timeout of "+policy.FormatDuration(job.Timeout))
+	case job.GPU && request.Timeout > maxGPUTimeout:
+		return plan.refuse("timeout",
+			"Cloud Run allows at most "+policy.FormatDuration(maxGPUTimeout)+" for a job with a GPU")
 	}
-	plan.basis["the job's timeout"] = policy.FormatDuration(job.Timeout)
-	plan.record.Change = fmt.Sprintf("task timeout: %s → %s", policy.FormatDuration(job.Timeout), policy.FormatDuration(timeout))
-	plan.fact("Change", fmt.Sprintf("%s, for each of %d attempts", plan.record.Change, job.Retries+1))
-	o.describeReach(plan, job, request)
-	if request.Timeout > 0 {
+
+	timeout := cmp.Or(request.Timeout, job.Override.Original)
+	before, after := policy.FormatDuration(job.Timeout), policy.FormatDuration(timeout)
+	plan.basis["the job's timeout"] = before
+	plan.record.Change = fmt.Sprintf("task timeout: %s → %s", before, after)
+	plan.fact("Change", plan.record.Change+attemptsNote(job))
+	plan.Checks = append(plan.Checks, checkNewTimeout(job, request)...)
+	plan.Checks = append(plan.Checks, o.checkReach(job, request))
+	if !request.reverts() {
 		plan.Checks = append(plan.Checks, o.checkWait(ctx, plan, request, stage)...)
 	}
+	override := o.nextOverride(job, request.Timeout)
 	plan.apply = func(ctx context.Context, _ string) Result {
 		defer o.Board.Refresh()
 		err := o.Cloud.SetJobTimeout(ctx, job, timeout, override)
 		if !data.Rejected(err) {
 			err = o.awaitJobTimeout(ctx, job, timeout, err)
 		}
-		return outcomeOf(err, fmt.Sprintf("%s now has a timeout of %s", job.Name, policy.FormatDuration(timeout)))
+		return outcomeOf(err, job.Name+" now has a timeout of "+after)
 	}
 	return plan
+}
+
+// stageOfJob finds a stage by its name or its job's, and makes one up if the policy names none.
+func (o *Operator) stageOfJob(pipeline *policy.Pipeline, name string) (stage *policy.Stage, named bool) {
+	for i, s := range pipeline.Stages {
+		if s.Job == name || s.Name == name {
+			return &pipeline.Stages[i], true
+		}
+	}
+	return &policy.Stage{Job: name, Wait: o.Policy.ConnectorWait}, false
+}
+
+func (o *Operator) newJobPlan(request JobOverride, job string) *Plan {
+	again := func(ctx context.Context) *Plan { return o.PlanJobOverride(ctx, request) }
+	plan := o.newPlan("Change the job", "Change the timeout of "+job, data.ActionJobOverride, again)
+	if request.reverts() {
+		plan = o.newPlan("Revert", "Revert the timeout of "+job, data.ActionJobRevert, again)
+	}
+	plan.aboutPipeline(request.Workflow, "")
+	plan.record.Job = job
+	return plan
+}
+
+func unknownJob(pipeline *policy.Pipeline, name string) string {
+	var jobs []string
+	for _, stage := range pipeline.Stages {
+		jobs = append(jobs, stage.Job)
+	}
+	return fmt.Sprintf("%s does not start %s: %s", pipeline.Name, name, policy.Suggest(name, jobs))
+}
+
+func attemptsNote(job data.CloudJob) string {
+	if job.Retries == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; Cloud Run tries a task up to %d times, and each try gets this long", job.Retries+1)
+}
+
+func checkNewTimeout(job data.CloudJob, request JobOverride) []Check {
+	switch {
+	case request.reverts() && !job.Overridden():
+		const detail = "someone changed the timeout after the override, and a revert would undo their change"
+		return []Check{{Name: "override", Verdict: Blocked, Detail: detail}}
+	case request.reverts():
+		return nil
+	case request.Timeout < job.Timeout/typoFactor:
+		const detail = "this is under a tenth of the present timeout, so the job would fail from now on: is a unit missing?"
+		return []Check{{Name: "timeout", Verdict: Blocked, Detail: detail}}
+	case request.Timeout < job.Timeout:
+		return []Check{{Name: "timeout", Verdict: Warned, Detail: "this lowers the timeout"}}
+	}
+	return nil
 }
 
 // nextOverride keeps the first original value through any number of changes.
@@ -122,50 +171,65 @@ func (o *Operator) nextOverride(job data.CloudJob, timeout time.Duration) data.J
 	return next
 }
 
-func (o *Operator) describeReach(plan *Plan, job data.CloudJob, request JobOverride) {
+// checkReach warns of the pipelines that share the job.
+func (o *Operator) checkReach(job data.CloudJob, request JobOverride) Check {
 	pipelines := []string{request.Workflow.Name}
-	for _, u := range o.usersOf(job.Name) {
-		if !u.stage.PassesTimeout && !slices.Contains(pipelines, u.pipeline) {
-			pipelines = append(pipelines, u.pipeline)
-		}
+	for _, other := range o.otherStagesOf(job.Name, request.Workflow.Name) {
+		pipelines = append(pipelines, other.pipeline)
 	}
-	plan.Checks = append(plan.Checks, Check{Name: "reach", Verdict: Warned, Detail: fmt.Sprintf(
-		"this affects every later launch of %s, by every pipeline that uses it (%s); a job that is already running keeps its timeout", job.Name, strings.Join(pipelines, ", "))})
+	return Check{Name: "reach", Verdict: Warned, Detail: fmt.Sprintf(
+		"this affects every later execution of %s, by every pipeline that uses it (%s); "+
+			"one that is already running keeps its timeout", job.Name, strings.Join(slices.Compact(pipelines), ", "))}
 }
 
-// checkWait blocks a timeout that outlasts the workflow's patience.
+// checkWait blocks a timeout that is longer than a workflow waits for the job.
 func (o *Operator) checkWait(ctx context.Context, plan *Plan, request JobOverride, stage *policy.Stage) []Check {
-	return o.runProbes(ctx, probe{"wait", func(ctx context.Context) ([]Check, error) {
-		workflow, err := o.Cloud.Workflow(ctx, request.Workflow)
-		wait := waitOf(stage, workflow.Source)
-		for _, u := range o.usersOf(stage.Job) {
-			if u.pipeline != request.Workflow.Name && !u.stage.PassesTimeout {
-				other, _ := o.Cloud.Workflow(ctx, data.WorkflowRef{Location: request.Workflow.Location, Name: u.pipeline})
-				wait = min(wait, waitOf(u.stage, other.Source))
-			}
-		}
+	return o.runProbes(ctx, probe{name: "wait", run: func(ctx context.Context) ([]Check, error) {
+		wait, err := o.shortestWait(ctx, request.Workflow, stage)
 		if request.Timeout <= wait {
-			return orPassed(nil, "the workflow waits "+policy.FormatDuration(wait)), err
+			return []Check{{Verdict: Passed, Detail: "the workflow waits " + policy.FormatDuration(wait)}}, err
 		}
 		plan.Snippet = waitSnippet(stage.Job, request.Timeout)
-		return []Check{{Verdict: Blocked, Detail: fmt.Sprintf(
-			"the workflow waits only %s; past that it can launch a duplicate job and wipe the outputs. Give it the connector_params change first", policy.FormatDuration(wait))}}, nil
+		detail := "the workflow waits only " + policy.FormatDuration(wait) +
+			"; past that it can start a duplicate job and wipe the outputs. Give it the connector_params change first"
+		return []Check{{Verdict: Blocked, Detail: detail}}, nil
 	}})
 }
 
-// awaitJobTimeout reads the job back, which also settles a lost reply.
+// shortestWait is the least that any pipeline waits for a stage's job. Where a
+// workflow cannot be read, the policy's wait stands in.
+func (o *Operator) shortestWait(ctx context.Context, ref data.WorkflowRef, stage *policy.Stage) (time.Duration, error) {
+	own, ownErr := o.Cloud.Workflow(ctx, ref)
+	wait := waitOf(stage, own.Source)
+	for _, other := range o.otherStagesOf(stage.Job, ref.Name) {
+		workflow, err := o.Cloud.Workflow(ctx, data.WorkflowRef{Location: ref.Location, Name: other.pipeline})
+		if err != nil {
+			slog.DebugContext(ctx, "using the policy's wait", "workflow", other.pipeline, "error", err)
+		}
+		wait = min(wait, waitOf(other.stage, workflow.Source))
+	}
+	return wait, ownErr
+}
+
+// awaitJobTimeout reads the job back, which also settles a lost reply. A job
+// shows a change at once, so its status must say that it was applied.
 func (o *Operator) awaitJobTimeout(ctx context.Context, job data.CloudJob, timeout time.Duration, sendErr error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.Policy.Actions.CheckTimeout)
 	defer cancel()
 	for {
-		if now, err := o.Cloud.CloudJob(ctx, job.Location, job.Name); err == nil && now.Timeout == timeout {
+		now, err := o.Cloud.CloudJob(ctx, job.Location, job.Name)
+		settled := err == nil && now.Timeout == timeout && !now.Reconciling
+		switch {
+		case settled && now.Failure != "":
+			message := "the change could not be applied: " + now.Failure
+			return &data.Fault{Kind: data.Invalid, Service: "Cloud Run", Message: message}
+		case settled:
 			return nil
+		case err != nil:
+			slog.DebugContext(ctx, "could not read a job back", "job", job.Name, "error", err)
 		}
 		if !o.nextPoll(ctx) {
-			if sendErr != nil {
-				return sendErr
-			}
-			return fmt.Errorf("the change was accepted, but %s does not show it yet", job.Name)
+			return cmp.Or(sendErr, fmt.Errorf("the change was accepted, but %s does not show it yet", job.Name))
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package actions_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +23,9 @@ func TestAnOverrideReplaysTheRestAndIsConfirmedByCloudRun(t *testing.T) {
 	story.Equal(t, "finding", d.Verify(t.Context(), plan, result).Finding, actions.Confirmed)
 	run := awaitEnd(t, d, result.Launched)
 	story.Equal(t, "argument", run.Argument, strings.TrimSuffix(old.Argument, "}")+`,"timeout_override_seconds":28800}`)
-	story.Equal(t, "link and budget", fmt.Sprint(run.RetryOf == old.ID, run.Jobs[0].Timeout, run.Jobs[0].Source), "true 8h0m0s override")
+	story.Equal(t, "the run that it retries", run.RetryOf, old.ID)
+	story.Equal(t, "the budget", run.Jobs[0].Timeout, 8*time.Hour)
+	story.Equal(t, "the budget's source", run.Jobs[0].Source, policy.FromOverride)
 }
 
 func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
@@ -38,14 +39,17 @@ func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
 }
 
 func TestEveryStageHasATrueAnswer(t *testing.T) {
-	d := rig.NewDesk(t, slow, "pipelines: {scale-pipeline: {override: {field: timeout_override_seconds}, stages: {scale: {lever: override}}}}")
+	d := rig.NewDesk(t, slow,
+		"pipelines: {scale-pipeline: {override: {field: timeout_override_seconds}, stages: {scale: {lever: override}}}}")
 	stops(t, d, override(t, d, exhausted429, time.Hour), forced, "--job arena-export-job")
 	stops(t, d, override(t, d, trainingFailed, 25*time.Hour), forced, "above the limit of 24h")
-	stops(t, d, override(t, d, deletesInputs, time.Hour), yes, "the deployed source does not read timeout_override_seconds")
+	stops(t, d, override(t, d, deletesInputs, time.Hour), yes,
+		"the deployed source does not read timeout_override_seconds")
 	redeploy := override(t, d, written, time.Hour)
 	stops(t, d, redeploy, forced, "only a redeploy")
 	story.Equal(t, "snippet", strings.Contains(redeploy.Snippet, "overrides:\n      timeout: \"3600s\""), true)
-	story.Equal(t, "another field", override(t, d, buildCutOff, 2*time.Hour).Change(), "build_poll_timeout_seconds: unset → 7200")
+	story.Equal(t, "another field", override(t, d, buildCutOff, 2*time.Hour).Change(),
+		"build_poll_timeout_seconds: unset → 7200")
 }
 
 func TestStopAndRelaunch(t *testing.T) {
@@ -71,14 +75,41 @@ func TestReprocessPassesUpsellsMarker(t *testing.T) {
 	again := d.PlanLaunch(t.Context(), request)
 	stops(t, d, again, yes, "force_reprocess passes it")
 	request.Reprocess = again.Offers(actions.Reprocess)
-	story.Equal(t, "outcome", awaitEnd(t, d, does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched).Outcome, data.Succeeded)
+	launched := does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched
+	story.Equal(t, "outcome", awaitEnd(t, d, launched).Outcome, data.Succeeded)
+}
+
+func changeJob(t *testing.T, d *rig.Desk, workflow, job string, timeout time.Duration) *actions.Plan {
+	return d.PlanJobOverride(t.Context(), actions.JobOverride{Workflow: ref(workflow), Job: job, Timeout: timeout})
+}
+
+func TestAJobOverrideIsDoneOnlyOnceCloudRunHasAppliedIt(t *testing.T) {
+	for _, c := range []struct {
+		faults []string
+		want   data.Status
+	}{
+		{faults: []string{"update-fails"}, want: data.StatusFailed},
+		{faults: []string{"update-fails", "deny=GetOperation"}, want: data.StatusFailed},
+		{faults: []string{"deny=GetOperation"}, want: data.StatusDone},
+	} {
+		d := rig.NewDesk(t, slow)
+		d.Box.Break(c.faults...)
+		result := d.Apply(t.Context(), changeJob(t, d, "arena-export-pipeline", "arena-export-job", 20*time.Minute), yes)
+		story.Equal(t, strings.Join(c.faults, " and ")+": "+result.Detail, result.Status, c.want)
+	}
+}
+
+func TestAGPUJobIsNotRaisedPastAnHour(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	plan := changeJob(t, d, "dwm-preparation-pipeline", "dwm-inference-job", 2*time.Hour)
+	hasCheck(t, plan, actions.Refused, "at most 1h for a job with a GPU")
 }
 
 func TestAJobOverrideStandsUntilAnyoneRevertsIt(t *testing.T) {
 	d := rig.NewDesk(t, slow)
 	const job = "arena-export-job"
 	change := func(d *rig.Desk, timeout time.Duration) *actions.Plan {
-		return d.PlanJobOverride(t.Context(), actions.JobOverride{Workflow: ref("arena-export-pipeline"), Job: job, Timeout: timeout})
+		return changeJob(t, d, "arena-export-pipeline", job, timeout)
 	}
 	began := d.Client.Now()
 	stops(t, d, change(d, 0), forced, "no standing override")
@@ -97,14 +128,19 @@ func TestAJobOverrideStandsUntilAnyoneRevertsIt(t *testing.T) {
 	launched := does(t, d, retry(t, d, exhausted429), yes).Launched
 	rig.Eventually(t, func() string {
 		run := d.Feed.View().Run(launched)
-		return rig.Unless(run != nil && len(run.Jobs) > 0 && run.Jobs[0].Timeout == 45*time.Minute && run.Jobs[0].Source == policy.FromOverride, "the board does not use the override")
+		if run == nil || len(run.Jobs) == 0 {
+			return "no job has started"
+		}
+		overridden := run.Jobs[0].Timeout == 45*time.Minute && run.Jobs[0].Source == policy.FromOverride
+		return rig.Unless(overridden, "the board does not use the override")
 	})
 	colleague := d.Box.Desk("colleague")
 	does(t, colleague, change(colleague, 0), yes)
 	reverted, err := d.Client.CloudJob(t.Context(), rig.Location, job)
 	story.Must(t, err)
-	story.Equal(t, "the first original", fmt.Sprint(reverted.Timeout, reverted.Overridden()), "30m0s false")
+	story.Equal(t, "the timeout after the revert", reverted.Timeout, 30*time.Minute)
+	story.Equal(t, "an override stands after the revert", reverted.Overridden(), false)
 
-	shared := d.PlanJobOverride(t.Context(), actions.JobOverride{Workflow: ref("usd-assembly-pipeline"), Job: "simready", Timeout: 20 * time.Minute})
+	shared := changeJob(t, d, "usd-assembly-pipeline", "simready", 20*time.Minute)
 	hasCheck(t, shared, actions.Warned, "usd-assembly-pipeline, variation-assets-pipeline")
 }

@@ -1,10 +1,10 @@
 package actions
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,19 +21,21 @@ func (o *Operator) quarantine(id string) string {
 
 // fingerprint changes if any of the objects does.
 func fingerprint(objects []data.Object) string {
-	sum := sha256.New()
+	var listing []byte
 	for _, object := range objects {
-		_, _ = fmt.Fprintln(sum, object.Name, object.Generation)
+		listing = fmt.Appendln(listing, object.Name, object.Generation)
 	}
-	return fmt.Sprintf("%d objects (%.3x)", len(objects), sum.Sum(nil))
+	return fmt.Sprintf("%d objects (%.3x)", len(objects), sha256.Sum256(listing))
 }
 
 // setAside makes a plan move its objects to quarantine, and then do what follows.
 func (o *Operator) setAside(plan *Plan, then func(context.Context) error) {
 	bucket := plan.Objects[0].Bucket
-	plan.basis["the list"], plan.record.Bucket = fingerprint(plan.Objects), bucket
+	plan.basis["the list"] = fingerprint(plan.Objects)
+	plan.record.Bucket = bucket
 	plan.record.Change = fmt.Sprintf("move %s to quarantine", count(plan.Objects))
-	plan.fact("Change", fmt.Sprintf("%s, under gs://%s/%s; nothing is destroyed, and it can be undone", plan.record.Change, bucket, o.quarantine("ID")))
+	plan.fact("Change", fmt.Sprintf("%s, under gs://%s/%s; nothing is destroyed, and it can be undone",
+		plan.record.Change, bucket, o.quarantine("ID")))
 	plan.apply = func(ctx context.Context, id string) Result {
 		moved, err := o.move(ctx, plan.Objects, func(name string) string { return o.quarantine(id) + name })
 		if err == nil && then != nil {
@@ -56,7 +58,7 @@ func count(objects []data.Object) string {
 }
 
 // move starts no more moves after the first failure, but lets those under way
-// finish, so that none is left between its copy and its delete.
+// finish, so that the count of moved objects is right.
 func (o *Operator) move(ctx context.Context, objects []data.Object, rename func(string) string) (int64, error) {
 	var moved atomic.Int64
 	group, healthy := errgroup.WithContext(ctx)
@@ -67,7 +69,8 @@ func (o *Operator) move(ctx context.Context, objects []data.Object, rename func(
 			if healthy.Err() != nil {
 				return ctx.Err()
 			}
-			if err := o.Cloud.MoveObject(context.WithoutCancel(ctx), object, rename(object.Name)); err != nil {
+			err := o.Cloud.MoveObject(context.WithoutCancel(ctx), object, rename(object.Name))
+			if err != nil {
 				return fmt.Errorf("%s: %w", object.Name, err)
 			}
 			moved.Add(1)
@@ -81,7 +84,8 @@ func (o *Operator) move(ctx context.Context, objects []data.Object, rename func(
 // PlanUndo plans to put back what an unblock or a rollback moved. The reference
 // is a prefix of the action's id, or of its run's for the latest on that run.
 func (o *Operator) PlanUndo(ctx context.Context, action data.Action, reference string) *Plan {
-	plan := o.newPlan("Put back", "Undo a move to quarantine", data.ActionUndo, func(ctx context.Context) *Plan { return o.PlanUndo(ctx, action, reference) })
+	again := func(ctx context.Context) *Plan { return o.PlanUndo(ctx, action, reference) }
+	plan := o.newPlan("Put back", "Undo a move to quarantine", data.ActionUndo, again)
 	done, err := o.findMove(action, reference)
 	if err != nil {
 		return plan.refuse("journal", err.Error())
@@ -89,66 +93,105 @@ func (o *Operator) PlanUndo(ctx context.Context, action data.Action, reference s
 	ref := data.WorkflowRef{Location: done.Location, Name: done.Workflow}
 	plan.fact("Action", fmt.Sprintf("%s %s by %s", done.Action, done.ID, done.Who))
 	plan.aboutPipeline(ref, done.Scene)
+
 	folder := o.quarantine(done.ID)
-	if plan.Objects, err = o.Cloud.Objects(ctx, done.Bucket, folder); err != nil {
-		return plan.refuse("objects", data.Explain(err))
-	} else if len(plan.Objects) == 0 {
-		return plan.refuse("objects", "nothing of that action is left in quarantine")
-	}
-	restore := func(name string) string { return strings.TrimPrefix(name, folder) }
-	present, err := o.occupants(ctx, plan.Objects, restore, done.Marker)
+	plan.Objects, err = o.Cloud.Objects(ctx, done.Bucket, folder)
 	if err != nil {
 		return plan.refuse("objects", data.Explain(err))
 	}
-	var ours []data.Object
-	for _, object := range present {
-		if _, body, _ := o.Cloud.ReadObject(ctx, done.Bucket, object.Name); object.Name == done.Marker && strings.Contains(body, markerAuthor) {
-			ours = append(ours, object)
-		} else if slices.ContainsFunc(plan.Objects, func(q data.Object) bool { return restore(q.Name) == object.Name }) {
-			return plan.refuse("objects", object.URL()+" exists again, and Headroom overwrites nothing: move it away first")
-		}
+	if len(plan.Objects) == 0 {
+		return plan.refuse("objects", "nothing of that action is left in quarantine")
 	}
-	plan.Checks = append(o.runProbes(ctx, o.sceneIsIdle(ref, done.Scene, func(other *data.Run) bool { return other.Workflow == done.Workflow })),
-		Check{Name: "triggers", Verdict: Warned, Detail: "an object that is put back counts as new, so a marker among them can trigger the next pipeline"})
-	plan.basis["the list"], plan.record.Run = fingerprint(plan.Objects), done.Run
+	originalName := func(name string) string { return strings.TrimPrefix(name, folder) }
+	var destinations []string
+	for _, object := range plan.Objects {
+		destinations = append(destinations, originalName(object.Name))
+	}
+	ownMarker, err := o.checkDestinations(ctx, done, destinations)
+	if err != nil {
+		return plan.refuse("objects", data.Explain(err))
+	}
+
+	samePipeline := func(other *data.Run) bool { return other.Workflow == done.Workflow }
+	plan.Checks = append(o.runProbes(ctx, o.sceneIsIdle(ref, done.Scene, samePipeline)), Check{
+		Name: "triggers", Verdict: Warned,
+		Detail: "an object that is put back counts as new, so a marker among them can trigger the next pipeline",
+	})
+	plan.basis["the list"] = fingerprint(plan.Objects)
+	plan.record.Run = done.Run
 	plan.record.Change = fmt.Sprintf("put back %s of %s %s", count(plan.Objects), done.Action, data.Short(done.ID))
 	plan.fact("Change", plan.record.Change)
 	plan.apply = func(ctx context.Context, id string) Result {
-		_, err := o.move(ctx, ours, func(name string) string { return o.quarantine(id) + name })
+		_, err := o.move(ctx, ownMarker, func(name string) string { return o.quarantine(id) + name })
 		if err == nil {
-			_, err = o.move(ctx, plan.Objects, restore)
+			_, err = o.move(ctx, plan.Objects, originalName)
 		}
 		return outcomeOf(err, "put back "+count(plan.Objects))
 	}
 	return plan
 }
 
-// occupants lists what now stands where quarantined objects came from.
-func (o *Operator) occupants(ctx context.Context, objects []data.Object, restore func(string) string, marker string) ([]data.Object, error) {
-	wanted := map[string]bool{marker: true}
-	shared := cmp.Or(marker, restore(objects[0].Name))
-	for _, object := range objects {
-		name := restore(object.Name)
-		for wanted[name] = true; !strings.HasPrefix(name, shared); {
-			shared = shared[:strings.LastIndex(strings.TrimSuffix(shared, "/"), "/")+1]
+// checkDestinations fails if anything stands where an undo would put an object,
+// other than the marker that the rollback itself wrote. It returns that marker.
+func (o *Operator) checkDestinations(
+	ctx context.Context, done data.Record, destinations []string,
+) (ownMarker []data.Object, err error) {
+	names := destinations
+	if done.Marker != "" {
+		names = append(slices.Clip(names), done.Marker)
+	}
+	present, err := o.Cloud.Objects(ctx, done.Bucket, commonPrefix(names))
+	if err != nil {
+		return nil, err
+	}
+	sorted := slices.Sorted(slices.Values(destinations))
+	for _, object := range present {
+		if object.Name == done.Marker {
+			_, body, err := o.Cloud.ReadObject(ctx, done.Bucket, object.Name)
+			if err != nil {
+				return nil, err
+			}
+			if strings.Contains(body, markerAuthor) {
+				ownMarker = append(ownMarker, object)
+				continue
+			}
+		}
+		if _, inTheWay := slices.BinarySearch(sorted, object.Name); inTheWay {
+			return nil, fmt.Errorf("%s exists again, and Headroom overwrites nothing: move it away first", object.URL())
 		}
 	}
-	present, err := o.Cloud.Objects(ctx, objects[0].Bucket, shared)
-	return slices.DeleteFunc(present, func(object data.Object) bool { return !wanted[object.Name] }), err
+	return ownMarker, nil
+}
+
+// commonPrefix returns the one name, or the deepest folder that holds all the names.
+func commonPrefix(names []string) string {
+	prefix := names[0]
+	for _, name := range names {
+		for !strings.HasPrefix(name, prefix) {
+			prefix, _ = path.Split(strings.TrimSuffix(prefix, "/"))
+		}
+	}
+	return prefix
 }
 
 func (o *Operator) findMove(action data.Action, reference string) (data.Record, error) {
 	records, err := o.Records()
-	records = slices.DeleteFunc(records, func(r data.Record) bool {
-		return r.Action != action || reference == "" || !strings.HasPrefix(r.ID, reference) && !strings.HasPrefix(r.Run, reference)
-	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return data.Record{}, err
-	case len(records) == 0:
-		return data.Record{}, fmt.Errorf("no %s matches %q: `headroom journal` lists them", action, reference)
-	case slices.ContainsFunc(records, func(r data.Record) bool { return r.Run != records[0].Run }):
-		return data.Record{}, fmt.Errorf("%q matches %d actions, such as %s and %s: give an action's id", reference, len(records), data.Short(records[0].ID), data.Short(records[1].ID))
 	}
-	return records[0], nil
+	var matches []data.Record
+	for _, r := range records {
+		named := strings.HasPrefix(r.ID, reference) || strings.HasPrefix(r.Run, reference)
+		if r.Action == action && reference != "" && named {
+			matches = append(matches, r)
+		}
+	}
+	if len(matches) == 0 {
+		return data.Record{}, fmt.Errorf("no %s matches %q: `headroom journal` lists them", action, reference)
+	}
+	if slices.ContainsFunc(matches, func(r data.Record) bool { return r.Run != matches[0].Run }) {
+		return data.Record{}, fmt.Errorf("%q matches %d actions, such as %s and %s: give an action's id",
+			reference, len(matches), data.Short(matches[0].ID), data.Short(matches[1].ID))
+	}
+	return matches[0], nil
 }

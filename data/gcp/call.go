@@ -2,17 +2,16 @@ package gcp
 
 import (
 	"context"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
 
 	"headroom/data"
+	"headroom/data/internal/stall"
 	"headroom/policy"
 )
-
-// once turns a client's own retries off, or they would nest inside ours.
-var once = gax.WithRetry(nil)
 
 // kind says how a call may be repeated.
 type kind uint8
@@ -21,81 +20,155 @@ const (
 	// read and safeWrite may be repeated after any transient failure.
 	read kind = iota
 	safeWrite
-	// logList is a read that spends the project's scarcest quota.
+	// logList is a read that can be slow, and spends the project's scarcest quota.
 	logList
-	// launch is repeated only after a definite rejection, or it could run twice.
-	launch
+	// unsafeWrite is repeated only after a definite rejection, or it could take effect twice.
+	unsafeWrite
 )
 
-// call is the one bounded call: a deadline on each attempt, a bounded number
-// of retries with backoff and jitter, and none after a permanent failure.
-func call[T any](ctx context.Context, c *Client, s service, k kind, attempt func(context.Context) (T, error)) (result T, err error) {
-	if c.readOnly && (k == safeWrite || k == launch) {
-		return result, &data.Fault{Kind: data.Denied, Service: s.name, Message: "Headroom is read-only"}
+// logListFactor times calls.timeout is a log list's deadline: by default the
+// 60 s that Google's own client allows.
+const logListFactor = 4
+
+func (c *Client) boundOf(k kind) policy.Bound {
+	if k == unsafeWrite {
+		return c.policy.LaunchBound()
 	}
 	bound := c.policy.CallBound()
-	if k == launch {
-		bound = c.policy.LaunchBound()
+	if k == logList {
+		bound.Timeout *= logListFactor
 	}
+	return bound
+}
+
+// mayRepeat reports whether a call may be sent again after a failed attempt.
+func (k kind) mayRepeat(err error, timedOut bool) bool {
+	switch {
+	case data.IsFault(err, data.Throttled):
+		return true
+	case k == unsafeWrite:
+		return false
+	case k == logList && timedOut:
+		return false // it has had the time of all its attempts in one
+	}
+	return data.IsFault(err, data.Transient)
+}
+
+// call is the one bounded call: a deadline on each attempt, a bounded number
+// of retries with backoff and jitter, and none after a permanent failure. It
+// reports to the context's stall observer while it is held up.
+func call[T any](
+	ctx context.Context, c *Client, s service, k kind, send func(context.Context) (T, error),
+) (result T, err error) {
+	if c.readOnly && (k == safeWrite || k == unsafeWrite) {
+		return result, &data.Fault{Kind: data.Denied, Service: s.name, Message: "Headroom is read-only"}
+	}
+	bound := c.boundOf(k)
 	delays := bound.Retry.Delays()
-	for n := 0; ; n++ {
+	for retries := 0; ; retries++ {
 		if k == logList {
 			if err := c.logLists.wait(ctx); err != nil {
-				return result, c.fault(s, err)
+				return result, c.fault(ctx, s, err)
 			}
 		}
-		timed, cancel := context.WithTimeout(ctx, bound.Timeout)
-		result, err = attempt(timed)
-		cancel()
+		began := time.Now()
+		err = c.attempt(ctx, s, bound.Timeout, func(ctx context.Context) (err error) {
+			result, err = send(ctx)
+			return err
+		})
 		if err == nil {
 			return result, nil
 		}
-		err = c.fault(s, err)
-		throttled := data.IsFault(err, data.Throttled)
-		if throttled && k == logList {
+		if k == logList && data.IsFault(err, data.Throttled) {
 			c.logLists.halve()
 		}
-		again := throttled || k != launch && data.IsFault(err, data.Transient)
-		if !again || n == len(delays) || gax.Sleep(ctx, jittered(delays[n], bound)) != nil {
+		timedOut := time.Since(began) >= bound.Timeout-bound.Timeout/100 // the server's timer can be a little early
+		if retries == len(delays) || !k.mayRepeat(err, timedOut) {
+			return result, err
+		}
+		delay := jittered(delays[retries], bound)
+		slog.DebugContext(ctx, "retrying a call", "service", s.name, "retry", retries+1, "after", delay, "error", err)
+		if gax.Sleep(ctx, delay) != nil {
 			return result, err
 		}
 	}
+}
+
+// attempt sends once, within a deadline. It reports a stall as soon as
+// calls.timeout has passed, even if its own deadline is later.
+func (c *Client) attempt(ctx context.Context, s service, deadline time.Duration, send func(context.Context) error) error {
+	const earlyShare = 50 // just before the deadline, so that the report cannot lose the race with it
+	patience := c.policy.Calls.Timeout
+	reported := make(chan struct{})
+	overdue := time.AfterFunc(patience-patience/earlyShare, func() {
+		defer close(reported)
+		stall.Report(ctx, stall.Stall{Err: &data.Fault{
+			Kind: data.Transient, Service: s.name, Remedy: networkRemedy,
+			Message: "no answer within " + policy.FormatDuration(patience) + ", and Headroom is still trying",
+		}})
+	})
+	timed, cancel := context.WithTimeout(ctx, deadline)
+	err := send(timed)
+	cancel()
+	if !overdue.Stop() {
+		<-reported
+	}
+	if err != nil {
+		err = c.fault(ctx, s, err)
+	}
+	if !data.IsFault(err, data.Transient) { // the service has answered
+		stall.Report(ctx, stall.Stall{})
+	}
+	return err
 }
 
 func jittered(delay time.Duration, bound policy.Bound) time.Duration {
 	return delay + time.Duration(rand.Float64()*bound.Jitter*float64(delay))
 }
 
-// pages fetches each page by a bounded call of its own, since the clients'
-// iterators hide their requests. An empty page with a token is not the end.
-// It stops early when each returns false.
-func pages[T any](ctx context.Context, c *Client, s service, k kind,
-	fetch func(ctx context.Context, token string) ([]T, string, error), each func([]T) bool,
-) error {
-	for token := ""; ; {
-		var next string
-		items, err := call(ctx, c, s, k, func(ctx context.Context) (items []T, err error) {
-			items, next, err = fetch(ctx, token)
-			return items, err
-		})
-		if err != nil || !each(items) || next == "" {
+// The largest pages that the services allow: of executions in the FULL view, and of anything else.
+const (
+	smallPage = 100
+	largePage = 1000
+)
+
+// page is one reply to a list call.
+type page[T any] struct {
+	items     []T
+	nextToken string
+}
+
+func pageOf[T any](items []T, reply interface{ GetNextPageToken() string }) page[T] {
+	return page[T]{items: items, nextToken: reply.GetNextPageToken()}
+}
+
+// fetchPage sends one request of a list.
+type fetchPage[T any] func(ctx context.Context, token string) (page[T], error)
+
+// pages fetches each page by a bounded call of its own. An empty page with a
+// token is not the end. It stops early when each returns false.
+func pages[T any](ctx context.Context, c *Client, s service, k kind, fetch fetchPage[T], each func([]T) bool) error {
+	token := ""
+	for {
+		p, err := call(ctx, c, s, k, func(ctx context.Context) (page[T], error) { return fetch(ctx, token) })
+		if err != nil {
 			return err
 		}
-		if next == token {
+		wantsMore := each(p.items)
+		if !wantsMore || p.nextToken == "" {
+			return nil
+		}
+		if p.nextToken == token {
 			return &data.Fault{Kind: data.Transient, Service: s.name, Message: "it sent the same page token twice"}
 		}
-		token = next
+		token = p.nextToken
 	}
 }
 
-// collect gathers every page, converting each item.
-func collect[T, U any](ctx context.Context, c *Client, s service,
-	fetch func(ctx context.Context, token string) ([]T, string, error), convert func(T) U,
-) (all []U, err error) {
+// collect gathers every page. With an error it returns those that came before.
+func collect[T any](ctx context.Context, c *Client, s service, fetch fetchPage[T]) (all []T, err error) {
 	err = pages(ctx, c, s, read, fetch, func(items []T) bool {
-		for _, item := range items {
-			all = append(all, convert(item))
-		}
+		all = append(all, items...)
 		return true
 	})
 	return all, err

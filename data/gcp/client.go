@@ -1,39 +1,31 @@
-// Package gcp talks to Google Cloud through the official clients. Google's
-// types stop here, and every call goes through one bounded call.
+// Package gcp talks to Google Cloud through Google's generated gRPC stubs and
+// REST clients. Google's types stop here, and every call goes through one
+// bounded call.
 package gcp
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
-	"net/http"
-	"net/netip"
-	"strconv"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"cloud.google.com/go/auth"
-	logging "cloud.google.com/go/logging/apiv2"
-	monitoring "cloud.google.com/go/monitoring/apiv3/v2"
-	run "cloud.google.com/go/run/apiv2"
-	workflows "cloud.google.com/go/workflows/apiv1"
-	executions "cloud.google.com/go/workflows/executions/apiv1"
+	"cloud.google.com/go/logging/apiv2/loggingpb"
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"cloud.google.com/go/monitoring/apiv3/v2/monitoringpb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"cloud.google.com/go/workflows/apiv1/workflowspb"
+	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
 	"google.golang.org/api/cloudresourcemanager/v1"
-	monitoringrest "google.golang.org/api/monitoring/v3"
-	"google.golang.org/api/option"
+	"google.golang.org/api/iam/v1"
+	"google.golang.org/api/monitoring/v3"
 	"google.golang.org/api/storage/v1"
 	"google.golang.org/api/workflowexecutions/v1"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/keepalive"
 
 	"headroom/policy"
 )
-
-// A page of a hundred runs with large arguments is far above gRPC's default.
-const largestReply = 256 << 20
 
 // Options says which cloud to talk to, and how.
 type Options struct {
@@ -47,7 +39,8 @@ type Options struct {
 	ReadOnly bool
 	// Find looks for credentials. Without it an Endpoint gets none, and Google
 	// gets Application Default Credentials.
-	Find        func() (*auth.Credentials, error)
+	Find func() (*auth.Credentials, error)
+	// Impersonate is a service account to make every call as.
 	Impersonate string
 	// Clock is this machine's clock; nil is the real one.
 	Clock func() time.Time
@@ -55,146 +48,96 @@ type Options struct {
 
 // Client is one project's APIs. It is safe for concurrent use.
 type Client struct {
-	project  string
-	policy   *policy.Policy
-	readOnly bool
-	clock    *serverClock
-	logLists *limiter
-	tokens   *renewingTokens
+	project   string
+	locations []string
+	policy    *policy.Policy
+	readOnly  bool
+	clock     *serverClock
+	logLists  *limiter
+	// login is nil for an endpoint that gets no credentials.
+	login     *login
+	transport *transport
 	// splitFilters is set once the Executions API has rejected an OR.
 	splitFilters atomic.Bool
+	// seenBuckets holds the names of the buckets that are known to exist.
+	seenBuckets sync.Map
 
-	workflows     *workflows.Client
-	executions    *executions.Client
-	logging       *logging.Client
-	jobs          *run.JobsClient
-	jobExecutions *run.ExecutionsClient
-	metrics       *monitoring.MetricClient
-	alertPolicies *monitoring.AlertPolicyClient
+	workflows     workflowspb.WorkflowsClient
+	executions    executionspb.ExecutionsClient
+	logging       loggingpb.LoggingServiceV2Client
+	jobs          runpb.JobsClient
+	jobExecutions runpb.ExecutionsClient
+	jobOperations longrunningpb.OperationsClient
+	metrics       monitoringpb.MetricServiceClient
+	alertPolicies monitoringpb.AlertPolicyServiceClient
 	steps         *workflowexecutions.Service
-	incidents     *monitoringrest.Service
+	incidents     *monitoring.Service
 	storage       *storage.Service
 	projects      *cloudresourcemanager.Service
-	closers       []func() error
-}
-
-// CheckEndpoint refuses any address but a loopback one, since an endpoint is
-// spoken to in plaintext. It returns the address with no name left to resolve.
-func CheckEndpoint(endpoint string) (string, error) {
-	host, port, err := net.SplitHostPort(endpoint)
-	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
-		return "", fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:8787", endpoint)
-	}
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	if address, err := netip.ParseAddr(host); err != nil || !address.IsLoopback() {
-		return "", fmt.Errorf("%q is not a loopback address: use 127.0.0.1, localhost or [::1]", endpoint)
-	}
-	return net.JoinHostPort(host, port), nil
+	accounts      *iam.Service
 }
 
 // Dial prepares the clients. It sends nothing yet.
 func Dial(ctx context.Context, options Options) (*Client, error) {
 	c := &Client{
-		project: options.Project, policy: options.Policy, readOnly: options.ReadOnly,
-		clock: newServerClock(options.Clock), logLists: newLimiter(options.Policy.Calls),
+		project:   options.Project,
+		locations: options.Locations,
+		policy:    options.Policy,
+		readOnly:  options.ReadOnly,
+		clock:     newServerClock(options.Clock),
+		logLists:  newLimiter(options.Policy.Calls),
 	}
 	var err error
 	if options.Endpoint == "" || options.Find != nil {
-		if c.tokens, err = newTokens(options); err != nil {
+		c.login, err = newLogin(options)
+		if err != nil {
 			return nil, err
 		}
 	}
-	dial := []grpc.DialOption{
-		grpc.WithChainUnaryInterceptor(c.clock.intercept), grpc.WithDisableRetry(),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: c.policy.Calls.Keepalive}),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(largestReply)),
-	}
-	if options.Endpoint != "" {
-		err = c.openLoopback(ctx, options.Endpoint, dial)
-	} else {
-		err = c.openGoogle(ctx, dial)
-	}
+	c.transport, err = newTransport(options, c.login, c.clock)
 	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(c.openRPC(), c.openREST(ctx)); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Client) openGoogle(ctx context.Context, dial []grpc.DialOption) error {
-	shared := option.WithAuthCredentials(c.tokens.credentials())
-	rpc := []option.ClientOption{shared, option.WithGRPCConnectionPool(1), option.WithTelemetryDisabled()}
-	for _, o := range dial {
-		rpc = append(rpc, option.WithGRPCDialOption(o))
+func (c *Client) openRPC() error {
+	connections := map[service]*grpc.ClientConn{}
+	for _, s := range []service{workflowsRead, executionsRead, loggingRead, runRead, monitoringRead} {
+		connection, err := c.transport.connect(s.api)
+		if err != nil {
+			return err
+		}
+		connections[s] = connection
 	}
-	return c.open(ctx, rpc, func(string) []option.ClientOption {
-		return []option.ClientOption{shared, option.WithTelemetryDisabled()}
-	})
+	c.workflows = workflowspb.NewWorkflowsClient(connections[workflowsRead])
+	c.executions = executionspb.NewExecutionsClient(connections[executionsRead])
+	c.logging = loggingpb.NewLoggingServiceV2Client(connections[loggingRead])
+	c.jobs = runpb.NewJobsClient(connections[runRead])
+	c.jobExecutions = runpb.NewExecutionsClient(connections[runRead])
+	c.jobOperations = longrunningpb.NewOperationsClient(connections[runRead])
+	c.metrics = monitoringpb.NewMetricServiceClient(connections[monitoringRead])
+	c.alertPolicies = monitoringpb.NewAlertPolicyServiceClient(connections[monitoringRead])
+	return nil
 }
 
-func (c *Client) openLoopback(ctx context.Context, endpoint string, dial []grpc.DialOption) error {
-	address, err := CheckEndpoint(endpoint)
-	if err != nil {
-		return err
-	}
-	dial = append(dial, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-	if c.tokens != nil {
-		dial = append(dial, grpc.WithPerRPCCredentials(c.tokens))
-	}
-	connection, err := grpc.NewClient("passthrough:///"+address, dial...)
-	if err != nil {
-		return err
-	}
-	transport := &http.Transport{}
-	web := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
-		return http.ErrUseLastResponse // a redirect could lead off the machine
-	}}
-	c.closers = append(c.closers, connection.Close, func() error { transport.CloseIdleConnections(); return nil })
-	return c.open(ctx, []option.ClientOption{option.WithGRPCConn(connection), option.WithoutAuthentication()},
-		func(base string) []option.ClientOption {
-			return []option.ClientOption{option.WithHTTPClient(web), option.WithEndpoint("http://" + address + base)}
-		})
-}
-
-func (c *Client) open(ctx context.Context, rpc []option.ClientOption, rest func(base string) []option.ClientOption) error {
-	return errors.Join(
-		openRPC(ctx, c, &c.workflows, workflows.NewClient, rpc),
-		openRPC(ctx, c, &c.executions, executions.NewClient, rpc),
-		openRPC(ctx, c, &c.logging, logging.NewClient, rpc),
-		openRPC(ctx, c, &c.jobs, run.NewJobsClient, rpc),
-		openRPC(ctx, c, &c.jobExecutions, run.NewExecutionsClient, rpc),
-		openRPC(ctx, c, &c.metrics, monitoring.NewMetricClient, rpc),
-		openRPC(ctx, c, &c.alertPolicies, monitoring.NewAlertPolicyClient, rpc),
-		openREST(ctx, &c.steps, workflowexecutions.NewService, rest("/")),
-		openREST(ctx, &c.incidents, monitoringrest.NewService, rest("/")),
-		openREST(ctx, &c.storage, storage.NewService, rest("/storage/v1/")),
-		openREST(ctx, &c.projects, cloudresourcemanager.NewService, rest("/")),
-	)
-}
-
-type constructor[T any] func(context.Context, ...option.ClientOption) (T, error)
-
-func openREST[T any](ctx context.Context, field *T, construct constructor[T], options []option.ClientOption) (err error) {
-	*field, err = construct(ctx, options...)
-	return err
-}
-
-func openRPC[T interface{ Close() error }](ctx context.Context, c *Client, field *T, construct constructor[T], options []option.ClientOption) error {
-	err := openREST(ctx, field, construct, options)
-	if err == nil {
-		c.closers = append(c.closers, (*field).Close)
-	}
-	return err
+func (c *Client) openREST(ctx context.Context) error {
+	var stepsErr, incidentsErr, projectsErr, accountsErr, storageErr error
+	options := c.transport.restOptions("/")
+	c.steps, stepsErr = workflowexecutions.NewService(ctx, options...)
+	c.incidents, incidentsErr = monitoring.NewService(ctx, options...)
+	c.projects, projectsErr = cloudresourcemanager.NewService(ctx, options...)
+	c.accounts, accountsErr = iam.NewService(ctx, options...)
+	c.storage, storageErr = storage.NewService(ctx, c.transport.restOptions("/storage/v1/")...)
+	return errors.Join(stepsErr, incidentsErr, projectsErr, accountsErr, storageErr)
 }
 
 // Close releases the connections.
-func (c *Client) Close() {
-	for _, release := range c.closers {
-		_ = release() // clients that share a connection all close it
-	}
-}
+func (c *Client) Close() { c.transport.close() }
 
 // Now is the time by Google's clock.
 func (c *Client) Now() time.Time { return c.clock.now() }

@@ -34,7 +34,8 @@ func (s *serverClock) intercept(ctx context.Context, method string, request, rep
 ) error {
 	var header, trailer metadata.MD
 	sent := s.local().Round(0)
-	err := invoke(ctx, method, request, reply, connection, append(options, grpc.Header(&header), grpc.Trailer(&trailer))...)
+	options = append(options, grpc.Header(&header), grpc.Trailer(&trailer))
+	err := invoke(ctx, method, request, reply, connection, options...)
 	for _, text := range append(header.Get("date"), trailer.Get("date")...) {
 		if date, err := http.ParseTime(text); err == nil {
 			s.observe(date, sent, s.local().Round(0))

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cloud.google.com/go/auth"
@@ -30,136 +31,169 @@ func applicationDefault() (*auth.Credentials, error) {
 	return credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{cloudScope}})
 }
 
-// renewingTokens looks for credentials again once the old ones are refused, so
-// that a new login takes effect while the console stays open.
-type renewingTokens struct {
+// login holds the credentials. It looks for them again once they are refused,
+// so that a new login takes effect while the console stays open.
+type login struct {
 	find        func() (*auth.Credentials, error)
 	impersonate string
-	first       *auth.Credentials
+	// plaintext is set for an endpoint, which never leaves the machine.
+	plaintext bool
 
-	mu      sync.Mutex
-	current *auth.Credentials
+	current  atomic.Pointer[principals]
+	refused  atomic.Bool
+	renewing sync.Mutex
 }
 
-func newTokens(options Options) (*renewingTokens, error) {
-	t := &renewingTokens{find: options.Find, impersonate: options.Impersonate}
-	if t.find == nil {
-		t.find = applicationDefault
+// principals are the user's own credentials, and those that calls are made
+// with. They differ under impersonation.
+type principals struct{ user, caller *auth.Credentials }
+
+func newLogin(options Options) (*login, error) {
+	l := &login{find: options.Find, impersonate: options.Impersonate, plaintext: options.Endpoint != ""}
+	if l.find == nil {
+		l.find = applicationDefault
 	}
 	// With no credentials the library probes for a metadata server, for seconds.
-	type result struct {
-		found *auth.Credentials
-		err   error
-	}
-	done := make(chan result, 1)
-	go func() {
-		found, err := t.find()
-		done <- result{found, err}
-	}()
-	r := result{err: errors.New("the search took too long")}
+	done := make(chan error, 1)
+	go func() { done <- l.load() }()
+	var err error
 	select {
-	case r = <-done:
+	case err = <-done:
 	case <-time.After(options.Policy.Calls.Credentials):
+		err = errors.New("the search took too long")
 	}
-	if r.err == nil {
-		t.first = r.found
-		t.current, r.err = t.actAs(r.found)
-	}
-	if r.err != nil {
+	if err != nil {
 		return nil, &data.Fault{
-			Kind: data.Unauthenticated, Service: "No usable Google credentials",
-			Message: data.Mask(r.err.Error()), Remedy: loginRemedy + ", or look around first with `headroom --demo`",
+			Kind:    data.Unauthenticated,
+			Service: "No usable Google credentials",
+			Message: data.Mask(err.Error()),
+			Remedy:  loginRemedy + ", or look around first with `headroom --demo`",
 		}
 	}
-	return t, nil
+	return l, nil
 }
 
-func (t *renewingTokens) actAs(base *auth.Credentials) (*auth.Credentials, error) {
-	if t.impersonate == "" {
-		return base, nil
+func (l *login) load() error {
+	user, err := l.find()
+	if err != nil {
+		return err
 	}
-	return impersonate.NewCredentials(&impersonate.CredentialsOptions{
-		TargetPrincipal: t.impersonate, Scopes: []string{cloudScope}, Credentials: base,
-	})
+	caller := user
+	if l.impersonate != "" {
+		caller, err = impersonate.NewCredentials(&impersonate.CredentialsOptions{
+			TargetPrincipal: l.impersonate, Scopes: []string{cloudScope}, Credentials: user,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	l.current.Store(&principals{user: user, caller: caller})
+	return nil
 }
 
-func (t *renewingTokens) credentials() *auth.Credentials {
-	return auth.NewCredentials(&auth.CredentialsOptions{
-		TokenProvider: t, QuotaProjectIDProvider: auth.CredentialsPropertyFunc(t.first.QuotaProjectID),
-	})
+// caller returns the credentials to call with, found afresh if the last were refused.
+func (l *login) caller(ctx context.Context) (*auth.Credentials, error) {
+	l.renewing.Lock()
+	defer l.renewing.Unlock()
+	if l.refused.Load() {
+		slog.DebugContext(ctx, "looking for credentials again")
+		if err := l.load(); err != nil {
+			return nil, err
+		}
+		l.refused.Store(false)
+	}
+	return l.current.Load().caller, nil
 }
 
-func (t *renewingTokens) held() (*auth.Credentials, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.current != nil {
-		return t.current, nil
-	}
-	found, err := t.find()
-	if err == nil {
-		t.current, err = t.actAs(found)
-	}
-	return t.current, err
-}
-
-func (t *renewingTokens) discard() {
-	if t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.current = nil
-	}
-}
-
-// Token implements auth.TokenProvider.
-func (t *renewingTokens) Token(ctx context.Context) (token *auth.Token, err error) {
-	held, err := t.held()
-	if err == nil {
-		token, err = held.Token(ctx)
-	}
+// GetRequestMetadata returns the headers that authorise a request. It
+// implements gRPC's PerRPCCredentials, and serves REST too.
+func (l *login) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
+	headers, err := l.headers(ctx)
 	if _, offline := errors.AsType[net.Error](err); offline {
 		return nil, status.Errorf(codes.Unavailable, "%s: %v", unreachableTokens, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, status.Errorf(codes.Unauthenticated, "the credentials were refused: %v", err)
 	}
-	return token, nil
+	return headers, nil
 }
 
-// GetRequestMetadata implements gRPC's PerRPCCredentials, for an endpoint.
-func (t *renewingTokens) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
-	token, err := t.Token(ctx)
+func (l *login) headers(ctx context.Context) (map[string]string, error) {
+	caller, err := l.caller(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return map[string]string{"authorization": "Bearer " + token.Value}, nil
+	token, err := caller.Token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// An impersonated account may not use the user's quota project. It has none
+	// of its own, unless GOOGLE_CLOUD_QUOTA_PROJECT names one.
+	quotaProject, err := caller.QuotaProjectID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	headers := map[string]string{"authorization": "Bearer " + token.Value}
+	if quotaProject != "" {
+		headers["x-goog-user-project"] = quotaProject
+	}
+	return headers, nil
 }
 
-// RequireTransportSecurity is false: an endpoint never leaves the machine.
-func (t *renewingTokens) RequireTransportSecurity() bool { return false }
+// RequireTransportSecurity implements gRPC's PerRPCCredentials.
+func (l *login) RequireTransportSecurity() bool { return !l.plaintext }
+
+// renewLogin makes the next call look for credentials again.
+func (c *Client) renewLogin() {
+	if c.login != nil {
+		c.login.refused.Store(true)
+	}
+}
+
+// impersonated returns the service account that calls are made as, if any.
+func (c *Client) impersonated() string {
+	if c.login == nil {
+		return ""
+	}
+	return c.login.impersonate
+}
 
 // Identity describes the credentials in use. It is zero for an endpoint.
 type Identity struct {
-	// Kind is the credentials' type, such as authorized_user.
-	Kind, Account, QuotaProject string
+	// Kind is the type of the user's own credentials, such as authorized_user.
+	Kind, Account string
+	// QuotaProject is the one that calls name, if any.
+	QuotaProject string
+	// Impersonated is the service account that calls are made as, if any.
+	Impersonated string
 }
 
 // Identity describes the credentials without calling anyone.
 func (c *Client) Identity(ctx context.Context) Identity {
-	if c.tokens == nil {
+	if c.login == nil {
 		return Identity{}
 	}
-	file := gjson.ParseBytes(c.tokens.first.JSON())
-	quota, _ := c.tokens.first.QuotaProjectID(ctx)
+	current := c.login.current.Load()
+	quotaProject, err := current.caller.QuotaProjectID(ctx)
+	if err != nil {
+		slog.DebugContext(ctx, "could not read the quota project", "error", err)
+	}
+	file := gjson.ParseBytes(current.user.JSON())
 	return Identity{
-		Kind: cmp.Or(file.Get("type").Str, "metadata server"), QuotaProject: quota,
-		Account: cmp.Or(file.Get("client_email").Str, file.Get("account").Str),
+		Kind:         cmp.Or(file.Get("type").Str, "metadata server"),
+		Account:      cmp.Or(file.Get("client_email").Str, file.Get("account").Str),
+		QuotaProject: quotaProject,
+		Impersonated: c.login.impersonate,
 	}
 }
 
-// CheckToken proves that the credentials give a token.
+// CheckToken proves that the credentials, if there are any, give a token.
 func (c *Client) CheckToken(ctx context.Context) error {
-	_, err := call(ctx, c, service{name: "Credentials"}, read, c.tokens.Token)
-	if fault, ok := errors.AsType[*data.Fault](err); ok && c.tokens.impersonate != "" {
-		fault.Remedy += fmt.Sprintf(", and ask for roles/iam.serviceAccountTokenCreator on %s", c.tokens.impersonate)
+	if c.login == nil {
+		return nil
 	}
+	_, err := call(ctx, c, service{name: "Credentials"}, read, func(ctx context.Context) (map[string]string, error) {
+		return c.login.GetRequestMetadata(ctx)
+	})
 	return err
 }

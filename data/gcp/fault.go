@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -19,84 +18,106 @@ import (
 type service struct{ name, api, role string }
 
 var (
-	workflowsRead   = service{"Workflows", "workflows", "workflows.viewer"}
-	executionsRead  = service{"Workflow Executions", "workflowexecutions", "workflows.viewer"}
-	executionsWrite = service{"Workflow Executions", "workflowexecutions", "workflows.invoker"}
-	loggingRead     = service{"Cloud Logging", "logging", "logging.viewer"}
-	loggingWrite    = service{"Cloud Logging", "logging", "logging.logWriter"}
-	runRead         = service{"Cloud Run", "run", "run.viewer"}
-	runCancel       = service{"Cloud Run", "run", "run.jobsExecutor"}
-	runUpdate       = service{"Cloud Run", "run", "run.developer"}
-	storageRead     = service{"Cloud Storage", "storage", "storage.objectViewer"}
-	storageWrite    = service{"Cloud Storage", "storage", "storage.objectUser"}
-	monitoringRead  = service{"Cloud Monitoring", "monitoring", "monitoring.viewer"}
-	projectsRead    = service{"Resource Manager", "cloudresourcemanager", "browser"}
+	workflowsRead   = service{name: "Workflows", api: "workflows", role: "workflows.viewer"}
+	executionsRead  = service{name: "Workflow Executions", api: "workflowexecutions", role: "workflows.viewer"}
+	executionsWrite = service{name: "Workflow Executions", api: "workflowexecutions", role: "workflows.invoker"}
+	loggingRead     = service{name: "Cloud Logging", api: "logging", role: "logging.viewer"}
+	loggingWrite    = service{name: "Cloud Logging", api: "logging", role: "logging.logWriter"}
+	runRead         = service{name: "Cloud Run", api: "run", role: "run.viewer"}
+	runCancel       = service{name: "Cloud Run", api: "run", role: "run.jobsExecutor"}
+	runUpdate       = service{name: "Cloud Run", api: "run", role: "run.developer"}
+	storageRead     = service{name: "Cloud Storage", api: "storage", role: "storage.objectViewer"}
+	storageWrite    = service{name: "Cloud Storage", api: "storage", role: "storage.objectUser"}
+	monitoringRead  = service{name: "Cloud Monitoring", api: "monitoring", role: "monitoring.viewer"}
+	projectsRead    = service{name: "Resource Manager", api: "cloudresourcemanager", role: "browser"}
+	accountsRead    = service{name: "IAM", api: "iam", role: "iam.serviceAccountViewer"}
 )
-
-const loginRemedy = "Run `gcloud auth application-default login`"
 
 var (
 	grpcKinds = map[codes.Code]data.FaultKind{
-		codes.PermissionDenied: data.Denied, codes.Unauthenticated: data.Unauthenticated, codes.NotFound: data.NotFound,
-		codes.InvalidArgument: data.Invalid, codes.OutOfRange: data.Invalid, codes.FailedPrecondition: data.Conflict,
-		codes.Aborted: data.Conflict, codes.AlreadyExists: data.Conflict, codes.ResourceExhausted: data.Throttled,
-		codes.Unimplemented: data.Unsupported,
+		codes.PermissionDenied:   data.Denied,
+		codes.Unauthenticated:    data.Unauthenticated,
+		codes.NotFound:           data.NotFound,
+		codes.InvalidArgument:    data.Invalid,
+		codes.OutOfRange:         data.Invalid,
+		codes.FailedPrecondition: data.Conflict,
+		codes.Aborted:            data.Conflict,
+		codes.AlreadyExists:      data.Conflict,
+		codes.ResourceExhausted:  data.Throttled,
+		codes.Unimplemented:      data.Unsupported,
 	}
 	httpKinds = map[int]data.FaultKind{
-		http.StatusForbidden: data.Denied, http.StatusUnauthorized: data.Unauthenticated, http.StatusNotFound: data.NotFound,
-		http.StatusBadRequest: data.Invalid, http.StatusConflict: data.Conflict, http.StatusPreconditionFailed: data.Conflict,
-		http.StatusTooManyRequests: data.Throttled, http.StatusNotImplemented: data.Unsupported,
-		http.StatusUnsupportedMediaType: data.Unsupported, http.StatusMethodNotAllowed: data.Unsupported,
+		http.StatusForbidden:            data.Denied,
+		http.StatusUnauthorized:         data.Unauthenticated,
+		http.StatusNotFound:             data.NotFound,
+		http.StatusBadRequest:           data.Invalid,
+		http.StatusConflict:             data.Conflict,
+		http.StatusPreconditionFailed:   data.Conflict,
+		http.StatusTooManyRequests:      data.Throttled,
+		http.StatusNotImplemented:       data.Unsupported,
+		http.StatusUnsupportedMediaType: data.Unsupported,
+		http.StatusMethodNotAllowed:     data.Unsupported,
 	}
 	kindWords = map[data.FaultKind]string{
-		data.Denied: "permission denied", data.Unauthenticated: "not signed in", data.NotFound: "not found",
-		data.Invalid: "rejected", data.Conflict: "conflict", data.Throttled: "over quota (429)",
-		data.Unsupported: "not available", data.Transient: "no answer",
+		data.Denied:          "permission denied",
+		data.Unauthenticated: "not signed in",
+		data.NotFound:        "not found",
+		data.Invalid:         "rejected",
+		data.Conflict:        "conflict",
+		data.Throttled:       "over quota (429)",
+		data.Unsupported:     "not available",
+		data.Transient:       "no answer",
 	}
 )
 
+// classify returns the kind and the message of an error from gRPC or REST.
+func classify(err error) (data.FaultKind, string) {
+	kind, message := data.Transient, err.Error()
+	if web, ok := errors.AsType[*googleapi.Error](err); ok {
+		kind = cmp.Or(httpKinds[web.Code], kind)
+		message = cmp.Or(web.Message, http.StatusText(web.Code))
+	} else if rpc, ok := status.FromError(err); ok {
+		kind = cmp.Or(grpcKinds[rpc.Code()], kind)
+		message = rpc.Message()
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.DeadlineExceeded:
+		return kind, "the deadline passed"
+	case kind == data.Transient && strings.Contains(message, "connection refused"):
+		return kind, "connection refused"
+	case kind == data.Unauthenticated && strings.Contains(message, unreachableTokens):
+		return data.Transient, message
+	}
+	return kind, message
+}
+
 // fault words an error from any client, with its remedy.
-func (c *Client) fault(s service, err error) error {
+func (c *Client) fault(ctx context.Context, s service, err error) error {
 	if fault, ok := errors.AsType[*data.Fault](err); ok {
 		return fault
 	}
-	kind, message := data.Transient, err.Error()
-	if web, ok := errors.AsType[*googleapi.Error](err); ok {
-		kind, message = cmp.Or(httpKinds[web.Code], kind), cmp.Or(web.Message, http.StatusText(web.Code))
-	} else if rpc, ok := status.FromError(err); ok {
-		kind, message = cmp.Or(grpcKinds[rpc.Code()], kind), rpc.Message()
-		if rpc.Code() == codes.DeadlineExceeded {
-			err = context.DeadlineExceeded
+	kind, message := classify(err)
+	words := kindWords[kind]
+	var remedy string
+	switch kind {
+	case data.Unauthenticated:
+		remedy = c.loginRemedy()
+		c.renewLogin()
+	case data.Denied:
+		d := denialOf(err, message)
+		remedy = c.denialRemedy(ctx, s, d)
+		if d.mayEndWithNewLogin() {
+			c.renewLogin()
 		}
+		if account := c.impersonated(); account != "" {
+			words += " to " + account
+		}
+	case data.Throttled:
+		remedy = "The whole project shares this quota; wait a minute"
+	case data.Transient:
+		remedy = networkRemedy
+	default:
 	}
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		message = "the deadline passed"
-	case kind == data.Transient && strings.Contains(message, "connection refused"):
-		message = "connection refused"
-	case kind == data.Unauthenticated && strings.Contains(message, unreachableTokens):
-		kind = data.Transient
-	}
-	fault := &data.Fault{Kind: kind, Service: s.name, Message: kindWords[kind] + ": " + strings.TrimRight(data.Mask(message), ". \n")}
-	switch lower := strings.ToLower(message); {
-	case kind == data.Unauthenticated:
-		fault.Remedy = loginRemedy
-		c.tokens.discard()
-	case kind == data.Denied && (strings.Contains(lower, "quota project") || strings.Contains(lower, "serviceusage")):
-		fault.Remedy = fmt.Sprintf("Run `gcloud auth application-default set-quota-project %s`", c.project)
-	case kind == data.Denied && (strings.Contains(lower, "has not been used") || strings.Contains(lower, "is disabled")):
-		fault.Remedy = fmt.Sprintf("Run `gcloud services enable %s.googleapis.com --project %s`", s.api, c.project)
-	case kind == data.Denied:
-		fault.Remedy = c.GrantCommand(s.role)
-	case kind == data.Throttled:
-		fault.Remedy = "The whole project shares this quota; wait a minute"
-	case kind == data.Transient:
-		fault.Remedy = "Check the network, and Google Cloud's status page"
-	}
-	return fault
-}
-
-// GrantCommand says how an administrator grants a role.
-func (c *Client) GrantCommand(role string) string {
-	return fmt.Sprintf("Ask for roles/%s: `gcloud projects add-iam-policy-binding %s --member=user:EMAIL --role=roles/%[1]s`", role, c.project)
+	message = words + ": " + strings.TrimRight(data.Mask(message), ". \n")
+	return &data.Fault{Kind: kind, Service: s.name, Message: message, Remedy: remedy}
 }

@@ -2,11 +2,13 @@ package gcp
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
 
+	"headroom/data/internal/stall"
 	"headroom/policy"
 )
 
@@ -23,8 +25,16 @@ func newLimiter(calls policy.Calls) *limiter {
 	return &limiter{most: calls.LogListsPerMinute, floor: calls.LogListsFloor, limit: calls.LogListsPerMinute}
 }
 
+// wait returns once a call may be made, and reports a stall until then.
 func (l *limiter) wait(ctx context.Context) error {
-	for delay := l.reserve(); delay > 0; delay = l.reserve() {
+	delay := l.reserve()
+	if delay == 0 {
+		return nil
+	}
+	slog.DebugContext(ctx, "waiting for Cloud Logging's read quota", "for", delay)
+	stall.Report(ctx, stall.Stall{Quota: true})
+	defer stall.Report(ctx, stall.Stall{})
+	for ; delay > 0; delay = l.reserve() {
 		if err := gax.Sleep(ctx, delay); err != nil {
 			return err
 		}

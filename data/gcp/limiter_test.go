@@ -14,7 +14,8 @@ func TestTheLimiterHalvesOnA429AndRecovers(t *testing.T) {
 		l, began := newLimiter(policy.Builtin().Calls), time.Now()
 		var perMinute [4]int
 		for minute := 0; minute < len(perMinute); minute = int(time.Since(began) / time.Minute) {
-			if perMinute[minute]++; minute == 0 && perMinute[0] == 5 {
+			perMinute[minute]++
+			if minute == 0 && perMinute[0] == 5 {
 				l.halve()
 				l.halve()
 			}

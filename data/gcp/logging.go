@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"strconv"
 	"strings"
 	"time"
@@ -22,26 +23,38 @@ import (
 
 const workflowResource = `resource.type="workflows.googleapis.com/Workflow"`
 
+// systemLog is where Workflows itself records each run's start and end.
+const systemLog = "workflows.googleapis.com%2Fexecutions_system"
+
+func (c *Client) logName(id string) string { return c.projectName() + "/logs/" + id }
+
+// inLog selects one log by its whole name, since only that is indexed.
+func (c *Client) inLog(id string) string { return "logName=" + strconv.Quote(c.logName(id)) }
+
 // logFilter words a query. OR binds tighter than AND in Logging's language, so
 // every group has its parentheses.
-func logFilter(q data.LogQuery) string {
+func (c *Client) logFilter(q data.LogQuery) string {
 	var parts []string
 	if len(q.Board) > 0 {
 		part := workflowResource + " AND resource.labels.location=" + anyOf(q.Board) +
-			` AND (jsonPayload.bp_metric:* OR logName:"executions_system")`
+			" AND (jsonPayload.bp_metric:* OR " + c.inLog(systemLog) + ")"
 		if len(q.OnlyRuns) > 0 {
 			part += " AND " + ofRuns(q.OnlyRuns)
 		}
 		parts = append(parts, part)
 	}
 	if q.Journal {
-		parts = append(parts, fmt.Sprintf(`resource.type="global" AND logName:%q`, data.JournalLog))
+		parts = append(parts, `resource.type="global" AND `+c.inLog(data.JournalLog))
 	}
 	if q.Run != "" {
 		parts = append(parts, workflowResource+" AND "+ofRuns([]string{q.Run}))
 	}
 	if len(q.CloudExecutions) > 0 {
-		parts = append(parts, `resource.type="cloud_run_job" AND labels."run.googleapis.com/execution_name"=`+anyOf(q.CloudExecutions))
+		part := `resource.type="cloud_run_job" AND labels."run.googleapis.com/execution_name"=` + anyOf(q.CloudExecutions)
+		if q.CloudLocation != "" {
+			part += " AND resource.labels.location=" + strconv.Quote(q.CloudLocation)
+		}
+		parts = append(parts, part)
 	}
 	filter := "((" + strings.Join(parts, ") OR (") + "))"
 	stamp := func(t time.Time) string { return strconv.Quote(t.UTC().Format(time.RFC3339Nano)) }
@@ -57,34 +70,49 @@ func logFilter(q data.LogQuery) string {
 	return filter
 }
 
-func anyOf(values []string) string {
+func joinQuoted(values []string, separator string) string {
 	quoted := make([]string, len(values))
 	for i, value := range values {
 		quoted[i] = strconv.Quote(value)
 	}
-	return "(" + strings.Join(quoted, " OR ") + ")"
+	return strings.Join(quoted, separator)
 }
+
+func anyOf(values []string) string { return "(" + joinQuoted(values, " OR ") + ")" }
 
 func ofRuns(ids []string) string {
 	return fmt.Sprintf(`(labels.execution_id=%s OR labels."workflows.googleapis.com/execution_id"=%[1]s)`, anyOf(ids))
 }
 
-func logBatch(entries []*loggingpb.LogEntry, q data.LogQuery) data.LogBatch {
+func logBatch(entries []*loggingpb.LogEntry, q data.LogQuery) (batch data.LogBatch) {
+	var d decoder
+	d.Text = q.Run != ""
 	for _, entry := range entries {
 		if entry.GetProtoPayload() != nil { // its type may not be linked in
 			entry.Payload = &loggingpb.LogEntry_TextPayload{TextPayload: entry.GetProtoPayload().GetTypeUrl()}
 		}
+		readable := d.add(entry)
+		if at := timeOf(entry.GetTimestamp()); !readable && at.After(batch.DamagedAt) {
+			batch.DamagedAt = at
+		}
 	}
-	batch, damaged := decode(entries, q.Run != "")
-	return data.LogBatch{Entries: batch.Entries, Damaged: damaged}
+	batch.Entries, batch.Damaged = d.batch.Entries, d.damaged
+	return batch
 }
 
 // Entries lists log entries newest first, a page at a time, until each returns false.
 func (c *Client) Entries(ctx context.Context, query data.LogQuery, each func(data.LogBatch) bool) error {
-	request := &loggingpb.ListLogEntriesRequest{ResourceNames: []string{c.projectName()}, Filter: logFilter(query), OrderBy: "timestamp desc"}
-	return pages(ctx, c, loggingRead, logList, func(ctx context.Context, token string) ([]*loggingpb.LogEntry, string, error) {
-		return c.logging.ListLogEntries(ctx, request, once).InternalFetch(largePage, token)
-	}, func(page []*loggingpb.LogEntry) bool { return each(logBatch(page, query)) })
+	filter := c.logFilter(query)
+	fetch := func(ctx context.Context, token string) (page[*loggingpb.LogEntry], error) {
+		reply, err := c.logging.ListLogEntries(ctx, &loggingpb.ListLogEntriesRequest{
+			ResourceNames: []string{c.projectName()}, Filter: filter, OrderBy: "timestamp desc",
+			PageSize: largePage, PageToken: token,
+		})
+		return pageOf(reply.GetEntries(), reply), err
+	}
+	return pages(ctx, c, loggingRead, logList, fetch, func(entries []*loggingpb.LogEntry) bool {
+		return each(logBatch(entries, query))
+	})
 }
 
 // Tail delivers entries as they arrive, and returns when the stream ends. It
@@ -92,24 +120,19 @@ func (c *Client) Entries(ctx context.Context, query data.LogQuery, each func(dat
 func (c *Client) Tail(ctx context.Context, query data.LogQuery, opened func(), each func(data.LogBatch)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// Only the opening has a deadline; a quiet stream is a healthy one.
+	// Only the opening has a deadline; a quiet stream can be a healthy one.
 	opening := time.AfterFunc(c.policy.Calls.Timeout, cancel)
-	stream, err := c.logging.TailLogEntries(ctx, once)
-	if err == nil {
-		err = stream.Send(&loggingpb.TailLogEntriesRequest{
-			ResourceNames: []string{c.projectName()}, Filter: logFilter(query), BufferWindow: durationpb.New(c.policy.Refresh.TailBuffer),
-		})
-	}
+	stream, err := c.openTail(ctx, query)
 	opening.Stop()
-	if err == nil {
-		opened()
-	} else if stream == nil || !errors.Is(err, io.EOF) { // after EOF, Recv has the reason
-		return c.fault(loggingRead, err)
+	if err != nil {
+		return c.fault(ctx, loggingRead, err)
 	}
+	slog.DebugContext(ctx, "opened the log tail")
+	opened()
 	for {
 		reply, err := stream.Recv()
 		if err != nil {
-			return c.fault(loggingRead, err)
+			return c.fault(ctx, loggingRead, err)
 		}
 		batch := logBatch(reply.GetEntries(), query)
 		for _, notice := range reply.GetSuppressionInfo() {
@@ -119,22 +142,46 @@ func (c *Client) Tail(ctx context.Context, query data.LogQuery, opened func(), e
 	}
 }
 
+func (c *Client) openTail(
+	ctx context.Context, query data.LogQuery,
+) (loggingpb.LoggingServiceV2_TailLogEntriesClient, error) {
+	stream, err := c.logging.TailLogEntries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = stream.Send(&loggingpb.TailLogEntriesRequest{
+		ResourceNames: []string{c.projectName()},
+		Filter:        c.logFilter(query),
+		BufferWindow:  durationpb.New(c.policy.Refresh.TailBuffer),
+	})
+	if errors.Is(err, io.EOF) { // the stream has ended, and Recv has the reason
+		_, err = stream.Recv()
+	}
+	return stream, err
+}
+
 // Mirror writes a journal record to Cloud Logging, for colleagues to see.
 func (c *Client) Mirror(ctx context.Context, record data.Record) error {
 	record.Version = data.RecordVersion
-	payload := &structpb.Struct{}
 	text, err := json.Marshal(record)
-	if err = errors.Join(err, payload.UnmarshalJSON(text)); err != nil {
+	if err != nil {
+		return err
+	}
+	payload := &structpb.Struct{}
+	if err := payload.UnmarshalJSON(text); err != nil {
 		return err
 	}
 	request := &loggingpb.WriteLogEntriesRequest{Entries: []*loggingpb.LogEntry{{
-		LogName:  c.projectName() + "/logs/" + data.JournalLog,
-		Resource: &monitoredres.MonitoredResource{Type: "global", Labels: map[string]string{"project_id": c.project}},
-		InsertId: fmt.Sprintf("%s-%d", record.ID, record.Step), Timestamp: timestamppb.New(c.Now()),
-		Severity: severity.LogSeverity_NOTICE, Payload: &loggingpb.LogEntry_JsonPayload{JsonPayload: payload},
+		LogName:   c.logName(data.JournalLog),
+		Resource:  &monitoredres.MonitoredResource{Type: "global", Labels: map[string]string{"project_id": c.project}},
+		InsertId:  fmt.Sprintf("%s-%d", record.ID, record.Step),
+		Timestamp: timestamppb.New(c.Now()),
+		Severity:  severity.LogSeverity_NOTICE,
+		Payload:   &loggingpb.LogEntry_JsonPayload{JsonPayload: payload},
 	}}}
-	_, err = call(ctx, c, loggingWrite, safeWrite, func(ctx context.Context) (*loggingpb.WriteLogEntriesResponse, error) {
-		return c.logging.WriteLogEntries(ctx, request, once)
-	})
+	send := func(ctx context.Context) (*loggingpb.WriteLogEntriesResponse, error) {
+		return c.logging.WriteLogEntries(ctx, request)
+	}
+	_, err = call(ctx, c, loggingWrite, safeWrite, send)
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,23 +25,42 @@ const logMetricPrefix = "logging.googleapis.com/user/"
 
 // metricQuery is one metric that trends need.
 type metricQuery struct {
-	into         *data.Metric
-	name         string
-	distribution bool
-	// scale turns the metric's unit into seconds.
-	scale float64
+	into      *data.Metric
+	name      string
+	valueType metric.MetricDescriptor_ValueType
+	// isDuration is set if the values are times, which are returned in seconds.
+	isDuration bool
+}
+
+// secondsPerUnit holds the descriptors' units of time. A log-based metric that
+// was declared without a unit has none, or 1, and holds the seconds that were logged.
+var secondsPerUnit = map[string]float64{
+	"": 1, "1": 1, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400,
+}
+
+// unitAnnotation is a comment in a unit, as in s{CPU}.
+var unitAnnotation = regexp.MustCompile(`\{[^}]*\}`)
+
+// scale returns the factor that turns a metric's values into the unit that trends use.
+func (q metricQuery) scale(descriptor *metric.MetricDescriptor) (factor float64, known bool) {
+	if !q.isDuration {
+		return 1, true
+	}
+	factor, known = secondsPerUnit[unitAnnotation.ReplaceAllString(descriptor.GetUnit(), "")]
+	return factor, known
 }
 
 func (c *Client) metricQueries(m *data.Metrics) []metricQuery {
+	const counter, histogram = metric.MetricDescriptor_INT64, metric.MetricDescriptor_DISTRIBUTION
 	names := c.policy.Monitoring
 	return []metricQuery{
-		{&m.Duration, logMetricPrefix + names.Duration, true, 1},
-		{&m.Usage, logMetricPrefix + names.Usage, true, 1},
-		{&m.Timeouts, logMetricPrefix + names.Timeouts, false, 1},
-		{&m.Exhaustions, logMetricPrefix + names.Exhaustions, false, 1},
-		{&m.Invocations, logMetricPrefix + names.Invocations, false, 1},
-		{&m.Finished, "workflows.googleapis.com/finished_execution_count", false, 1},
-		{&m.RunTimes, "workflows.googleapis.com/execution_times", true, 1e-3},
+		{into: &m.Duration, name: logMetricPrefix + names.Duration, valueType: histogram, isDuration: true},
+		{into: &m.Usage, name: logMetricPrefix + names.Usage, valueType: histogram},
+		{into: &m.Timeouts, name: logMetricPrefix + names.Timeouts, valueType: counter},
+		{into: &m.Exhaustions, name: logMetricPrefix + names.Exhaustions, valueType: counter},
+		{into: &m.Invocations, name: logMetricPrefix + names.Invocations, valueType: counter},
+		{into: &m.Finished, name: "workflows.googleapis.com/finished_execution_count", valueType: counter},
+		{into: &m.RunTimes, name: "workflows.googleapis.com/execution_times", valueType: histogram, isDuration: true},
 	}
 }
 
@@ -73,89 +94,133 @@ func (c *Client) CheckMetrics(ctx context.Context) []data.Metric {
 // describe asks for a metric's descriptor, since a fleet may declare a metric
 // in a form that Google does not offer.
 func (c *Client) describe(ctx context.Context, query metricQuery) (*metric.MetricDescriptor, error) {
+	request := &monitoringpb.GetMetricDescriptorRequest{Name: c.projectName() + "/metricDescriptors/" + query.name}
 	descriptor, err := call(ctx, c, monitoringRead, read, func(ctx context.Context) (*metric.MetricDescriptor, error) {
-		return c.metrics.GetMetricDescriptor(ctx, &monitoringpb.GetMetricDescriptorRequest{Name: c.projectName() + "/metricDescriptors/" + query.name}, once)
+		return c.metrics.GetMetricDescriptor(ctx, request)
 	})
-	want := metric.MetricDescriptor_INT64
-	if query.distribution {
-		want = metric.MetricDescriptor_DISTRIBUTION
+	if data.IsFault(err, data.NotFound) {
+		return nil, c.unusableMetric(query, "does not exist")
 	}
-	name, fromLogs := strings.CutPrefix(query.name, logMetricPrefix)
-	fault := &data.Fault{Kind: data.NotFound, Service: monitoringRead.name, Remedy: "It appears once a workflow has run"}
-	if fromLogs {
-		fault.Remedy = fmt.Sprintf("Declare it DELTA %s and run `gcloud logging metrics create %s --config-from-file=FILE`; it fills from then on", want, name)
-	}
-	switch {
-	case data.IsFault(err, data.NotFound):
-		fault.Message = name + " does not exist"
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case descriptor.GetMetricKind() != metric.MetricDescriptor_DELTA || descriptor.GetValueType() != want:
-		fault.Message = fmt.Sprintf("%s is %s %s", name, descriptor.GetMetricKind(), descriptor.GetValueType())
-	default:
-		return descriptor, nil
 	}
-	return nil, fault
+	kind, valueType := descriptor.GetMetricKind(), descriptor.GetValueType()
+	if kind != metric.MetricDescriptor_DELTA || valueType != query.valueType {
+		return nil, c.unusableMetric(query, fmt.Sprintf("is %s %s", kind, valueType))
+	}
+	if _, known := query.scale(descriptor); !known {
+		return nil, c.unusableMetric(query, fmt.Sprintf("has the unit %q, which is not one of time", descriptor.GetUnit()))
+	}
+	return descriptor, nil
 }
 
-func (c *Client) series(ctx context.Context, query metricQuery, from, to time.Time, period time.Duration) ([]data.Series, error) {
+func (c *Client) unusableMetric(query metricQuery, problem string) error {
+	name, fromLogs := strings.CutPrefix(query.name, logMetricPrefix)
+	remedy := "It appears once a workflow has run"
+	if fromLogs {
+		remedy = fmt.Sprintf("Declare it DELTA %s and run "+
+			"`gcloud logging metrics create %s --config-from-file=FILE --project %s`; it fills from then on",
+			query.valueType, name, c.project)
+	}
+	return &data.Fault{Kind: data.NotFound, Service: monitoringRead.name, Message: name + " " + problem, Remedy: remedy}
+}
+
+// metricFilter leaves out other locations, and the other projects of the metrics scope.
+func (c *Client) metricFilter(metricType string) string {
+	filter := fmt.Sprintf("project=%q AND metric.type=%q", c.project, metricType)
+	if len(c.locations) == 0 {
+		return filter
+	}
+	return filter + " AND " + workflowResource + " AND resource.labels.location=one_of(" + joinQuoted(c.locations, ",") + ")"
+}
+
+// groupFields lists the labels that tell a metric's series apart. Scenes are summed over.
+func groupFields(query metricQuery, descriptor *metric.MetricDescriptor) (fields []string) {
+	if !strings.HasPrefix(query.name, logMetricPrefix) {
+		fields = []string{"resource.label.workflow_id"}
+	}
+	for _, label := range descriptor.GetLabels() {
+		if slices.Contains([]string{"workflow", "job", "status", "event"}, label.GetKey()) {
+			fields = append(fields, "metric.label."+label.GetKey())
+		}
+	}
+	return fields
+}
+
+func (c *Client) series(
+	ctx context.Context, query metricQuery, from, to time.Time, period time.Duration,
+) ([]data.Series, error) {
 	descriptor, err := c.describe(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	var groups []string
-	if !strings.HasPrefix(query.name, logMetricPrefix) {
-		groups = []string{"resource.label.workflow_id"}
-	}
-	for _, label := range descriptor.GetLabels() {
-		if key := label.GetKey(); key == "workflow" || key == "job" || key == "status" || key == "event" {
-			groups = append(groups, "metric.label."+key)
+	fetch := func(ctx context.Context, token string) (page[*monitoringpb.TimeSeries], error) {
+		reply, err := c.metrics.ListTimeSeries(ctx, &monitoringpb.ListTimeSeriesRequest{
+			Name:     c.projectName(),
+			Filter:   c.metricFilter(query.name),
+			View:     monitoringpb.ListTimeSeriesRequest_FULL,
+			Interval: &monitoringpb.TimeInterval{StartTime: timestamppb.New(from), EndTime: timestamppb.New(to)},
+			Aggregation: &monitoringpb.Aggregation{
+				AlignmentPeriod:    durationpb.New(period),
+				PerSeriesAligner:   monitoringpb.Aggregation_ALIGN_SUM,
+				CrossSeriesReducer: monitoringpb.Aggregation_REDUCE_SUM,
+				GroupByFields:      groupFields(query, descriptor),
+			},
+			PageSize:  largePage,
+			PageToken: token,
+		})
+		if problems := reply.GetExecutionErrors(); len(problems) > 0 {
+			err = errors.New("the answer is partial: " + problems[0].GetMessage())
 		}
+		return pageOf(reply.GetTimeSeries(), reply), err
 	}
-	request := &monitoringpb.ListTimeSeriesRequest{
-		Name: c.projectName(), Filter: fmt.Sprintf("metric.type=%q", query.name), View: monitoringpb.ListTimeSeriesRequest_FULL,
-		Interval: &monitoringpb.TimeInterval{StartTime: timestamppb.New(from), EndTime: timestamppb.New(to)},
-		Aggregation: &monitoringpb.Aggregation{
-			AlignmentPeriod: durationpb.New(period), PerSeriesAligner: monitoringpb.Aggregation_ALIGN_SUM,
-			CrossSeriesReducer: monitoringpb.Aggregation_REDUCE_SUM, GroupByFields: groups,
-		},
-	}
-	all, err := collect(ctx, c, monitoringRead, func(ctx context.Context, token string) ([]*monitoringpb.TimeSeries, string, error) {
-		list := c.metrics.ListTimeSeries(ctx, request, once)
-		items, next, err := list.InternalFetch(largePage, token)
-		if reply, ok := list.Response.(*monitoringpb.ListTimeSeriesResponse); ok && len(reply.GetExecutionErrors()) > 0 {
-			err = errors.New("the answer is partial: " + reply.GetExecutionErrors()[0].GetMessage())
-		}
-		return items, next, err
-	}, func(ts *monitoringpb.TimeSeries) data.Series { return oneSeries(ts, query.scale) })
+	found, err := collect(ctx, c, monitoringRead, fetch)
 	if err != nil {
 		return nil, err
+	}
+	scale, _ := query.scale(descriptor) // describe has checked the unit
+	var all []data.Series
+	for _, one := range found {
+		all = append(all, convertSeries(one, scale))
 	}
 	return all, nil
 }
 
-func oneSeries(ts *monitoringpb.TimeSeries, scale float64) data.Series {
+func convertSeries(ts *monitoringpb.TimeSeries, scale float64) data.Series {
 	labels := ts.GetMetric().GetLabels()
 	series := data.Series{
 		Workflow: cmp.Or(labels["workflow"], ts.GetResource().GetLabels()["workflow_id"]),
-		Job:      labels["job"], Status: labels["status"], Event: labels["event"],
+		Job:      labels["job"],
+		Status:   labels["status"],
+		Event:    labels["event"],
 	}
 	for _, p := range ts.GetPoints() {
 		values := p.GetValue().GetDistributionValue()
-		point := data.Point{End: timeOf(p.GetInterval().GetEndTime()), Count: p.GetValue().GetInt64Value() + values.GetCount()}
-		for i, count := range values.GetBucketCounts() {
-			if options := values.GetBucketOptions(); count > 0 {
-				point.Buckets = append(point.Buckets, data.Bucket{Low: bound(options, i-1) * scale, High: bound(options, i) * scale, Count: count})
-			}
-		}
-		series.Points = append(series.Points, point)
+		series.Points = append(series.Points, data.Point{
+			End:     timeOf(p.GetInterval().GetEndTime()),
+			Count:   p.GetValue().GetInt64Value() + values.GetCount(),
+			Buckets: filledBuckets(values, scale),
+		})
 	}
 	return series
 }
 
-// bound returns the upper bound of bucket i. Bucket 0 is the underflow.
-func bound(options *distribution.Distribution_BucketOptions, i int) float64 {
-	linear, exponential, explicit := options.GetLinearBuckets(), options.GetExponentialBuckets(), options.GetExplicitBuckets().GetBounds()
+func filledBuckets(values *distribution.Distribution, scale float64) (buckets []data.Bucket) {
+	options := values.GetBucketOptions()
+	for i, count := range values.GetBucketCounts() {
+		if count > 0 {
+			low, high := upperBound(options, i-1), upperBound(options, i)
+			buckets = append(buckets, data.Bucket{Low: low * scale, High: high * scale, Count: count})
+		}
+	}
+	return buckets
+}
+
+// upperBound returns the upper bound of bucket i. Bucket 0 is the underflow.
+func upperBound(options *distribution.Distribution_BucketOptions, i int) float64 {
+	linear := options.GetLinearBuckets()
+	exponential := options.GetExponentialBuckets()
+	explicit := options.GetExplicitBuckets().GetBounds()
 	switch {
 	case i < 0:
 		return 0

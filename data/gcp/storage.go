@@ -3,8 +3,8 @@ package gcp
 import (
 	"context"
 	"io"
+	"log/slog"
 	"strings"
-	"time"
 
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/storage/v1"
@@ -16,73 +16,173 @@ import (
 const largestMarker = 1 << 20
 
 func object(bucket string, o *storage.Object) data.Object {
-	updated, _ := time.Parse(time.RFC3339Nano, o.Updated)
-	return data.Object{Bucket: bucket, Name: o.Name, Generation: o.Generation, Size: int64(o.Size), Updated: updated}
+	return data.Object{
+		Bucket: bucket, Name: o.Name, Generation: o.Generation, Size: int64(o.Size), Updated: parseTime(o.Updated),
+	}
 }
 
-// ReadObject returns an object and the start of its content.
-func (c *Client) ReadObject(ctx context.Context, bucket, name string) (data.Object, string, error) {
+// missingBucket is not of the kind NotFound, which callers take for "no such marker".
+func missingBucket(bucket string) error {
+	return &data.Fault{
+		Kind: data.Invalid, Service: storageRead.name,
+		Message: "the bucket gs://" + bucket + " does not exist",
+		Remedy:  "Check its name in the run's argument and in the policy",
+	}
+}
+
+// blameBucket turns a 404 into the bucket's error if it is the bucket that is
+// missing. Storage can answer the same for both, so a list tells them apart.
+func (c *Client) blameBucket(ctx context.Context, bucket string, err error) error {
+	if !data.IsFault(err, data.NotFound) {
+		return err
+	}
+	if _, seen := c.seenBuckets.Load(bucket); seen {
+		return err
+	}
+	_, listErr := call(ctx, c, storageRead, read, func(ctx context.Context) (*storage.Objects, error) {
+		return c.storage.Objects.List(bucket).MaxResults(1).Context(ctx).Do()
+	})
+	if data.IsFault(listErr, data.NotFound) {
+		return missingBucket(bucket)
+	}
+	if listErr != nil {
+		return listErr
+	}
+	c.seenBuckets.Store(bucket, true)
+	return err
+}
+
+func (c *Client) statObject(ctx context.Context, bucket, name string) (data.Object, error) {
 	found, err := call(ctx, c, storageRead, read, func(ctx context.Context) (*storage.Object, error) {
 		return c.storage.Objects.Get(bucket, name).Context(ctx).Do()
 	})
 	if err != nil {
+		return data.Object{}, c.blameBucket(ctx, bucket, err)
+	}
+	return object(bucket, found), nil
+}
+
+// ReadObject returns an object and the start of its content. A NotFound fault
+// means that the bucket exists, and the object does not.
+func (c *Client) ReadObject(ctx context.Context, bucket, name string) (data.Object, string, error) {
+	found, err := c.statObject(ctx, bucket, name)
+	if err != nil {
 		return data.Object{}, "", err
 	}
 	body, err := call(ctx, c, storageRead, read, func(ctx context.Context) ([]byte, error) {
-		reply, err := c.storage.Objects.Get(bucket, name).IfGenerationMatch(found.Generation).Context(ctx).Download()
+		get := c.storage.Objects.Get(bucket, name).IfGenerationMatch(found.Generation)
+		reply, err := get.Context(ctx).Download()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = reply.Body.Close() }()
+		defer func() { closeBody(ctx, reply.Body) }()
 		return io.ReadAll(io.LimitReader(reply.Body, largestMarker))
 	})
-	return object(bucket, found), string(body), err
+	return found, string(body), err
 }
 
 // Objects lists every object under a prefix.
 func (c *Client) Objects(ctx context.Context, bucket, prefix string) ([]data.Object, error) {
-	return collect(ctx, c, storageRead, func(ctx context.Context, token string) ([]*storage.Object, string, error) {
-		reply, err := c.storage.Objects.List(bucket).Prefix(prefix).MaxResults(largePage).PageToken(token).Context(ctx).Do()
+	all, err := collect(ctx, c, storageRead, func(ctx context.Context, token string) (p page[data.Object], _ error) {
+		list := c.storage.Objects.List(bucket).Prefix(prefix).MaxResults(largePage).PageToken(token)
+		reply, err := list.Context(ctx).Do()
 		if err != nil {
-			return nil, "", err
+			return p, err
 		}
-		return reply.Items, reply.NextPageToken, nil
-	}, func(o *storage.Object) data.Object { return object(bucket, o) })
+		for _, o := range reply.Items {
+			p.items = append(p.items, object(bucket, o))
+		}
+		p.nextToken = reply.NextPageToken
+		return p, nil
+	})
+	if data.IsFault(err, data.NotFound) {
+		return nil, missingBucket(bucket)
+	}
+	return all, err
 }
 
-// MoveObject renames one generation of an object. It never overwrites, and it
-// removes the source only once the copy exists. It is the only call that deletes.
-func (c *Client) MoveObject(ctx context.Context, from data.Object, to string) error {
-	for token, done := "", false; !done; {
-		reply, err := call(ctx, c, storageWrite, safeWrite, func(ctx context.Context) (*storage.RewriteResponse, error) {
-			rewrite := c.storage.Objects.Rewrite(from.Bucket, from.Name, from.Bucket, to, nil).
-				IfSourceGenerationMatch(from.Generation).IfGenerationMatch(0).Context(ctx)
-			if token != "" {
-				rewrite.RewriteToken(token)
-			}
-			return rewrite.Do()
-		})
-		if err != nil {
-			return err
-		}
-		if token, done = reply.RewriteToken, reply.Done; !done && token == "" {
-			return &data.Fault{Kind: data.Transient, Service: storageWrite.name, Message: "a copy neither ended nor went on"}
-		}
-	}
+// conditionalWrite is a write whose preconditions fail once it has taken effect.
+type conditionalWrite struct {
+	bucket string
+	send   func(context.Context) error
+	// tookEffect looks at the bucket.
+	tookEffect func(context.Context) (bool, error)
+}
+
+// write sends a conditional write. After a lost reply its retry is refused
+// because the first attempt worked, so only a look can say what happened.
+func (c *Client) write(ctx context.Context, w conditionalWrite) error {
+	replyLost := false
 	_, err := call(ctx, c, storageWrite, safeWrite, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, c.storage.Objects.Delete(from.Bucket, from.Name).IfGenerationMatch(from.Generation).Context(ctx).Do()
+		err := w.send(ctx)
+		if err != nil {
+			kind, _ := classify(err)
+			replyLost = replyLost || kind == data.Transient
+		}
+		return struct{}{}, err
 	})
-	if data.IsFault(err, data.NotFound) { // an earlier attempt's reply was lost
+	if err == nil || !replyLost {
+		return c.blameBucket(ctx, w.bucket, err)
+	}
+	done, lookErr := w.tookEffect(ctx)
+	slog.DebugContext(ctx, "looked after a lost reply", "done", done, "write_error", err, "look_error", lookErr)
+	switch {
+	case lookErr != nil:
+		return &data.Fault{
+			Kind: data.Transient, Service: storageWrite.name, Remedy: data.Remedy(lookErr),
+			Message: "the reply to a write was lost, and its result could not be read: " + lookErr.Error(),
+		}
+	case done:
 		return nil
 	}
 	return err
 }
 
-// CreateObject writes a JSON object that must not exist yet.
-func (c *Client) CreateObject(ctx context.Context, bucket, name, body string) error {
-	_, err := call(ctx, c, storageWrite, safeWrite, func(ctx context.Context) (*storage.Object, error) {
-		return c.storage.Objects.Insert(bucket, &storage.Object{Name: name}).IfGenerationMatch(0).
-			Media(strings.NewReader(body), googleapi.ContentType("application/json"), googleapi.ChunkSize(0)).Context(ctx).Do()
+// MoveObject renames one generation of an object, in one step. It never overwrites.
+func (c *Client) MoveObject(ctx context.Context, from data.Object, to string) error {
+	return c.write(ctx, conditionalWrite{
+		bucket: from.Bucket,
+		send: func(ctx context.Context) error {
+			move := c.storage.Objects.Move(from.Bucket, from.Name, to)
+			_, err := move.IfSourceGenerationMatch(from.Generation).IfGenerationMatch(0).Context(ctx).Do()
+			return err
+		},
+		tookEffect: func(ctx context.Context) (bool, error) { return c.wasMoved(ctx, from, to) },
 	})
-	return err
+}
+
+func (c *Client) wasMoved(ctx context.Context, from data.Object, to string) (bool, error) {
+	source, err := c.statObject(ctx, from.Bucket, from.Name)
+	if err != nil && !data.IsFault(err, data.NotFound) {
+		return false, err
+	}
+	if source.Generation == from.Generation {
+		return false, nil
+	}
+	target, err := c.statObject(ctx, from.Bucket, to)
+	if data.IsFault(err, data.NotFound) {
+		return false, nil
+	}
+	return err == nil && target.Size == from.Size, err
+}
+
+// CreateObject writes a JSON object that must not exist yet. After a lost
+// reply, an object with this very body counts as written.
+func (c *Client) CreateObject(ctx context.Context, bucket, name, body string) error {
+	return c.write(ctx, conditionalWrite{
+		bucket: bucket,
+		send: func(ctx context.Context) error {
+			insert := c.storage.Objects.Insert(bucket, &storage.Object{Name: name}).IfGenerationMatch(0)
+			insert.Media(strings.NewReader(body), googleapi.ContentType("application/json"), googleapi.ChunkSize(0))
+			_, err := insert.Context(ctx).Do()
+			return err
+		},
+		tookEffect: func(ctx context.Context) (bool, error) {
+			_, found, err := c.ReadObject(ctx, bucket, name)
+			if data.IsFault(err, data.NotFound) {
+				return false, nil
+			}
+			return err == nil && found == body, err
+		},
+	})
 }

@@ -4,23 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/workflows/apiv1/workflowspb"
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 
 	"headroom/data"
-	"headroom/data/internal/wire"
-)
-
-// The largest pages that the services allow.
-const (
-	fullViewPage = 100
-	largePage    = 1000
 )
 
 func (c *Client) workflowName(ref data.WorkflowRef) string {
@@ -34,18 +26,21 @@ func (c *Client) executionName(ref data.WorkflowRef, id string) string {
 // Workflows lists the workflows of a location.
 func (c *Client) Workflows(ctx context.Context, location string) ([]data.Workflow, error) {
 	var unreachable []string
-	all, err := collect(ctx, c, workflowsRead, func(ctx context.Context, token string) ([]*workflowspb.Workflow, string, error) {
-		list := c.workflows.ListWorkflows(ctx, &workflowspb.ListWorkflowsRequest{Parent: c.locationName(location)}, once)
-		items, next, err := list.InternalFetch(largePage, token)
-		if reply, ok := list.Response.(*workflowspb.ListWorkflowsResponse); ok {
-			unreachable = append(unreachable, reply.GetUnreachable()...)
-		}
-		return items, next, err
-	}, func(w *workflowspb.Workflow) data.Workflow {
-		return data.Workflow{WorkflowRef: data.WorkflowRef{Location: location, Name: path.Base(w.GetName())}, Revision: w.GetRevisionId()}
-	})
+	fetch := func(ctx context.Context, token string) (page[*workflowspb.Workflow], error) {
+		reply, err := c.workflows.ListWorkflows(ctx, &workflowspb.ListWorkflowsRequest{
+			Parent: c.locationName(location), PageSize: largePage, PageToken: token,
+		})
+		unreachable = append(unreachable, reply.GetUnreachable()...)
+		return pageOf(reply.GetWorkflows(), reply), err
+	}
+	workflows, err := collect(ctx, c, workflowsRead, fetch)
 	if err == nil && len(unreachable) > 0 {
-		err = c.fault(workflowsRead, errors.New("unreachable: "+strings.Join(unreachable, ", ")))
+		err = c.fault(ctx, workflowsRead, errors.New("unreachable: "+strings.Join(unreachable, ", ")))
+	}
+	var all []data.Workflow
+	for _, w := range workflows {
+		ref := data.WorkflowRef{Location: location, Name: path.Base(w.GetName())}
+		all = append(all, data.Workflow{WorkflowRef: ref, Revision: w.GetRevisionId()})
 	}
 	return all, err
 }
@@ -53,13 +48,15 @@ func (c *Client) Workflows(ctx context.Context, location string) ([]data.Workflo
 // Workflow returns the latest revision of a workflow, with its source.
 func (c *Client) Workflow(ctx context.Context, ref data.WorkflowRef) (data.Workflow, error) {
 	w, err := call(ctx, c, workflowsRead, read, func(ctx context.Context) (*workflowspb.Workflow, error) {
-		return c.workflows.GetWorkflow(ctx, &workflowspb.GetWorkflowRequest{Name: c.workflowName(ref)}, once)
+		return c.workflows.GetWorkflow(ctx, &workflowspb.GetWorkflowRequest{Name: c.workflowName(ref)})
 	})
 	return data.Workflow{WorkflowRef: ref, Revision: w.GetRevisionId(), Source: w.GetSourceContents()}, err
 }
 
 // Executions lists a workflow's executions in the FULL view, a page at a time.
-func (c *Client) Executions(ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, each func([]data.Execution)) error {
+func (c *Client) Executions(
+	ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, each func([]data.Execution),
+) error {
 	var clauses []string
 	if query.UnderWay {
 		clauses = append(clauses, `state="ACTIVE"`, `state="QUEUED"`)
@@ -72,9 +69,11 @@ func (c *Client) Executions(ctx context.Context, ref data.WorkflowRef, query dat
 	}
 	// Google's examples show only AND, so be ready for OR to be rejected.
 	if len(clauses) > 1 && !c.splitFilters.Load() {
-		if err := c.listExecutions(ctx, ref, strings.Join(clauses, " OR "), each); !data.IsFault(err, data.Invalid) {
+		err := c.listExecutions(ctx, ref, strings.Join(clauses, " OR "), each)
+		if !data.IsFault(err, data.Invalid) {
 			return err
 		}
+		slog.DebugContext(ctx, "listing each clause of a filter by itself", "error", err)
 	}
 	for _, clause := range clauses {
 		if err := c.listExecutions(ctx, ref, clause, each); err != nil {
@@ -87,15 +86,24 @@ func (c *Client) Executions(ctx context.Context, ref data.WorkflowRef, query dat
 	return nil
 }
 
-func (c *Client) listExecutions(ctx context.Context, ref data.WorkflowRef, filter string, each func([]data.Execution)) error {
-	request := &executionspb.ListExecutionsRequest{Parent: c.workflowName(ref), Filter: filter, View: executionspb.ExecutionView_FULL}
+func (c *Client) listExecutions(
+	ctx context.Context, ref data.WorkflowRef, filter string, each func([]data.Execution),
+) error {
+	fetch := func(ctx context.Context, token string) (page[*executionspb.Execution], error) {
+		reply, err := c.executions.ListExecutions(ctx, &executionspb.ListExecutionsRequest{
+			Parent: c.workflowName(ref), Filter: filter, View: executionspb.ExecutionView_FULL,
+			PageSize: smallPage, PageToken: token,
+		})
+		return pageOf(reply.GetExecutions(), reply), err
+	}
 	var damaged error
-	err := pages(ctx, c, executionsRead, read, func(ctx context.Context, token string) ([]*executionspb.Execution, string, error) {
-		return c.executions.ListExecutions(ctx, request, once).InternalFetch(fullViewPage, token)
-	}, func(rows []*executionspb.Execution) bool {
-		batch, err := decode(rows, false)
-		damaged = errors.Join(damaged, err)
-		each(batch.Executions)
+	err := pages(ctx, c, executionsRead, read, fetch, func(rows []*executionspb.Execution) bool {
+		var d decoder
+		for _, row := range rows {
+			d.add(row)
+		}
+		damaged = errors.Join(damaged, d.damaged)
+		each(d.batch.Executions)
 		return true
 	})
 	return errors.Join(err, damaged)
@@ -103,53 +111,47 @@ func (c *Client) listExecutions(ctx context.Context, ref data.WorkflowRef, filte
 
 // Execution returns one execution in the FULL view.
 func (c *Client) Execution(ctx context.Context, ref data.WorkflowRef, id string) (data.Execution, error) {
-	return oneExecution(call(ctx, c, executionsRead, read, func(ctx context.Context) (*executionspb.Execution, error) {
-		return c.executions.GetExecution(ctx, &executionspb.GetExecutionRequest{Name: c.executionName(ref, id), View: executionspb.ExecutionView_FULL}, once)
-	}))
+	request := &executionspb.GetExecutionRequest{Name: c.executionName(ref, id), View: executionspb.ExecutionView_FULL}
+	row, err := call(ctx, c, executionsRead, read, func(ctx context.Context) (*executionspb.Execution, error) {
+		return c.executions.GetExecution(ctx, request)
+	})
+	if err != nil {
+		return data.Execution{}, err
+	}
+	return decodeExecution(row)
 }
 
 // Launch creates an execution. Unless data.Rejected says so, an error does not
 // prove that none was created.
-func (c *Client) Launch(ctx context.Context, ref data.WorkflowRef, argument data.Argument, labels map[string]string) (data.Execution, error) {
-	return oneExecution(call(ctx, c, executionsWrite, launch, func(ctx context.Context) (*executionspb.Execution, error) {
-		return c.executions.CreateExecution(ctx, &executionspb.CreateExecutionRequest{
-			Parent: c.workflowName(ref), Execution: &executionspb.Execution{Argument: string(argument), Labels: labels},
-		}, once)
-	}))
+func (c *Client) Launch(
+	ctx context.Context, ref data.WorkflowRef, argument data.Argument, labels map[string]string,
+) (data.Execution, error) {
+	request := &executionspb.CreateExecutionRequest{
+		Parent:    c.workflowName(ref),
+		Execution: &executionspb.Execution{Argument: string(argument), Labels: labels},
+	}
+	row, err := call(ctx, c, executionsWrite, unsafeWrite, func(ctx context.Context) (*executionspb.Execution, error) {
+		return c.executions.CreateExecution(ctx, request)
+	})
+	if err != nil {
+		return data.Execution{}, err
+	}
+	return decodeExecution(row)
 }
 
-// CancelExecution stops an execution, but not the jobs that it launched.
+// CancelExecution stops an execution, but not the jobs that it started.
 func (c *Client) CancelExecution(ctx context.Context, ref data.WorkflowRef, id string) error {
 	_, err := call(ctx, c, executionsWrite, safeWrite, func(ctx context.Context) (*executionspb.Execution, error) {
-		return c.executions.CancelExecution(ctx, &executionspb.CancelExecutionRequest{Name: c.executionName(ref, id)}, once)
+		return c.executions.CancelExecution(ctx, &executionspb.CancelExecutionRequest{Name: c.executionName(ref, id)})
 	})
 	return err
 }
 
-func oneExecution(row *executionspb.Execution, err error) (data.Execution, error) {
-	if err != nil {
-		return data.Execution{}, err
+func decodeExecution(row *executionspb.Execution) (data.Execution, error) {
+	var d decoder
+	d.add(row)
+	if d.damaged != nil || len(d.batch.Executions) == 0 {
+		return data.Execution{}, errors.Join(errors.New("the reply holds no readable execution"), d.damaged)
 	}
-	batch, err := decode([]*executionspb.Execution{row}, false)
-	if err != nil || len(batch.Executions) == 0 {
-		return data.Execution{}, errors.Join(errors.New("the reply holds no readable execution"), err)
-	}
-	return batch.Executions[0], nil
-}
-
-// decode reads replies by way of their JSON form, as exports are read. The
-// error is the first item that had to be left out.
-func decode[T proto.Message](items []T, withText bool) (batch wire.Batch, damaged error) {
-	decoder := wire.Decoder{Text: withText}
-	var text []byte
-	for _, item := range items {
-		var err error
-		if text, err = (protojson.MarshalOptions{}).MarshalAppend(text[:0], item); err == nil {
-			err = errors.Join(decoder.Decode(text, &batch)...)
-		}
-		if damaged == nil {
-			damaged = err
-		}
-	}
-	return batch, damaged
+	return d.batch.Executions[0], nil
 }

@@ -23,54 +23,92 @@ type alertPoliciesServer struct {
 
 const timeoutAlert = "blueprint-workflow-job-timeout"
 
-// ListAlertPolicies gives the fleet's policies with their real gaps: none for
-// 95%, and a spike that is counted by the minute.
-func (s alertPoliciesServer) ListAlertPolicies(_ context.Context, request *monitoringpb.ListAlertPoliciesRequest) (*monitoringpb.ListAlertPoliciesResponse, error) {
-	policy := func(name, metric string, threshold float64, heldFor time.Duration) *monitoringpb.AlertPolicy {
-		return &monitoringpb.AlertPolicy{
-			Name: request.GetName() + "/alertPolicies/" + name, DisplayName: name, Enabled: wrapperspb.Bool(true),
-			Conditions: []*monitoringpb.AlertPolicy_Condition{{Condition: &monitoringpb.AlertPolicy_Condition_ConditionThreshold{
-				ConditionThreshold: &monitoringpb.AlertPolicy_Condition_MetricThreshold{
-					Filter: fmt.Sprintf(`metric.type=%q AND resource.type="global"`, logMetric+metric), Comparison: monitoringpb.ComparisonType_COMPARISON_GT,
-					ThresholdValue: threshold, Duration: durationpb.New(heldFor), Aggregations: []*monitoringpb.Aggregation{{AlignmentPeriod: durationpb.New(time.Minute)}},
-				},
-			}}},
-		}
-	}
-	page, next, err := pageOf([]*monitoringpb.AlertPolicy{
-		policy("blueprint-workflow-job-timeout-usage", "timeout_usage_ratio", 0.8, 5*time.Minute),
-		policy(timeoutAlert, "timeout_events", 0, 5*time.Minute),
-		policy("blueprint-workflow-job-retry-spike", "retry_exhausted_total", 3, 10*time.Minute),
-	}, rpcPaging(request, request.GetName(), pageSizes{usual: 50, most: 1000}))
-	return &monitoringpb.ListAlertPoliciesResponse{AlertPolicies: page, NextPageToken: next}, err
+// alertPolicy is a policy with one threshold on a log-based metric.
+type alertPolicy struct {
+	name, metric string
+	threshold    float64
+	heldFor      time.Duration
 }
 
-// listIncidents has one for each of the last day's timeouts, open for two hours.
+// alertPolicies has the fleet's real gaps: none for 95%, and a spike that is
+// counted by the minute.
+var alertPolicies = []alertPolicy{
+	{name: timeoutAlert + "-usage", metric: "timeout_usage_ratio", threshold: 0.8, heldFor: 5 * time.Minute},
+	{name: timeoutAlert, metric: "timeout_events", threshold: 0, heldFor: 5 * time.Minute},
+	{name: "blueprint-workflow-job-retry-spike", metric: "retry_exhausted_total", threshold: 3, heldFor: 10 * time.Minute},
+}
+
+func (p alertPolicy) message(project string) *monitoringpb.AlertPolicy {
+	threshold := &monitoringpb.AlertPolicy_Condition_MetricThreshold{
+		Filter:         fmt.Sprintf(`metric.type=%q AND resource.type="global"`, logMetric+p.metric),
+		Comparison:     monitoringpb.ComparisonType_COMPARISON_GT,
+		ThresholdValue: p.threshold,
+		Duration:       durationpb.New(p.heldFor),
+		Aggregations:   []*monitoringpb.Aggregation{{AlignmentPeriod: durationpb.New(time.Minute)}},
+	}
+	return &monitoringpb.AlertPolicy{
+		Name:        project + "/alertPolicies/" + p.name,
+		DisplayName: p.name,
+		Enabled:     wrapperspb.Bool(true),
+		Conditions: []*monitoringpb.AlertPolicy_Condition{{
+			Condition: &monitoringpb.AlertPolicy_Condition_ConditionThreshold{ConditionThreshold: threshold},
+		}},
+	}
+}
+
+func (s alertPoliciesServer) ListAlertPolicies(
+	_ context.Context, request *monitoringpb.ListAlertPoliciesRequest,
+) (*monitoringpb.ListAlertPoliciesResponse, error) {
+	page, next, err := pageOf(alertPolicies, rpcPaging(request, request.GetName(), pageSizes{usual: 50, most: 1000}))
+	reply := &monitoringpb.ListAlertPoliciesResponse{NextPageToken: next}
+	for _, p := range page {
+		reply.AlertPolicies = append(reply.AlertPolicies, p.message(request.GetName()))
+	}
+	return reply, err
+}
+
+// listIncidents has one for each of the last day's timeouts, open for two
+// hours, in each project of the metrics scope.
 func (s *Sandbox) listIncidents(r *http.Request) ([]byte, error) {
 	const openFor = 2 * time.Hour
-	selection, err := filter.Parse(r.FormValue("filter"), "state")
+	query := r.FormValue("filter")
+	selection, err := filter.Parse(query, "state")
 	if err != nil {
 		return nil, invalid(err)
 	}
 	var alerts []*monitoring.Alert
 	for i, one := range slices.Backward(s.samples) {
-		state := "OPEN"
-		if age := s.now.Sub(one.at); age > day {
+		age := s.now.Sub(one.at)
+		if age > day {
 			break
-		} else if age > openFor {
+		}
+		state := "OPEN"
+		if age > openFor {
 			state = "CLOSED"
 		}
 		if one.timedOut && selection.Match(func(string) (string, bool) { return state, true }) {
-			alerts = append(alerts, &monitoring.Alert{
-				Name: fmt.Sprintf("projects/%s/alerts/%d", projectNumber, i), State: state, OpenTime: one.at.Format(time.RFC3339),
-				Policy: &monitoring.PolicySnapshot{DisplayName: timeoutAlert, Severity: "WARNING"},
-				Metric: &monitoring.Metric{Labels: map[string]string{"workflow": one.workflow, "job": one.job}},
-			})
+			alerts = append(alerts,
+				s.incident(fmt.Sprint(i), r.PathValue("p"), state, &one),
+				s.incident(fmt.Sprint(i, "-other"), otherProject, state, &one))
 		}
 	}
-	page, next, err := pageOf(alerts, restPaging(r, "pageSize", r.FormValue("filter"), pageSizes{usual: 50, most: 1000}))
+	page, next, err := pageOf(alerts, restPaging(r, "pageSize", query, pageSizes{usual: 50, most: 1000}))
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(monitoring.ListAlertsResponse{Alerts: page, NextPageToken: next})
+}
+
+func (s *Sandbox) incident(id, project, state string, timeout *sample) *monitoring.Alert {
+	return &monitoring.Alert{
+		Name:     "projects/" + projectNumber + "/alerts/" + id,
+		State:    state,
+		OpenTime: timeout.at.Format(time.RFC3339),
+		Policy:   &monitoring.PolicySnapshot{DisplayName: timeoutAlert, Severity: "WARNING"},
+		Metric:   &monitoring.Metric{Labels: map[string]string{"workflow": timeout.workflow, "job": timeout.job}},
+		Resource: &monitoring.MonitoredResource{
+			Type:   workflowResource,
+			Labels: map[string]string{"project_id": project, "location": s.fleet.Location},
+		},
+	}
 }

@@ -18,13 +18,24 @@ type fleet struct {
 	Location  string              `yaml:"location"`
 	Rooms     []string            `yaml:"rooms"`
 	Templates map[string]template `yaml:"templates"`
+	Namesake  namesake            `yaml:"namesake"`
 	Workflows []*workflow         `yaml:"workflows"`
-	Story     []fate              `yaml:"story"`
+	Scenarios []scenario          `yaml:"scenarios"`
 }
 
+// namesake is a Cloud Run job in a second region that has the name of one in the first.
+type namesake struct {
+	Location string        `yaml:"location"`
+	Job      string        `yaml:"job"`
+	Scene    string        `yaml:"scene"`
+	Timeout  time.Duration `yaml:"timeout"`
+}
+
+// template is a Cloud Run job's task template.
 type template struct {
 	Timeout time.Duration `yaml:"timeout"`
 	Retries int32         `yaml:"retries"`
+	GPU     bool          `yaml:"gpu"`
 }
 
 type workflow struct {
@@ -73,8 +84,8 @@ type stage struct {
 	CompletesAfterExhaustion bool          `yaml:"completes_after_exhaustion"`
 }
 
-// fate is what befalls one stage of a run. The zero fate is an ordinary run.
-type fate struct {
+// scenario is what happens to one stage of a run. The zero value is an ordinary run.
+type scenario struct {
 	Workflow     string        `yaml:"workflow"`
 	Scene        string        `yaml:"scene"`
 	Stage        int           `yaml:"stage"`
@@ -82,7 +93,7 @@ type fate struct {
 	Takes        time.Duration `yaml:"takes"`
 	Override     time.Duration `yaml:"override"`
 	Queued       time.Duration `yaml:"queued"`
-	LaunchError  int           `yaml:"launch_error"`
+	StartError   int           `yaml:"start_error"`
 	Fails        bool          `yaml:"fails"`
 	Outlives     bool          `yaml:"outlives"`
 	CancelAfter  time.Duration `yaml:"cancel_after"`
@@ -111,13 +122,15 @@ func loadFleet() (*fleet, error) {
 // Those that ignore an override mention it in a comment, as real ones might.
 func (w *workflow) source() string {
 	var out strings.Builder
-	out.WriteString("main:\n  params: [event]\n  steps:\n    - init:\n        assign:\n          - bucket: ${event.data.bucket}\n")
+	out.WriteString("main:\n  params: [event]\n  steps:\n")
+	out.WriteString("    - init:\n        assign:\n          - bucket: ${event.data.bucket}\n")
 	read := func(field string) {
 		if field != "" {
 			fmt.Fprintf(&out, "          - value: '${map.get(event, %q)}'\n", field)
 		}
 	}
-	if read(w.ForceField); w.Override != "" {
+	read(w.ForceField)
+	if w.Override != "" {
 		read(overrideField)
 	} else {
 		out.WriteString("    # " + overrideField + " is not supported here\n")

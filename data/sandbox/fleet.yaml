@@ -10,7 +10,11 @@ templates:
   genie-sim-export-job: {timeout: 30m}
   dream2flow-inference-job: {timeout: 2h}
   dwm-preparation-job: {timeout: 30m}
+  dwm-inference-job: {gpu: true}
   upsell-features-job: {timeout: 45m, retries: 3}
+
+# A second region has a job of the same name, which works on this scene at the same moment.
+namesake: {location: europe-west1, job: replicator-job, scene: kitchen_014, timeout: 5m}
 
 workflows:
   - name: usd-assembly-pipeline
@@ -175,7 +179,7 @@ workflows:
   - {name: blueprint-healthcheck, per_day: 2, argument: "{}"}
 
 # What is going on when the sandbox starts. Ago is when the named stage began.
-story:
+scenarios:
   # These cross 95% and 80% within the first minute.
   - {workflow: training-pipeline, scene: loft_002, ago: 20495s, takes: 7h}
   - {workflow: usd-assembly-pipeline, scene: kitchen_014, stage: 4, ago: 1420s, takes: 35m}
@@ -186,13 +190,13 @@ story:
   - {workflow: episode-generation-pipeline, scene: lab_012, ago: 25m, takes: 50m}
   - {workflow: scene-batch, ago: 40s, queued: 20m}
   # A retry spike, in which one exhaustion has another cause.
-  - {workflow: arena-export-pipeline, scene: garage_007, ago: 200s, launch_error: 429}
-  - {workflow: arena-export-pipeline, scene: garage_008, ago: 170s, launch_error: 429}
-  - {workflow: arena-export-pipeline, scene: kitchen_503, ago: 130s, launch_error: 429}
-  - {workflow: arena-export-pipeline, scene: loft_011, ago: 90s, launch_error: 429}
-  - {workflow: arena-export-pipeline, scene: studio_004, ago: 60s, launch_error: 429}
-  - {workflow: arena-export-pipeline, scene: office_019, ago: 110s, launch_error: 403}
-  - {workflow: objects-pipeline, scene: studio_021, ago: 9s, launch_error: 503}
+  - {workflow: arena-export-pipeline, scene: garage_007, ago: 200s, start_error: 429}
+  - {workflow: arena-export-pipeline, scene: garage_008, ago: 170s, start_error: 429}
+  - {workflow: arena-export-pipeline, scene: kitchen_503, ago: 130s, start_error: 429}
+  - {workflow: arena-export-pipeline, scene: loft_011, ago: 90s, start_error: 429}
+  - {workflow: arena-export-pipeline, scene: studio_004, ago: 60s, start_error: 429}
+  - {workflow: arena-export-pipeline, scene: office_019, ago: 110s, start_error: 403}
+  - {workflow: objects-pipeline, scene: studio_021, ago: 9s, start_error: 503}
   # The connector gave up waiting, and the job works on.
   - {workflow: variation-assets-pipeline, scene: warehouse_003, ago: 42m, takes: 58m, outlives: true}
   # Failures inside runs that Google calls SUCCEEDED.
@@ -202,8 +206,8 @@ story:
   - {workflow: interactive-pipeline, scene: studio_013, ago: 7h, takes: 3m, fails: true}
   - {workflow: usd-assembly-pipeline, scene: warehouse_010, stage: 4, ago: 2h, takes: 36m}
   - {workflow: upsell-features-pipeline, scene: loft_027, ago: 8h, takes: 12m, fails: true}
-  - {workflow: scale-pipeline, scene: garage_015, ago: 9h, launch_error: 503}
+  - {workflow: scale-pipeline, scene: garage_015, ago: 9h, start_error: 503}
   - {workflow: training-pipeline, scene: lab_030, ago: 15h, takes: 7h}
-  # A cancelled run leaves its lock, and a retry mends a failure.
+  # A cancelled run leaves its lock, and a retry recovers a failure.
   - {workflow: usd-assembly-pipeline, scene: office_022, stage: 1, ago: 3h, cancel_after: 4m}
-  - {workflow: arena-export-pipeline, scene: atrium_018, ago: 5h, launch_error: 503, retried_after: 20m}
+  - {workflow: arena-export-pipeline, scene: atrium_018, ago: 5h, start_error: 503, retried_after: 20m}

@@ -24,7 +24,6 @@ import (
 
 const (
 	workflowResource = "workflows.googleapis.com/Workflow"
-	logPrefix        = "projects/" + Project + "/logs/"
 	retention        = 30 * day
 	mostTails        = 10
 	tailBeat         = 200 * time.Millisecond
@@ -44,7 +43,7 @@ type entry struct {
 }
 
 type tail struct {
-	selection filter.Filter
+	selection logSelection
 	pending   []*entry
 	muted     bool
 }
@@ -57,7 +56,7 @@ func (s *Sandbox) log(e *entry) {
 	arrive := func() {
 		e.received, s.entries = s.now, append(s.entries, e)
 		for t := range s.tails {
-			if !t.muted && t.selection.Match(e.field) {
+			if !t.muted && t.selection.selects(e) {
 				t.pending = append(t.pending, e)
 			}
 		}
@@ -72,11 +71,31 @@ func (s *Sandbox) log(e *entry) {
 	}
 }
 
-func parseLogFilter(resources []string, text string) (filter.Filter, error) {
+// logSelection is a filter over one project's entries. The sandbox answers to
+// any project, so its logs are named after the one that is asked for.
+type logSelection struct {
+	filter.Filter
+	project string
+}
+
+func parseLogFilter(resources []string, text string) (logSelection, error) {
 	if len(resources) != 1 || !strings.HasPrefix(resources[0], "projects/") {
-		return filter.Filter{}, errors.New("resource_names must name one project")
+		return logSelection{}, errors.New("resource_names must name one project")
 	}
-	return filter.Parse(text, "timestamp", "receiveTimestamp", "logName", "insertId", "textPayload", "resource.type", "resource.labels.", "labels.", "jsonPayload.")
+	parsed, err := filter.Parse(text, "timestamp", "receiveTimestamp", "logName", "insertId", "textPayload",
+		"resource.type", "resource.labels.", "labels.", "jsonPayload.")
+	return logSelection{Filter: parsed, project: resources[0]}, err
+}
+
+func (l logSelection) logName(e *entry) string { return l.project + "/logs/" + e.logID }
+
+func (l logSelection) selects(e *entry) bool {
+	return l.Match(func(name string) (string, bool) {
+		if name == "logName" {
+			return l.logName(e), true
+		}
+		return e.field(name)
+	})
 }
 
 func (e *entry) field(name string) (value string, present bool) {
@@ -85,8 +104,6 @@ func (e *entry) field(name string) (value string, present bool) {
 		return e.at.Format(time.RFC3339Nano), true
 	case "receiveTimestamp":
 		return e.received.Format(time.RFC3339Nano), true
-	case "logName":
-		return logPrefix + e.logID, true
 	case "insertId":
 		return e.insertID, true
 	case "textPayload":
@@ -117,11 +134,11 @@ func entryOf(e *loggingpb.LogEntry) *entry {
 	return own
 }
 
-func messages(entries []*entry) []*loggingpb.LogEntry {
+func (l logSelection) messages(entries []*entry) []*loggingpb.LogEntry {
 	out := make([]*loggingpb.LogEntry, len(entries))
 	for i, e := range entries {
 		out[i] = &loggingpb.LogEntry{
-			LogName: logPrefix + e.logID, InsertId: e.insertID, Labels: e.labels,
+			LogName: l.logName(e), InsertId: e.insertID, Labels: e.labels,
 			Timestamp: timestamppb.New(e.at), ReceiveTimestamp: timestamppb.New(e.received),
 			Resource: &monitoredres.MonitoredResource{Type: e.resourceType, Labels: e.resource},
 			Severity: severity.LogSeverity(severity.LogSeverity_value[e.severity]),
@@ -157,7 +174,7 @@ func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.List
 	_, _ = fmt.Sscan(position, &arrived, &from)
 	var matching []*entry
 	for _, e := range s.entries[:min(max(arrived, 0), len(s.entries))] {
-		if !e.at.Before(selection.After["timestamp"]) && selection.Match(e.field) {
+		if !e.at.Before(selection.After["timestamp"]) && selection.selects(e) {
 			matching = append(matching, e)
 		}
 	}
@@ -169,7 +186,7 @@ func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.List
 	}
 	from = min(max(from, 0), len(matching))
 	to := min(from+p.limit(), len(matching))
-	reply := &loggingpb.ListLogEntriesResponse{Entries: messages(matching[from:to])}
+	reply := &loggingpb.ListLogEntriesResponse{Entries: selection.messages(matching[from:to])}
 	if next := strconv.Itoa(arrived) + " " + strconv.Itoa(to); to < len(matching) && from == 0 {
 		reply.NextPageToken = p.tokenFor("empty " + next)
 	} else if to < len(matching) {
@@ -245,7 +262,7 @@ func (s *Sandbox) drain(t *tail, opened time.Time, full bool) (*loggingpb.TailLo
 			Reason: loggingpb.TailLogEntriesResponse_SuppressionInfo_RATE_LIMIT, SuppressedCount: int32(len(pending)),
 		}}}, nil
 	case len(pending) > 0:
-		return &loggingpb.TailLogEntriesResponse{Entries: messages(pending)}, nil
+		return &loggingpb.TailLogEntriesResponse{Entries: t.selection.messages(pending)}, nil
 	}
 	return nil, nil
 }

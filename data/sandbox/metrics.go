@@ -68,6 +68,7 @@ type definition struct {
 	labels []string
 	counts func(*sample) bool
 	value  func(*sample) float64
+	unit   string
 	// Buckets grow by a factor from scale, or with no factor are scale wide.
 	scale, growth float64
 }
@@ -81,23 +82,32 @@ func ofKind(kind sampleKind) func(*sample) bool {
 var definitions = map[string]definition{
 	logMetric + "invocation_duration_seconds": {
 		labels: []string{"workflow", "job", "scene_id", "status"}, counts: completed,
-		value: func(s *sample) float64 { return s.seconds }, scale: 1, growth: 1.15,
+		value: func(s *sample) float64 { return s.seconds }, unit: "s", scale: 1, growth: 1.15,
 	},
 	logMetric + "timeout_usage_ratio": {
-		labels: []string{"workflow", "job", "scene_id"}, counts: completed, value: func(s *sample) float64 { return s.ratio }, scale: 0.05,
+		labels: []string{"workflow", "job", "scene_id"}, counts: completed,
+		value: func(s *sample) float64 { return s.ratio }, scale: 0.05,
 	},
-	logMetric + "timeout_events":                        {labels: []string{"workflow", "job", "scene_id"}, counts: func(s *sample) bool { return s.timedOut }},
-	logMetric + "retry_exhausted_total":                 {labels: []string{"workflow", "job", "scene_id"}, counts: ofKind(exhaustion)},
-	logMetric + "invocation_total":                      {labels: []string{"workflow", "job", "scene_id", "event", "status"}, counts: ofKind(invocation)},
+	logMetric + "timeout_events": {
+		labels: []string{"workflow", "job", "scene_id"}, counts: func(s *sample) bool { return s.timedOut },
+	},
+	logMetric + "retry_exhausted_total": {
+		labels: []string{"workflow", "job", "scene_id"}, counts: ofKind(exhaustion),
+	},
+	logMetric + "invocation_total": {
+		labels: []string{"workflow", "job", "scene_id", "event", "status"}, counts: ofKind(invocation),
+	},
 	"workflows.googleapis.com/finished_execution_count": {labels: []string{"status"}, counts: ofKind(runEnded)},
 	"workflows.googleapis.com/execution_times": {
-		counts: ofKind(runEnded), value: func(s *sample) float64 { return s.seconds * 1000 }, scale: 1, growth: 1.3,
+		counts: ofKind(runEnded),
+		value:  func(s *sample) float64 { return s.seconds }, unit: "s", scale: 0.001, growth: 1.3,
 	},
 }
 
 func (s *Sandbox) definitionOf(metricType string) (definition, error) {
 	d, defined := definitions[metricType]
-	if !defined || s.faults.upstreamMetrics && d.value != nil && strings.HasPrefix(metricType, logMetric) {
+	isLogDistribution := d.value != nil && strings.HasPrefix(metricType, logMetric)
+	if !defined || s.faults.upstreamMetrics && isLogDistribution {
 		return d, notFound(metricType)
 	}
 	return d, nil
@@ -110,14 +120,22 @@ func (d definition) valueType() metric.MetricDescriptor_ValueType {
 	return metric.MetricDescriptor_INT64
 }
 
-func (s metricsServer) GetMetricDescriptor(_ context.Context, request *monitoringpb.GetMetricDescriptorRequest) (*metric.MetricDescriptor, error) {
+func (s metricsServer) GetMetricDescriptor(
+	_ context.Context, request *monitoringpb.GetMetricDescriptorRequest,
+) (*metric.MetricDescriptor, error) {
 	_, metricType, _ := strings.Cut(request.GetName(), "/metricDescriptors/")
 	d, err := s.definitionOf(metricType)
-	descriptor := &metric.MetricDescriptor{Name: request.GetName(), Type: metricType, MetricKind: metric.MetricDescriptor_DELTA, ValueType: d.valueType()}
+	if err != nil {
+		return nil, err
+	}
+	descriptor := &metric.MetricDescriptor{
+		Name: request.GetName(), Type: metricType, Unit: d.unit,
+		MetricKind: metric.MetricDescriptor_DELTA, ValueType: d.valueType(),
+	}
 	for _, key := range d.labels {
 		descriptor.Labels = append(descriptor.Labels, &label.LabelDescriptor{Key: key})
 	}
-	return descriptor, err
+	return descriptor, nil
 }
 
 // groupsOf checks an aggregation, and returns the labels that tell series apart.
@@ -136,7 +154,8 @@ func (d definition) groupsOf(a *monitoringpb.Aggregation) ([]string, error) {
 	var keys []string
 	for _, field := range a.GetGroupByFields() {
 		key := field[strings.LastIndex(field, ".")+1:]
-		if field != "resource.label.workflow_id" && (field != "metric.label."+key || !slices.Contains(d.labels, key)) {
+		isMetricLabel := field == "metric.label."+key && slices.Contains(d.labels, key)
+		if !isMetricLabel && field != "resource.label.workflow_id" {
 			return nil, fmt.Errorf("the metric has no field %s", field)
 		}
 		keys = append(keys, key)
@@ -150,11 +169,37 @@ type cell struct {
 	period int
 }
 
-func (s metricsServer) ListTimeSeries(_ context.Context, request *monitoringpb.ListTimeSeriesRequest) (*monitoringpb.ListTimeSeriesResponse, error) {
-	selection, err := filter.Parse(request.GetFilter(), "metric.type")
+func compareCells(a, b cell) int {
+	return cmp.Or(cmp.Compare(a.series, b.series), cmp.Compare(a.period, b.period))
+}
+
+// selectedProjects counts the projects of the metrics scope whose series a filter selects.
+func (s *Sandbox) selectedProjects(selection filter.Filter, scopingProject string) (n int) {
+	for _, project := range []string{scopingProject, otherProject} {
+		fields := map[string]string{
+			"project":                  project,
+			"metric.type":              selection.Equal["metric.type"],
+			"resource.type":            workflowResource,
+			"resource.labels.location": s.fleet.Location,
+		}
+		if selection.Match(func(name string) (string, bool) { return fields[name], true }) {
+			n++
+		}
+	}
+	return n
+}
+
+func (s metricsServer) ListTimeSeries(
+	_ context.Context, request *monitoringpb.ListTimeSeriesRequest,
+) (*monitoringpb.ListTimeSeriesResponse, error) {
+	selection, err := filter.Parse(request.GetFilter(),
+		"project", "metric.type", "resource.type", "resource.labels.location")
+	if err != nil {
+		return nil, invalid(err)
+	}
 	metricType := selection.Equal["metric.type"]
-	if err != nil || metricType == "" {
-		return nil, invalid(cmp.Or(err, errors.New("the filter must name one metric type")))
+	if metricType == "" {
+		return nil, invalid(errors.New("the filter must name one metric type"))
 	}
 	d, err := s.definitionOf(metricType)
 	if err != nil {
@@ -167,8 +212,12 @@ func (s metricsServer) ListTimeSeries(_ context.Context, request *monitoringpb.L
 	from, to := request.GetInterval().GetStartTime().AsTime(), request.GetInterval().GetEndTime().AsTime()
 	period := request.GetAggregation().GetAlignmentPeriod().AsDuration()
 	cells := map[cell][]*sample{}
-	for i := range s.samples {
-		if one := &s.samples[i]; d.counts(one) && one.at.After(from) && !one.at.After(to) {
+	for range s.selectedProjects(selection, strings.TrimPrefix(request.GetName(), "projects/")) {
+		for i := range s.samples {
+			one := &s.samples[i]
+			if !d.counts(one) || !one.at.After(from) || one.at.After(to) {
+				continue
+			}
 			at := cell{period: int(to.Sub(one.at) / period)}
 			for _, key := range keys {
 				at.series += one.label(key) + "\x00"
@@ -177,18 +226,18 @@ func (s metricsServer) ListTimeSeries(_ context.Context, request *monitoringpb.L
 		}
 	}
 	// A page is so many points, newest first, so one series can span two pages.
-	page, next, err := pageOf(slices.SortedFunc(maps.Keys(cells), func(a, b cell) int {
-		return cmp.Or(cmp.Compare(a.series, b.series), cmp.Compare(a.period, b.period))
-	}), rpcPaging(request, request.GetFilter(), pageSizes{usual: pointsPerPage, most: pointsPerPage}))
+	p := rpcPaging(request, request.GetFilter(), pageSizes{usual: pointsPerPage, most: pointsPerPage})
+	page, next, err := pageOf(slices.SortedFunc(maps.Keys(cells), compareCells), p)
 	reply := &monitoringpb.ListTimeSeriesResponse{NextPageToken: next}
+	var series *monitoringpb.TimeSeries
 	for i, at := range page {
 		if i == 0 || at.series != page[i-1].series {
-			reply.TimeSeries = append(reply.TimeSeries, d.series(metricType, keys, cells[at][0]))
+			series = d.series(metricType, keys, cells[at][0])
+			reply.TimeSeries = append(reply.TimeSeries, series)
 		}
-		series, end := reply.TimeSeries[len(reply.TimeSeries)-1], to.Add(-time.Duration(at.period)*period)
-		series.Points = append(series.Points, &monitoringpb.Point{
-			Interval: &monitoringpb.TimeInterval{StartTime: timestamppb.New(end.Add(-period)), EndTime: timestamppb.New(end)}, Value: d.sum(cells[at]),
-		})
+		end := to.Add(-time.Duration(at.period) * period)
+		interval := &monitoringpb.TimeInterval{StartTime: timestamppb.New(end.Add(-period)), EndTime: timestamppb.New(end)}
+		series.Points = append(series.Points, &monitoringpb.Point{Interval: interval, Value: d.sum(cells[at])})
 	}
 	return reply, err
 }
@@ -211,16 +260,25 @@ func (d definition) series(metricType string, keys []string, first *sample) *mon
 
 func (d definition) sum(samples []*sample) *monitoringpb.TypedValue {
 	if d.value == nil {
-		return &monitoringpb.TypedValue{Value: &monitoringpb.TypedValue_Int64Value{Int64Value: int64(len(samples))}}
+		count := &monitoringpb.TypedValue_Int64Value{Int64Value: int64(len(samples))}
+		return &monitoringpb.TypedValue{Value: count}
 	}
-	values := &distribution.Distribution{Count: int64(len(samples)), BucketCounts: make([]int64, finiteBuckets+2), BucketOptions: &distribution.Distribution_BucketOptions{}}
+	values := &distribution.Distribution{
+		Count:         int64(len(samples)),
+		BucketCounts:  make([]int64, finiteBuckets+2),
+		BucketOptions: &distribution.Distribution_BucketOptions{},
+	}
 	if d.growth == 0 {
 		values.BucketOptions.Options = &distribution.Distribution_BucketOptions_LinearBuckets{
-			LinearBuckets: &distribution.Distribution_BucketOptions_Linear{NumFiniteBuckets: finiteBuckets, Width: d.scale},
+			LinearBuckets: &distribution.Distribution_BucketOptions_Linear{
+				NumFiniteBuckets: finiteBuckets, Width: d.scale,
+			},
 		}
 	} else {
 		values.BucketOptions.Options = &distribution.Distribution_BucketOptions_ExponentialBuckets{
-			ExponentialBuckets: &distribution.Distribution_BucketOptions_Exponential{NumFiniteBuckets: finiteBuckets, GrowthFactor: d.growth, Scale: d.scale},
+			ExponentialBuckets: &distribution.Distribution_BucketOptions_Exponential{
+				NumFiniteBuckets: finiteBuckets, GrowthFactor: d.growth, Scale: d.scale,
+			},
 		}
 	}
 	for _, one := range samples {
@@ -228,7 +286,8 @@ func (d definition) sum(samples []*sample) *monitoringpb.TypedValue {
 		if d.growth > 0 {
 			position = math.Log(position) / math.Log(d.growth)
 		}
-		values.BucketCounts[int(min(max(math.Floor(position)+1, 0), finiteBuckets+1))]++
+		bucket := min(max(math.Floor(position)+1, 0), finiteBuckets+1) // the first is the underflow
+		values.BucketCounts[int(bucket)]++
 		values.Mean += d.value(one) / float64(len(samples))
 	}
 	return &monitoringpb.TypedValue{Value: &monitoringpb.TypedValue_DistributionValue{DistributionValue: values}}

@@ -25,8 +25,8 @@ func (s *Sandbox) populate() {
 			s.begin(s.newRun(w, s.randomID(), argument, nil), 0)
 		})
 	}
-	for _, f := range s.fleet.Story {
-		s.tell(f)
+	for _, f := range s.fleet.Scenarios {
+		s.schedule(f)
 	}
 }
 
@@ -75,15 +75,15 @@ func (s *Sandbox) ordinaryRun(w *workflow) {
 	r := s.newRun(w, s.randomID(), s.fill(w.Argument, s.sceneOfTheHour()), nil)
 	r.takes = s.durations(w, s.random.Float64() < largeShare)
 	if luck := s.random.Float64(); len(w.Stages) > 0 && luck < failShare+exhaustShare {
-		if r.fate = (fate{Stage: s.random.IntN(len(w.Stages)), Fails: luck < failShare}); !r.fate.Fails {
-			r.fate.LaunchError = 503
+		if r.scenario = (scenario{Stage: s.random.IntN(len(w.Stages)), Fails: luck < failShare}); !r.scenario.Fails {
+			r.scenario.StartError = 503
 		}
 	}
 	s.begin(r, 0)
 }
 
 // tell schedules a run so that its fated stage began just when the story says.
-func (s *Sandbox) tell(f fate) {
+func (s *Sandbox) schedule(f scenario) {
 	w := s.workflow(s.fleet.Location, f.Workflow)
 	takes := s.durations(w, false)
 	takes[f.Stage] = cmp.Or(f.Takes, takes[f.Stage])
@@ -99,7 +99,7 @@ func (s *Sandbox) tell(f fate) {
 	s.now = s.began.Add(-f.Ago - lead)
 	s.after(0, func() {
 		r := s.newRun(w, id, argument, nil)
-		r.fate, r.takes = f, takes
+		r.scenario, r.takes = f, takes
 		s.begin(r, f.Queued)
 		if f.CancelAfter > 0 {
 			s.after(lead+f.CancelAfter, func() { s.cancel(r) })

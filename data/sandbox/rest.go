@@ -43,7 +43,6 @@ func (s *Sandbox) restRoutes() http.Handler {
 	route("GET "+object, "storage/GetObject", s.getObject)
 	route("DELETE "+object, "storage/DeleteObject", s.storageWrite(s.deleteObject))
 	route("POST "+object+"/moveTo/o/{toObject}", "storage/MoveObject", s.storageWrite(s.moveObject))
-	route("POST "+object+"/rewriteTo/b/{toBucket}/o/{toObject}", "storage/RewriteObject", s.storageWrite(s.rewriteObject))
 	route("POST /upload/storage/v1/b/{bucket}/o", "storage/CreateObject", s.storageWrite(s.createObject))
 	return mux
 }

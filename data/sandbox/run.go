@@ -29,7 +29,7 @@ type run struct {
 	*executionspb.Execution
 	workflow          *workflow
 	id, scene, bucket string
-	fate              fate
+	scenario          scenario
 	takes             []time.Duration
 	// pace scales the workflow's own delays.
 	pace     float64

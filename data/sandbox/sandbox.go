@@ -6,6 +6,7 @@ package sandbox
 import (
 	"container/heap"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/logging/apiv2/loggingpb"
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"cloud.google.com/go/monitoring/apiv3/v2/monitoringpb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cloud.google.com/go/workflows/apiv1/workflowspb"
@@ -27,7 +29,9 @@ const Project = "demo-project"
 
 const (
 	projectNumber = "123456789012"
-	day           = 24 * time.Hour
+	// otherProject shares the metrics scope, and has the same history.
+	otherProject = "demo-staging"
+	day          = 24 * time.Hour
 	// usualLaunch is how long a run that a client launches takes.
 	usualLaunch = 40 * time.Second
 )
@@ -43,7 +47,7 @@ type Options struct {
 	Clock func() time.Time
 	// Faults are the switches that it starts with; see SetFaults.
 	Faults []string
-	// Recording replaces the fleet's history and story.
+	// Recording replaces the fleet's history and scenarios.
 	Recording *Recording
 }
 
@@ -60,18 +64,20 @@ type Sandbox struct {
 	random *rand.Rand
 	// began is when the sandbox started, and now how far the fleet has been played.
 	began, now time.Time
-	agenda     agenda
+	eventQueue eventQueue
 	serial     int64
 	runs       map[string]*run
 	entries    []*entry
 	tails      map[*tail]bool
 	jobs       map[string]*runpb.Job
-	launches   []*launch
-	objects    map[objectKey]*object
-	samples    []sample
-	faults     faults
-	calls      map[string]int
-	quotas     map[string][]time.Time
+	// updates holds the changes to jobs, by the etag that each gave its job.
+	updates         map[string]*jobUpdate
+	cloudExecutions []*cloudExecution
+	objects         map[objectKey]*object
+	samples         []sample
+	faults          faults
+	calls           map[string]int
+	quotas          map[string][]time.Time
 }
 
 // Start plays the fleet up to now and serves it on the listener until Close.
@@ -80,26 +86,40 @@ func Start(listener net.Listener, options Options) (*Sandbox, error) {
 		options.Clock = time.Now
 	}
 	s := &Sandbox{
-		options: options, closed: make(chan struct{}), random: rand.New(rand.NewPCG(options.Seed, 0)),
-		runs: map[string]*run{}, tails: map[*tail]bool{}, jobs: map[string]*runpb.Job{}, objects: map[objectKey]*object{},
-		calls: map[string]int{}, quotas: map[string][]time.Time{},
+		options: options,
+		closed:  make(chan struct{}),
+		random:  rand.New(rand.NewPCG(options.Seed, 0)),
+		runs:    map[string]*run{},
+		tails:   map[*tail]bool{},
+		jobs:    map[string]*runpb.Job{},
+		updates: map[string]*jobUpdate{},
+		objects: map[objectKey]*object{},
+		calls:   map[string]int{},
+		quotas:  map[string][]time.Time{},
 	}
-	var fleetErr, faultErr error
-	s.fleet, fleetErr = loadFleet()
-	s.faults, faultErr = parseFaults(options.Faults)
-	err := errors.Join(fleetErr, faultErr)
-	if s.began = s.clock(); err == nil && options.Recording != nil {
-		err = s.replay(options.Recording)
-	} else if err == nil {
-		s.populate()
-	}
-	if err != nil {
-		_ = listener.Close()
-		return nil, err
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, listener.Close())
 	}
 	s.advance()
 	s.serve(listener)
 	return s, nil
+}
+
+func (s *Sandbox) load() (err error) {
+	s.fleet, err = loadFleet()
+	if err != nil {
+		return err
+	}
+	s.faults, err = parseFaults(s.options.Faults)
+	if err != nil {
+		return err
+	}
+	s.began = s.clock()
+	if s.options.Recording != nil {
+		return s.replay(s.options.Recording)
+	}
+	s.populate()
+	return nil
 }
 
 func (s *Sandbox) serve(listener net.Listener) {
@@ -108,7 +128,8 @@ func (s *Sandbox) serve(listener net.Listener) {
 	executionspb.RegisterExecutionsServer(s.rpc, executionsServer{Sandbox: s})
 	loggingpb.RegisterLoggingServiceV2Server(s.rpc, loggingServer{Sandbox: s})
 	runpb.RegisterJobsServer(s.rpc, jobsServer{Sandbox: s})
-	runpb.RegisterExecutionsServer(s.rpc, launchesServer{Sandbox: s})
+	runpb.RegisterExecutionsServer(s.rpc, cloudExecutionsServer{Sandbox: s})
+	longrunningpb.RegisterOperationsServer(s.rpc, operationsServer{Sandbox: s})
 	monitoringpb.RegisterMetricServiceServer(s.rpc, metricsServer{Sandbox: s})
 	monitoringpb.RegisterAlertPolicyServiceServer(s.rpc, alertPoliciesServer{Sandbox: s})
 	rest := s.restRoutes()
@@ -122,13 +143,18 @@ func (s *Sandbox) serve(listener net.Listener) {
 			rest.ServeHTTP(w, r)
 		}
 	})
-	s.serving.Go(func() { _ = s.web.Serve(listener) })
+	s.serving.Go(func() {
+		err := s.web.Serve(listener)
+		slog.Debug("the sandbox stopped serving", "error", err)
+	})
 }
 
 // Close stops serving.
 func (s *Sandbox) Close() {
 	close(s.closed)
-	_ = s.web.Close()
+	if err := s.web.Close(); err != nil {
+		slog.Debug("the sandbox could not close its listener", "error", err)
+	}
 	s.rpc.Stop()
 	s.serving.Wait()
 }
@@ -144,9 +170,9 @@ func (s *Sandbox) enter() (leave func()) {
 
 func (s *Sandbox) advance() {
 	present := s.clock()
-	for len(s.agenda) > 0 && !s.agenda[0].at.After(present) {
-		next := s.agenda[0]
-		heap.Pop(&s.agenda)
+	for len(s.eventQueue) > 0 && !s.eventQueue[0].at.After(present) {
+		next := s.eventQueue[0]
+		heap.Pop(&s.eventQueue)
 		s.now = next.at
 		next.do()
 	}
@@ -159,34 +185,34 @@ func (s *Sandbox) next() int64 {
 }
 
 func (s *Sandbox) after(d time.Duration, do func()) {
-	heap.Push(&s.agenda, appointment{s.now.Add(d), s.next(), do})
+	heap.Push(&s.eventQueue, event{at: s.now.Add(d), order: s.next(), do: do})
 }
 
 // recent reports whether the present is near enough to keep every detail of it.
 func (s *Sandbox) recent() bool { return s.began.Sub(s.now) < 2*day }
 
-type appointment struct {
+type event struct {
 	at    time.Time
 	order int64
 	do    func()
 }
 
-// agenda is a heap of what is yet to happen.
-type agenda []appointment
+// eventQueue is a heap of what is yet to happen.
+type eventQueue []event
 
-func (a *agenda) Len() int      { return len(*a) }
-func (a *agenda) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
+func (a *eventQueue) Len() int      { return len(*a) }
+func (a *eventQueue) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
 
-func (a *agenda) Less(i, j int) bool {
+func (a *eventQueue) Less(i, j int) bool {
 	x, y := (*a)[i], (*a)[j]
 	return x.at.Before(y.at) || x.at.Equal(y.at) && x.order < y.order
 }
 
 // The untyped value is container/heap's own signature.
-func (a *agenda) Push(x any) { *a = append(*a, x.(appointment)) }
+func (a *eventQueue) Push(x any) { *a = append(*a, x.(event)) }
 
 // The untyped value is container/heap's own signature.
-func (a *agenda) Pop() any {
+func (a *eventQueue) Pop() any {
 	*a = (*a)[:len(*a)-1]
 	return nil
 }

@@ -13,20 +13,20 @@ import (
 )
 
 const (
-	launchRetries = 5
+	startRetries  = 5
 	connectorWait = 1800 * time.Second
 )
 
-// turn is one stage of one run, being played.
-type turn struct {
+// stageRun is one stage of one run, being played.
+type stageRun struct {
 	*Sandbox
-	run     *run
-	stage   *stage
-	index   int
-	fate    fate
-	started time.Time
-	timeout time.Duration
-	block   *workflowexecutions.StepEntry
+	run      *run
+	stage    *stage
+	index    int
+	scenario scenario
+	started  time.Time
+	timeout  time.Duration
+	block    *workflowexecutions.StepEntry
 	// execution is Cloud Run's name for the job, once it is launched.
 	execution string
 }
@@ -60,9 +60,9 @@ func (s *Sandbox) startStage(r *run, index int) {
 		s.succeed(r, w.OnSuccess)
 		return
 	}
-	t := &turn{Sandbox: s, run: r, stage: &w.Stages[index], index: index, started: s.now}
-	if t.timeout = r.timeoutOf(t.stage); r.fate.Stage == index {
-		t.fate = r.fate
+	t := &stageRun{Sandbox: s, run: r, stage: &w.Stages[index], index: index, started: s.now}
+	if t.timeout = r.timeoutOf(t.stage); r.scenario.Stage == index {
+		t.scenario = r.scenario
 	}
 	r.at(t.stage.Step)
 	s.logText(r, "INFO", "Launching "+t.stage.Job)
@@ -74,8 +74,8 @@ func (s *Sandbox) startStage(r *run, index int) {
 }
 
 // attempt tries the launch. Workflows retries 429 and 503, but not 403.
-func (t *turn) attempt(retry int) {
-	code := t.fate.LaunchError
+func (t *stageRun) attempt(retry int) {
+	code := t.scenario.StartError
 	if t.run.launched && t.faults.runThrottled {
 		code = http.StatusTooManyRequests
 	}
@@ -91,20 +91,20 @@ func (t *turn) attempt(retry int) {
 	}
 	payload := fmt.Sprintf(`{"code":%d,"message":"HTTP server responded with error code %[1]d","tags":["HttpError"],"body":{"error":{"code":%[1]d,"message":%q}}}`, code, http.StatusText(code))
 	step.State, step.Exception = "STATE_FAILED", &workflowexecutions.Exception{Payload: payload}
-	if code != http.StatusForbidden && retry < launchRetries {
+	if code != http.StatusForbidden && retry < startRetries {
 		t.then(t.run, t.run.paced(time.Second<<retry), func() { t.attempt(retry + 1) })
 	} else {
 		t.then(t.run, t.run.paced(time.Second), func() { t.exhaust(payload) })
 	}
 }
 
-func (t *turn) exhaust(payload string) {
+func (t *stageRun) exhaust(payload string) {
 	message := gjson.Get(payload, "message").Str
 	t.block.State = "STATE_SUCCEEDED" // a caught failure leaves the block so
 	if t.stage.Maintenance {
 		t.report("complete", "FAILED", false)
 	} else if !t.stage.Unlogged {
-		t.emit("ERROR", jobEvent{Metric: "job_retry_exhausted", RetryMax: launchRetries, Error: message})
+		t.emit("ERROR", jobEvent{Metric: "job_retry_exhausted", RetryMax: startRetries, Error: message})
 		t.samples = append(t.samples, sample{at: t.now, kind: exhaustion, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene})
 	}
 	if t.stage.CompletesAfterExhaustion {
@@ -116,12 +116,15 @@ func (t *turn) exhaust(payload string) {
 }
 
 // work runs the job. Only overrides.timeout reaches Cloud Run.
-func (t *turn) work() {
+func (t *stageRun) work() {
 	takes, limit := t.run.takes[t.index], t.timeout
-	var job *launch
+	var job *cloudExecution
 	if !t.stage.Build {
-		job = t.launchJob(t.run, t.stage, t.timeout)
-		t.execution, limit = job.name, job.limit()
+		job = t.startCloudExecution(jobName(t.fleet.Location, t.stage.Job), t.run.scene)
+		if t.stage.PassesTimeout || job.task.Timeout == 0 {
+			job.task.Timeout = t.timeout
+		}
+		t.execution, limit = job.name(), job.limit()
 	}
 	if wait := cmp.Or(t.run.seconds(t.stage.WaitField), t.stage.Wait); wait > 0 {
 		limit = min(limit, wait)
@@ -131,7 +134,7 @@ func (t *turn) work() {
 			t.put(t.run.object(fmt.Sprintf("%s/%s-%d.bin", t.stage.Outputs, t.stage.Step, part)), "partial output")
 		}
 	}
-	if t.fate.Outlives {
+	if t.scenario.Outlives {
 		t.then(t.run, connectorWait, func() { t.exhaust(`{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`) })
 	}
 	timedOut, ended := takes > limit, false
@@ -140,21 +143,21 @@ func (t *turn) work() {
 			return
 		}
 		if ended = true; job != nil {
-			t.endJob(job, problem)
+			t.endCloudExecution(job, problem)
 		}
 		if !t.run.over() {
 			t.conclude(problem, timedOut && problem != jobCancelled)
 		}
 	}
 	if job != nil {
-		job.stop = func() { end(jobCancelled) }
+		job.cancel = func() { end(jobCancelled) }
 		t.logProgress(job, takes)
 	}
 	t.after(min(takes, limit), func() {
 		switch {
 		case timedOut:
 			end("The configured timeout was reached")
-		case t.fate.Fails:
+		case t.scenario.Fails:
 			end("The container exited with exit code 1")
 		default:
 			end("")
@@ -162,7 +165,7 @@ func (t *turn) work() {
 	})
 }
 
-func (t *turn) conclude(problem string, timedOut bool) {
+func (t *stageRun) conclude(problem string, timedOut bool) {
 	r, w := t.run, t.run.workflow
 	switch {
 	case t.stage.NoCompletion:
@@ -189,7 +192,7 @@ func (t *turn) conclude(problem string, timedOut bool) {
 	})
 }
 
-func (t *turn) report(event, status string, timedOut bool) {
+func (t *stageRun) report(event, status string, timedOut bool) {
 	if t.stage.Unlogged {
 		return
 	}
@@ -223,14 +226,14 @@ func (t *turn) report(event, status string, timedOut bool) {
 	})
 }
 
-func (t *turn) emit(severity string, e jobEvent) {
+func (t *stageRun) emit(severity string, e jobEvent) {
 	e.Workflow, e.Job, e.Scene = t.run.workflow.Name, t.stage.Job, t.run.scene
 	payload, _ := json.Marshal(e) // finite numbers and strings cannot fail
 	t.log(&entry{logID: "Workflows", resourceType: workflowResource, resource: t.run.resource, labels: t.run.labels, severity: severity, payload: string(payload)})
 }
 
 // clearOutputs is the written policy's clean-up after a failed launch.
-func (t *turn) clearOutputs() {
+func (t *stageRun) clearOutputs() {
 	if t.stage.Outputs != "" {
 		folder := t.run.object(t.stage.Outputs + "/")
 		for _, name := range t.objectNames(folder.bucket, folder.name) {
@@ -239,7 +242,7 @@ func (t *turn) clearOutputs() {
 	}
 }
 
-func (t *turn) markFailed(code, message string) {
+func (t *stageRun) markFailed(code, message string) {
 	if breaker := t.run.workflow.Breaker; breaker != "" {
 		t.put(t.run.object(breaker), `{"state":"open","failure_count":1}`)
 	}

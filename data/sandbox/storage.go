@@ -125,16 +125,6 @@ func (s *Sandbox) deleteObject(r *http.Request) ([]byte, error) {
 	return nil, err
 }
 
-func (s *Sandbox) rewriteObject(r *http.Request) ([]byte, error) {
-	from, err := s.existing(r, "ifSourceGenerationMatch")
-	to := objectKey{r.PathValue("toBucket"), r.PathValue("toObject")}
-	if err = cmp.Or(err, s.precondition(to, r.FormValue("ifGenerationMatch"))); err != nil {
-		return nil, err
-	}
-	s.put(to, s.objects[from].body)
-	return json.Marshal(storage.RewriteResponse{Done: true, Resource: s.describe(to)})
-}
-
 func (s *Sandbox) moveObject(r *http.Request) ([]byte, error) {
 	from, err := s.existing(r, "ifSourceGenerationMatch")
 	if err != nil {

@@ -30,7 +30,8 @@ type Filter struct {
 func (f Filter) Match(fields Fields) bool { return f.match(fields) }
 
 var (
-	token    = regexp.MustCompile(`^\s*(>=|<=|!=|[=<>:()*]|(?:"(?:[^"\\]|\\.)*"|[\w.@-])+)`)
+	token = regexp.MustCompile(`^\s*(>=|<=|!=|[=<>:()*,]|(?:"(?:[^"\\]|\\.)*"|[\w.@-])+)`)
+	// compares lists the results of a comparison that satisfy each operator.
 	compares = map[string][]int{"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
 )
 
@@ -54,14 +55,16 @@ func Parse(text string, known ...string) (Filter, error) {
 		p.tokens, rest = append(p.tokens, m[1]), rest[len(m[0]):]
 	}
 	f := Filter{After: map[string]time.Time{}, Equal: map[string]string{}}
-	if f.match = p.all(&f); p.err == nil && len(p.tokens) > 0 {
+	f.match = p.all(&f)
+	if p.err == nil && len(p.tokens) > 0 {
 		p.fail("unexpected " + p.tokens[0])
 	}
 	return f, p.err
 }
 
 func (p *parser) fail(why string) {
-	if p.tokens = nil; p.err == nil {
+	p.tokens = nil
+	if p.err == nil {
 		p.err = fmt.Errorf("invalid filter: %s", why)
 	}
 }
@@ -109,48 +112,76 @@ func (p *parser) all(top *Filter) func(Fields) bool {
 	}
 }
 
+// term parses a negation, a group or a comparison. It records a comparison's
+// bound in top, unless that is nil.
 func (p *parser) term(top *Filter) func(Fields) bool {
 	if p.accept("NOT") {
 		inner := p.term(nil)
 		return func(fields Fields) bool { return !inner(fields) }
 	}
-	if p.accept("(") {
-		if len(p.tokens) > 0 && p.tokens[0] == ")" {
-			p.fail("empty parentheses")
-		}
-		inner := p.all(nil)
-		if !p.accept(")") {
-			p.fail("a parenthesis is not closed")
-		}
-		return inner
+	if !p.accept("(") {
+		return p.comparison(top)
 	}
-	name, operator := strings.ReplaceAll(p.next(), `"`, ""), p.next()
-	if !slices.ContainsFunc(p.known, func(k string) bool { return k == name || strings.HasSuffix(k, ".") && strings.HasPrefix(name, k) }) {
+	if p.accept(")") {
+		p.fail("empty parentheses")
+	}
+	inner := p.all(nil)
+	if !p.accept(")") {
+		p.fail("a parenthesis is not closed")
+	}
+	return inner
+}
+
+func (p *parser) knows(field string) bool {
+	return slices.ContainsFunc(p.known, func(known string) bool {
+		return known == field || strings.HasSuffix(known, ".") && strings.HasPrefix(field, known)
+	})
+}
+
+func (p *parser) comparison(top *Filter) func(Fields) bool {
+	name := strings.ReplaceAll(p.next(), `"`, "")
+	operator := p.next()
+	if !p.knows(name) {
 		p.fail("unknown field " + name)
 	}
 	if operator != ":" && compares[operator] == nil {
 		p.fail("unknown operator " + operator)
 	}
 	values := p.values()
-	isTime := strings.HasSuffix(name, "Time") || strings.HasSuffix(strings.ToLower(name), "timestamp")
-	bound, err := time.Parse(time.RFC3339Nano, values[0])
-	if isTime && err != nil {
-		p.fail(name + " needs an RFC 3339 time")
+	if strings.HasSuffix(name, "Time") || strings.HasSuffix(strings.ToLower(name), "timestamp") {
+		bound, err := time.Parse(time.RFC3339Nano, values[0])
+		if err != nil {
+			p.fail(name + " needs an RFC 3339 time")
+		}
+		if top != nil && strings.HasPrefix(operator, ">") {
+			top.After[name] = bound
+		}
+		return compareTime(name, operator, bound)
 	}
-	if top != nil && isTime && strings.HasPrefix(operator, ">") {
-		top.After[name] = bound
-	} else if top != nil && operator == "=" && len(values) == 1 {
+	if top != nil && operator == "=" && len(values) == 1 {
 		top.Equal[name] = values[0]
 	}
+	return compareText(name, operator, values)
+}
+
+func compareTime(name, operator string, bound time.Time) func(Fields) bool {
+	return func(fields Fields) bool {
+		text, present := fields(name)
+		if !present {
+			return false
+		}
+		at, err := time.Parse(time.RFC3339Nano, text)
+		return err == nil && slices.Contains(compares[operator], at.Compare(bound))
+	}
+}
+
+func compareText(name, operator string, values []string) func(Fields) bool {
 	return func(fields Fields) bool {
 		have, present := fields(name)
-		if present && isTime {
-			at, _ := time.Parse(time.RFC3339Nano, have)
-			return slices.Contains(compares[operator], at.Compare(bound))
-		}
 		have = strings.ToLower(have)
 		return present && slices.ContainsFunc(values, func(want string) bool {
-			if want = strings.ToLower(want); operator == ":" {
+			want = strings.ToLower(want)
+			if operator == ":" {
 				return want == "*" || strings.Contains(have, want)
 			}
 			return slices.Contains(compares[operator], strings.Compare(have, want))
@@ -158,17 +189,29 @@ func (p *parser) term(top *Filter) func(Fields) bool {
 	}
 }
 
-func (p *parser) values() (values []string) {
-	grouped := p.accept("(")
-	for more := true; more; more = grouped && p.accept("OR") {
-		value := p.next()
-		if unquoted, err := strconv.Unquote(value); err == nil {
-			value = unquoted
-		}
-		values = append(values, value)
+// values parses one value, Logging's ("a" OR "b"), or Monitoring's one_of("a", "b").
+func (p *parser) values() []string {
+	separator := "OR"
+	if p.accept("one_of") {
+		separator = ","
 	}
-	if grouped && !p.accept(")") {
+	if !p.accept("(") {
+		return []string{p.value()}
+	}
+	values := []string{p.value()}
+	for p.accept(separator) {
+		values = append(values, p.value())
+	}
+	if !p.accept(")") {
 		p.fail("a list of values is not closed")
 	}
 	return values
+}
+
+func (p *parser) value() string {
+	word := p.next()
+	if unquoted, err := strconv.Unquote(word); err == nil {
+		return unquoted
+	}
+	return word
 }

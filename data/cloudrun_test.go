@@ -1,0 +1,37 @@
+package data_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/policy"
+	"headroom/testdata/story"
+)
+
+func TestACloudRunExecutionMatchesOnlyInItsRunsLocation(t *testing.T) {
+	run := &data.Run{Execution: data.Execution{Workflow: "usd-assembly-pipeline", Location: "us-central1"}, Scene: "s"}
+	for how, job := range map[string]*data.Job{
+		"by name":           {Name: "replicator-job", Start: story.Zero, CloudExecution: "e"},
+		"by scene and time": {Name: "replicator-job", Start: story.Zero},
+	} {
+		for location, want := range map[string]int{"us-central1": 1, "europe-west1": 0} {
+			e := data.CloudExecution{Name: "e", Job: job.Name, Scene: "s", Location: location, Created: story.Zero}
+			matches := data.MatchCloudExecutions(policy.Builtin(), run, job, []data.CloudExecution{e})
+			story.Equal(t, "matches "+how+" in "+location, len(matches), want)
+		}
+	}
+}
+
+func TestLinesKeepOnlyTheNewestAndRepeatNone(t *testing.T) {
+	var entries []data.Entry
+	for i := range 10 {
+		entries = append(entries, data.Entry{Time: story.Zero.Add(time.Duration(i) * time.Second), Text: fmt.Sprint(i)})
+	}
+	lines := data.Lines{Limit: 3}
+	story.Equal(t, "new lines", len(lines.Add(entries[:8])), 8)
+	story.Equal(t, "new lines when some come again", len(lines.Add(entries)), 2)
+	story.Equal(t, "lines kept", len(lines.Entries), 3)
+	story.Equal(t, "the oldest line kept", lines.Entries[0].Text, "7")
+}

@@ -1,0 +1,51 @@
+package gcp
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"headroom/data/internal/wire"
+)
+
+// decoder reads replies by way of their JSON form, as exports are read.
+type decoder struct {
+	wire.Decoder
+	batch wire.Batch
+	// damaged says why the first item that could not be read was left out.
+	damaged error
+	buffer  []byte
+}
+
+// add reports whether the item could be read.
+func (d *decoder) add(item proto.Message) bool {
+	var err error
+	d.buffer, err = protojson.MarshalOptions{}.MarshalAppend(d.buffer[:0], item)
+	if err == nil {
+		err = errors.Join(d.Decode(d.buffer, &d.batch)...)
+	}
+	d.damaged = cmp.Or(d.damaged, err)
+	return err == nil
+}
+
+// timeOf is zero for a timestamp that is not set.
+func timeOf(stamp *timestamppb.Timestamp) time.Time {
+	if stamp == nil {
+		return time.Time{}
+	}
+	return stamp.AsTime()
+}
+
+// parseTime is zero for an RFC 3339 time that is absent or cannot be read.
+func parseTime(text string) time.Time {
+	at, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil && text != "" {
+		slog.Debug("ignored a time in a reply", "error", err)
+	}
+	return at.UTC()
+}
