@@ -77,8 +77,11 @@ func MatchCloudExecutions(p *policy.Policy, run *Run, job *Job, candidates []Clo
 		until = job.End()
 	}
 	mayBeIts := func(e CloudExecution) bool {
+		if e.Location != "" && e.Location != run.Location {
+			return false
+		}
 		if job.CloudExecution != "" {
-			return e.Location == run.Location && e.Name == job.CloudExecution
+			return e.Name == job.CloudExecution
 		}
 		return e.key() == executionKeyOf(run, job) && !e.Created.Before(from) && !e.Created.After(until)
 	}
@@ -92,7 +95,7 @@ func MatchCloudExecutions(p *policy.Policy, run *Run, job *Job, candidates []Clo
 }
 
 func (e CloudExecution) key() executionKey {
-	return executionKey{location: e.Location, job: e.Job, scene: e.Scene}
+	return executionKey{job: e.Job, scene: e.Scene}
 }
 
 // RetryPolicy returns the backoff between the attempts to start a job.
@@ -115,13 +118,13 @@ type cloudRun struct {
 
 type (
 	jobKey       struct{ location, name string }
-	executionKey struct{ location, job, scene string }
+	executionKey struct{ job, scene string }
 )
 
 func jobKeyOf(run *Run, job *Job) jobKey { return jobKey{location: run.Location, name: job.Name} }
 
 func executionKeyOf(run *Run, job *Job) executionKey {
-	return executionKey{location: run.Location, job: job.Name, scene: cmp.Or(job.Scene, run.Scene)}
+	return executionKey{job: job.Name, scene: cmp.Or(job.Scene, run.Scene)}
 }
 
 func newCloudRun(p *policy.Policy) cloudRun {
@@ -149,7 +152,9 @@ func (s *Store) AddCloudExecutions(executions []CloudExecution) {
 	added := map[executionKey]bool{}
 	for _, e := range executions {
 		key := e.key()
-		known := slices.ContainsFunc(s.cloud.executions[key], func(old CloudExecution) bool { return old.Name == e.Name })
+		known := slices.ContainsFunc(s.cloud.executions[key], func(old CloudExecution) bool {
+			return old.Location == e.Location && old.Name == e.Name
+		})
 		if !known {
 			s.cloud.executions[key] = append(s.cloud.executions[key], e)
 			added[key] = true

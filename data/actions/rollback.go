@@ -140,7 +140,7 @@ func (o *Operator) checkOutputsAreItsOwn(run *data.Run, job *data.Job, objects [
 	view := o.Board.View()
 	if job.State == data.JobSucceeded {
 		add(Blocked, "the stage succeeded, so its outputs are not partial")
-	} else if later := view.MendedBy(view.Run(run.ID), job); later != nil {
+	} else if later := view.MendedBy(cmp.Or(view.Run(run.ID), run), job); later != nil {
 		add(Blocked, fmt.Sprintf("run %s has since completed this stage, so these are its outputs", later.ShortID()))
 	}
 	later := slices.IndexFunc(objects, func(object data.Object) bool {

@@ -140,6 +140,10 @@ func TestEach403HasItsOwnRemedy(t *testing.T) {
 	err = client.SetJobTimeout(t.Context(), job, 20*time.Minute, data.JobOverride{})
 	contains(t, "actAs", data.Remedy(err), "service-accounts add-iam-policy-binding jobs@demo-project.")
 	contains(t, "actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
+	err = client.CheckActAs(t.Context(), job.ServiceAccount)
+	contains(t, "a test of actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
+	box.Break()
+	story.Must(t, client.CheckActAs(t.Context(), job.ServiceAccount))
 }
 
 func TestAMissingBucketIsNotAMissingObject(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -48,7 +49,7 @@ var roles = []struct {
 	{"storage.objectViewer", "see markers and locks", warning, []string{"storage.objects.get", "storage.objects.list"}},
 	{"workflows.invoker", "retry and cancel", warning, []string{"workflows.executions.create", "workflows.executions.cancel"}},
 	{"logging.logWriter", "share the journal", warning, []string{"logging.logEntries.create"}},
-	{"run.developer", "override and cancel Cloud Run jobs", warning, []string{"run.jobs.update", "run.executions.cancel"}},
+	{"run.developer", "override and cancel Cloud Run jobs", warning, []string{"run.jobs.update", "run.operations.get", "run.executions.cancel"}},
 	{"storage.objectUser", "unblock and roll back", warning, []string{"storage.objects.create", "storage.objects.delete"}},
 }
 
@@ -89,7 +90,7 @@ func findingLines(findings []finding) (lines []text.Line) {
 func (a *app) examine(ctx context.Context) []finding {
 	s, err := a.settle()
 	if err != nil {
-		return []finding{{"settings and policy", failed, err.Error(), new("Mend it, then run `headroom policy check`")}}
+		return []finding{{"settings and policy", failed, err.Error(), new("Correct it, then run `headroom policy check`")}}
 	}
 	findings := []finding{found("policy", text.Count(len(s.policy.Pipelines), "pipeline"), nil, "")}
 	if s.project == "" {
@@ -101,10 +102,14 @@ func (a *app) examine(ctx context.Context) []finding {
 		return append(findings, found("credentials", "", err, failed))
 	}
 	defer c.close()
-	if findings = append(findings, c.examineCredentials(ctx)...); findings[len(findings)-1].Status == failed {
+	findings = append(findings, c.examineCredentials(ctx)...)
+	if findings[len(findings)-1].Status == failed {
 		return findings
 	}
-	checks := []func(context.Context) []finding{c.examineWorkflows, c.examineLogging, c.examineCloudRun, c.examineMonitoring, c.examinePermissions}
+	checks := []func(context.Context) []finding{
+		c.examineWorkflows, c.examineClaims, c.examineLogging,
+		c.examineCloudRun, c.examineMonitoring, c.examinePermissions,
+	}
 	results := make([][]finding, len(checks))
 	var group sync.WaitGroup
 	for i, check := range checks {
@@ -123,11 +128,15 @@ func (c *connection) examineCredentials(ctx context.Context) []finding {
 		return []finding{found("credentials", "", err, failed)}
 	}
 	quota := found("quota project", cmp.Or(identity.QuotaProject, "the service account's own"), nil, "")
-	if identity.QuotaProject == "" && identity.Kind == "authorized_user" {
+	if identity.QuotaProject == "" && identity.Kind == "authorized_user" && identity.Impersonated == "" {
 		quota = finding{"quota project", warning, "none is set, so you share a quota with every gcloud user",
 			new(fmt.Sprintf("Run `gcloud auth application-default set-quota-project %s`", c.project))}
 	}
-	return []finding{found("credentials", strings.TrimSpace(identity.Kind+" "+identity.Account), nil, ""), quota}
+	who := strings.TrimSpace(identity.Kind + " " + identity.Account)
+	if identity.Impersonated != "" {
+		who += ", impersonating " + identity.Impersonated
+	}
+	return []finding{found("credentials", who, nil, ""), quota}
 }
 
 func (c *connection) examineWorkflows(ctx context.Context) (findings []finding) {
@@ -165,10 +174,25 @@ func (c *connection) examineWorkflows(ctx context.Context) (findings []finding) 
 	if bucket == "" {
 		return append(findings, finding{"Cloud Storage", warning, "not checked: no recent run names a bucket", new("Set storage.bucket in a policy file, then run `headroom doctor --policy FILE`")})
 	}
-	if _, _, err = c.client.ReadObject(ctx, bucket, c.policy.Storage.Quarantine); data.IsFault(err, data.NotFound) {
-		err = nil // only someone who may read is told that
+	return append(findings, found("Cloud Storage", "gs://"+bucket+" answers", c.checkBucket(ctx, bucket), warning))
+}
+
+// checkBucket reads an object that need not exist. A missing bucket is another kind of fault.
+func (c *connection) checkBucket(ctx context.Context, bucket string) error {
+	_, _, err := c.client.ReadObject(ctx, bucket, c.policy.Storage.Quarantine)
+	if data.IsFault(err, data.NotFound) {
+		return nil // only someone who may read is told that
 	}
-	return append(findings, found("Cloud Storage", "gs://"+bucket+" answers", err, warning))
+	return err
+}
+
+func (c *connection) examineClaims(ctx context.Context) []finding {
+	bucket, _ := c.policy.Storage.ClaimsFolder()
+	if bucket == "" {
+		const detail = "off, so two machines could launch the same work at the same moment; storage.claims turns them on"
+		return []finding{found("claims", detail, nil, "")}
+	}
+	return []finding{found("claims", "on, under "+c.policy.Storage.Claims, c.checkBucket(ctx, bucket), warning)}
 }
 
 func (c *connection) examineLogging(ctx context.Context) []finding {
@@ -190,9 +214,24 @@ func (c *connection) examineLogging(ctx context.Context) []finding {
 }
 
 func (c *connection) examineCloudRun(ctx context.Context) (findings []finding) {
+	accounts := map[string]bool{}
 	for _, location := range c.locations {
 		jobs, err := c.client.CloudJobs(ctx, location)
 		findings = append(findings, found("Cloud Run in "+location, text.Count(len(jobs), "job"), err, warning))
+		for _, job := range jobs {
+			accounts[job.ServiceAccount] = true
+		}
+	}
+	for _, account := range slices.Sorted(maps.Keys(accounts)) {
+		if account == "" {
+			findings = append(findings, finding{
+				Check: "actAs", Status: warning,
+				Detail: "not checked for the jobs that run as the project's default service account",
+			})
+			continue
+		}
+		err := c.client.CheckActAs(ctx, account)
+		findings = append(findings, found("actAs", "you can change jobs that run as "+account, err, warning))
 	}
 	return findings
 }
@@ -214,7 +253,7 @@ func (c *connection) examinePermissions(ctx context.Context) (findings []finding
 	}
 	held, err := c.client.HeldPermissions(ctx, all)
 	if err != nil {
-		return []finding{found("permissions", "", err, warning)}
+		return []finding{found("permissions", "", fmt.Errorf("not checked; only this check is affected: %w", err), warning)}
 	}
 	for _, role := range roles {
 		f := found("roles/"+role.role, "you can "+role.purpose, nil, "")
