@@ -1,9 +1,11 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"headroom/data"
@@ -15,10 +17,14 @@ const runsPerQuery = 150
 
 // backfill reads the window's entries, those of active runs first, and the
 // earlier entries of runs that began before it.
-func (f *Feed) backfill(ctx context.Context, passed func()) {
+func (f *Feed) backfill(ctx context.Context, firstPassDone func()) {
 	if !f.await(f.clockSet) {
 		return
 	}
+	passed := sync.OnceFunc(func() {
+		close(f.logsRead)
+		firstPassDone()
+	})
 	report := func(err error) {
 		f.update(func(s *state) { s.backfillErr = err })
 		if err != nil && f.Follow && !data.IsFault(err, data.Throttled) {
@@ -41,7 +47,8 @@ func (f *Feed) backfill(ctx context.Context, passed func()) {
 			f.readRuns(ctx, beganBefore(f.flush(), from, began), from, fetched, report)
 		}
 		f.update(func(s *state) {
-			if s.logs.Loading, s.logs.Progress = false, ""; complete && began.After(s.logs.At) {
+			s.logs.Loading, s.logs.Progress = false, ""
+			if complete && began.After(s.logs.At) {
 				s.logs.At = began
 			}
 		})
@@ -97,9 +104,18 @@ func (f *Feed) earliest(run *data.Run) time.Time {
 // After a failure it resumes from the oldest entry that it has. A feed that
 // follows never gives up; any other waits only for quota, and not for long.
 func (f *Feed) read(ctx context.Context, query data.LogQuery, report func(error), progress func(oldest time.Time)) bool {
+	ctx, done := f.showStalls(ctx, logsSource, "")
+	defer done()
+	// Only the catch-up lists bring news; the backfill reports progress or names its runs.
+	isNews := progress == nil && len(query.OnlyRuns) == 0
 	for advanced, failed := time.Now(), false; ; {
 		err := f.cloud.Entries(ctx, query, func(batch data.LogBatch) bool {
-			if f.take(batch, progress == nil && len(query.OnlyRuns) == 0); failed {
+			if isNews {
+				f.announce(batch.Entries)
+				f.stream.noteListed(batch.Entries)
+			}
+			f.store(batch)
+			if failed {
 				failed = false
 				report(nil)
 			}
@@ -114,7 +130,8 @@ func (f *Feed) read(ctx context.Context, query data.LogQuery, report func(error)
 		if ctx.Err() != nil {
 			return false
 		}
-		if report(err); err == nil {
+		report(err)
+		if err == nil {
 			return true
 		}
 		failed = true
@@ -133,26 +150,33 @@ func (f *Feed) read(ctx context.Context, query data.LogQuery, report func(error)
 	}
 }
 
-// take puts entries in the store. News also has the changed workflows listed,
-// for the labels and whole results that entries lack.
-func (f *Feed) take(batch data.LogBatch, news bool) {
-	if news {
-		view := f.View()
-		for i := range batch.Entries {
-			if e := &batch.Entries[i]; e.System != nil {
-				if run := view.Run(e.ExecutionID); run == nil || !run.Over() && run.State != e.System.State {
-					f.nudge(data.WorkflowRef{Location: e.Location, Name: e.Workflow})
-				}
-			}
+// announce passes new entries to a log's follower. It also has the changed
+// workflows listed, for the labels and whole results that entries lack.
+func (f *Feed) announce(entries []data.Entry) {
+	view := f.View()
+	for i := range entries {
+		e := &entries[i]
+		if e.System == nil {
+			continue
 		}
-		f.stream.deliver(batch.Entries)
+		run := view.Run(e.ExecutionID)
+		if run == nil || !run.Over() && run.State != e.System.State {
+			f.listEarly(data.WorkflowRef{Location: e.Location, Name: e.Workflow})
+		}
 	}
+	f.stream.deliver(entries)
+}
+
+// store puts entries in the store.
+func (f *Feed) store(batch data.LogBatch) {
+	damagedAt := cmp.Or(batch.DamagedAt, f.Now())
 	f.update(func(s *state) {
 		for i := range batch.Entries {
 			s.store.AddEntry(&batch.Entries[i])
 		}
-		if batch.Damaged != nil {
+		if batch.Damaged != nil && !damagedAt.Before(s.entryErrAt) {
 			s.entryErr = fmt.Errorf("an entry in Cloud Logging was skipped: %w", batch.Damaged)
+			s.entryErrAt = damagedAt
 		}
 	})
 }

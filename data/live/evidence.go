@@ -23,10 +23,10 @@ func (f *Feed) Find(ctx context.Context, reference string) (*data.Run, error) {
 		return run, err
 	}
 	candidates := view.Workflows
-	ref, id, named := data.ParseName(reference)
+	ref, id, named := data.ParseReference(reference)
 	if named {
 		candidates = []data.Workflow{{WorkflowRef: ref}}
-	} else if id = reference; len(id) != idLength {
+	} else if len(id) != idLength {
 		return nil, fmt.Errorf("%w in the last %s; give its whole id, or widen --since", err, policy.FormatDuration(f.Window))
 	}
 	found, failures := make([]data.Execution, len(candidates)), make([]error, len(candidates))
@@ -55,7 +55,7 @@ func (f *Feed) Find(ctx context.Context, reference string) (*data.Run, error) {
 	return store.Snapshot().Run(id), nil
 }
 
-// Launches reads a run's launch attempts, and lets the alerts know of them.
+// Launches reads the attempts to start a run's jobs, and lets the alerts know of them.
 func (f *Feed) Launches(ctx context.Context, run *data.Run) ([]data.Launch, error) {
 	launches, err := f.cloud.Launches(ctx, run.Ref(), run.ID)
 	if err == nil && len(launches) > 0 {
@@ -118,14 +118,19 @@ func (f *Feed) cloudExecutions(ctx context.Context, run *data.Run) (names, notes
 // Logs reads the newest lines of a run and its Cloud Run jobs.
 func (f *Feed) Logs(ctx context.Context, run *data.Run) (lines data.Lines, err error) {
 	lines.CloudExecutions, lines.Notes = f.cloudExecutions(ctx, run)
-	query := data.LogQuery{Run: run.ID, CloudExecutions: lines.CloudExecutions, Since: f.earliest(run)}
+	lines.Limit = f.pace.LogLines
+	query := data.LogQuery{
+		Run: run.ID, CloudExecutions: lines.CloudExecutions, CloudLocation: run.Location, Since: f.earliest(run),
+	}
+	ctx, done := f.showStalls(ctx, logsSource, "")
+	defer done()
 	var entries []data.Entry
 	err = f.cloud.Entries(ctx, query, func(batch data.LogBatch) bool {
 		entries = append(entries, batch.Entries...)
 		return len(entries) < f.pace.LogLines
 	})
 	if len(entries) >= f.pace.LogLines {
-		lines.Notes = append(lines.Notes, fmt.Sprintf("Only the newest %d lines were read (refresh.log_lines)", len(entries)))
+		lines.Notes = append(lines.Notes, fmt.Sprintf("Only the newest %d lines were read (refresh.log_lines)", lines.Limit))
 	}
 	lines.Add(entries)
 	return lines, err
@@ -135,7 +140,10 @@ func (f *Feed) Logs(ctx context.Context, run *data.Run) (lines data.Lines, err e
 // widens the board's own tail, and follows one run at a time.
 func (f *Feed) FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <-chan []data.Entry {
 	out := make(chan []data.Entry)
-	me := &follower{run: run.ID, cloudExecutions: from.CloudExecutions, ready: make(chan struct{}, 1)}
+	me := &follower{
+		run: run.ID, location: run.Location, cloudExecutions: from.CloudExecutions,
+		limit: f.pace.LogLines, ready: make(chan struct{}, 1),
+	}
 	locked := func(change func()) {
 		f.stream.mu.Lock()
 		defer f.stream.mu.Unlock()
@@ -156,15 +164,18 @@ func (f *Feed) FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <
 		defer rematch.Stop()
 		var lines []data.Entry
 		for {
-			ready := out
+			// Nothing more is taken while a batch waits, so only pending can grow.
+			send, arrived := out, me.ready
 			if len(lines) == 0 {
-				ready = nil
+				send = nil
+			} else {
+				arrived = nil
 			}
 			select {
-			case ready <- lines:
+			case send <- lines:
 				lines = nil
-			case <-me.ready:
-				locked(func() { lines, me.pending = append(lines, me.pending...), nil })
+			case <-arrived:
+				locked(func() { lines = me.takePending() })
 			case <-rematch.C:
 				if now := f.View().Run(run.ID); now != nil && now.Ticking() && len(now.Jobs) > len(me.cloudExecutions) {
 					if names, _ := f.cloudExecutions(ctx, now); len(names) > len(me.cloudExecutions) {

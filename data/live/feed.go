@@ -61,8 +61,8 @@ type Feed struct {
 	refresh  signal
 
 	// The start-up milestones, in order. The first replies set the clock.
-	clockSet, activeListed, historyListed, loaded chan struct{}
-	firstPass                                     sync.WaitGroup
+	clockSet, activeListed, historyListed, logsRead, loaded chan struct{}
+	firstPass                                               sync.WaitGroup
 
 	// extras paces the calls to the Executions API beyond the regular sweeps.
 	extras  *rate.Limiter
@@ -77,7 +77,8 @@ func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) 
 	f := &Feed{
 		Options: options, cloud: cloud, policy: p, pace: p.Refresh, stop: stop, stopped: ctx.Done(),
 		updates: make(chan func(*state), p.Calls.Concurrency), changed: make(chan struct{}, 1),
-		clockSet: make(chan struct{}), activeListed: make(chan struct{}), historyListed: make(chan struct{}), loaded: make(chan struct{}),
+		clockSet: make(chan struct{}), activeListed: make(chan struct{}),
+		historyListed: make(chan struct{}), logsRead: make(chan struct{}), loaded: make(chan struct{}),
 		extras: rate.NewLimiter(rate.Every(time.Minute/time.Duration(p.Refresh.NudgesPerMinute)), max(p.Refresh.NudgesPerMinute/burstShare, 1)),
 	}
 	if options.OnPanic != nil {
@@ -90,7 +91,7 @@ func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) 
 
 	loaders := []func(context.Context, func()){f.discover, f.backfill, f.watchCloudRun}
 	if options.Alerts {
-		loaders = append(loaders, f.watchIncidents, f.watchLaunches)
+		loaders = append(loaders, f.watchIncidents, f.watchAttempts)
 	}
 	f.firstPass.Add(len(loaders))
 	for _, load := range loaders {
@@ -204,7 +205,8 @@ func (f *Feed) own(ctx context.Context, s *state) {
 	for {
 		select {
 		case change := <-f.updates:
-			if change(s); due == nil {
+			change(s)
+			if due == nil {
 				due = time.After(f.pace.Publish - time.Since(last))
 			}
 		case <-due:
@@ -214,7 +216,7 @@ func (f *Feed) own(ctx context.Context, s *state) {
 				close(published)
 			}
 			s.waiting = nil
-			poke(f.changed)
+			notify(f.changed)
 		case <-ctx.Done():
 			return
 		}
@@ -240,9 +242,10 @@ func (f *Feed) keepTime(ctx context.Context) {
 			f.stream.restart.fire() // its connection may be dead without knowing it
 			f.Refresh()
 		}
-		if last = now; now.Sub(trimmed).Abs() >= f.pace.Sweep {
+		last = now
+		if now.Sub(trimmed).Abs() >= f.pace.Sweep {
 			trimmed = now
-			f.update(func(s *state) { s.store.KeepSince(now.Add(-f.Window)) })
+			f.update(func(s *state) { s.keepSince(now.Add(-f.Window)) })
 		}
 	}
 }
@@ -271,8 +274,8 @@ func (s *signal) fire() {
 	}
 }
 
-// poke fills a channel of one, if it is empty.
-func poke(channel chan<- struct{}) {
+// notify fills a channel of one, if it is empty.
+func notify(channel chan<- struct{}) {
 	select {
 	case channel <- struct{}{}:
 	default:

@@ -142,7 +142,9 @@ func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
 	box := rig.Serve(t, sandbox.Options{Recording: &sandbox.Recording{Entries: fmt.Appendf(nil, bad, time.Now().Format(time.RFC3339))}})
 	p := story.Policy(t, rig.Fast)
 	console, listing := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Follow: true}).View(), rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{}).View()
-	story.Equal(t, "noted, trusted, incomplete", fmt.Sprint(strings.Contains(console.Logs.Note, "was skipped"), console.Logs.Err == nil, listing.Logs.Err != nil), "true true true")
+	story.Equal(t, "the console notes it", strings.Contains(console.Logs.Note, "was skipped"), true)
+	story.Must(t, console.Logs.Err)
+	story.Equal(t, "a listing is incomplete", listing.Logs.Err != nil, true)
 }
 
 func TestOneDeniedLocationHidesNoOther(t *testing.T) {
@@ -184,7 +186,8 @@ func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
 		old := box.Desk("other").Scene("warehouse_010")
 		found, err := feed.Find(t.Context(), old.ID)
 		story.Must(t, err)
-		story.Equal(t, "outside the window", fmt.Sprint(view.Run(old.ID) == nil, len(found.Jobs)), "true 6")
+		story.Equal(t, "the old run is outside the window", view.Run(old.ID) == nil, true)
+		story.Equal(t, "the old run's jobs", len(found.Jobs), 6)
 	}
 }
 

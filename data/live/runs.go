@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -19,9 +20,9 @@ type workers struct {
 }
 
 type worker struct {
-	ref   data.WorkflowRef
-	nudge chan struct{}
-	stop  context.CancelFunc
+	ref  data.WorkflowRef
+	wake chan struct{}
+	stop context.CancelFunc
 	// through is when the last whole sweep began, and underWay what it found.
 	through  time.Time
 	underWay map[string]bool
@@ -38,12 +39,14 @@ func (f *Feed) discover(ctx context.Context, passed func()) {
 	for _, location := range f.Locations {
 		found.Add(1)
 		f.routines.Go(func() {
-			workflows, err := f.cloud.Workflows(ctx, location)
+			listing, done := f.showStalls(ctx, runsSource, location)
+			defer done()
+			workflows, err := f.cloud.Workflows(listing, location)
 			setClock()
 			f.deploy(ctx, location, workflows, err, &active, &history)
 			found.Done()
 			for f.pauseDiscovery(ctx, err) {
-				workflows, err = f.cloud.Workflows(ctx, location)
+				workflows, err = f.cloud.Workflows(listing, location)
 				f.deploy(ctx, location, workflows, err, new(sync.WaitGroup), new(sync.WaitGroup))
 			}
 		})
@@ -82,7 +85,7 @@ func (f *Feed) deploy(ctx context.Context, location string, workflows []data.Wor
 			continue
 		}
 		ctx, stop := context.WithCancel(ctx)
-		w := &worker{ref: workflow.WorkflowRef, nudge: make(chan struct{}, 1), stop: stop}
+		w := &worker{ref: workflow.WorkflowRef, wake: make(chan struct{}, 1), stop: stop}
 		f.workers.byRef[w.ref] = w
 		f.update(func(s *state) { s.workflows[w.ref] = &part{} })
 		active.Add(1)
@@ -90,7 +93,8 @@ func (f *Feed) deploy(ctx context.Context, location string, workflows []data.Wor
 		f.routines.Go(func() { f.watch(ctx, w, active.Done, history.Done) })
 	}
 	f.update(func(s *state) {
-		if *s.locations[location] = (part{err: err, tried: true}); err == nil || len(workflows) > 0 {
+		*s.locations[location] = part{err: err, tried: true}
+		if err == nil || len(workflows) > 0 {
 			s.deployed[location] = workflows
 		}
 	})
@@ -108,8 +112,12 @@ func (s *state) undeploy(ref data.WorkflowRef) {
 
 // watch lists a workflow's active runs, then its history, then what changes.
 func (f *Feed) watch(ctx context.Context, w *worker, activeListed, historyListed func()) {
+	ctx, done := f.showStalls(ctx, runsSource, w.ref.Name)
+	defer done()
 	if f.Follow {
-		_, _ = f.list(ctx, w, data.ExecutionQuery{UnderWay: true}) // the sweep reports any error
+		if _, err := f.list(ctx, w, data.ExecutionQuery{UnderWay: true}); err != nil {
+			slog.DebugContext(ctx, "leaving the active runs to the sweep", "workflow", w.ref.Name, "error", err)
+		}
 	}
 	activeListed()
 	err := f.sweep(ctx, w)
@@ -121,13 +129,13 @@ func (f *Feed) watch(ctx context.Context, w *worker, activeListed, historyListed
 		}
 		due := time.Now().Add(interval)
 		refreshed := f.refresh.next()
-		if !f.pause(interval, w.nudge) || ctx.Err() != nil {
+		if !f.pause(interval, w.wake) || ctx.Err() != nil {
 			return
 		}
 		select {
 		case <-refreshed:
 		default:
-			if time.Until(due) > 0 && !f.spare(ctx, due) {
+			if time.Until(due) > 0 && !f.awaitExtraCall(ctx, due) {
 				f.pause(time.Until(due), nil)
 			}
 		}
@@ -135,8 +143,8 @@ func (f *Feed) watch(ctx context.Context, w *worker, activeListed, historyListed
 	}
 }
 
-// spare waits for room for an extra call, unless that would take past a time.
-func (f *Feed) spare(ctx context.Context, before time.Time) bool {
+// awaitExtraCall waits for room for an extra call, unless that would take past a time.
+func (f *Feed) awaitExtraCall(ctx context.Context, before time.Time) bool {
 	ctx, cancel := context.WithDeadline(ctx, before)
 	defer cancel()
 	return f.extras.Wait(ctx) == nil
@@ -153,7 +161,8 @@ func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (
 	pages := 0
 	err = f.cloud.Executions(ctx, w.ref, query, func(page []data.Execution) {
 		// In a flood a sweep has several pages, and they count as extra calls.
-		if pages++; pages > 1 && !w.through.IsZero() && f.extras.Tokens() > -float64(f.extras.Burst()) {
+		pages++
+		if pages > 1 && !w.through.IsZero() && f.extras.Tokens() > -float64(f.extras.Burst()) {
 			f.extras.Reserve()
 		}
 		for i := range page {
@@ -211,18 +220,21 @@ func (f *Feed) recheck(ctx context.Context, ref data.WorkflowRef, id string) boo
 	if data.IsFault(err, data.NotFound) {
 		f.update(func(s *state) { s.store.Forget(id) })
 		return false
-	} else if err == nil {
-		f.Observe(e)
 	}
-	return err != nil || e.State.UnderWay()
+	if err != nil {
+		slog.DebugContext(ctx, "could not recheck a run", "run", id, "error", err)
+		return true
+	}
+	f.Observe(e)
+	return e.State.UnderWay()
 }
 
-// nudge has a workflow listed early, because a log entry says that it changed.
-func (f *Feed) nudge(ref data.WorkflowRef) {
+// listEarly has a workflow listed early, because a log entry says that it changed.
+func (f *Feed) listEarly(ref data.WorkflowRef) {
 	f.workers.mu.Lock()
 	defer f.workers.mu.Unlock()
 	if w := f.workers.byRef[ref]; w != nil {
-		poke(w.nudge)
+		notify(w.wake)
 	} else {
 		f.workers.unknown.fire()
 	}

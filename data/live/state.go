@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"headroom/data"
+	"headroom/data/internal/stall"
 	"headroom/policy"
 )
 
@@ -28,8 +29,12 @@ type state struct {
 
 	logs                           data.Health
 	backfillErr, pollErr, entryErr error
-	cloudRun, monitoring           data.Health
-	incidents                      []data.Incident
+	// entryErrAt is the time of the newest entry that was skipped.
+	entryErrAt           time.Time
+	tailMute             bool
+	stalls               map[*reader]stall.Stall
+	cloudRun, monitoring data.Health
+	incidents            []data.Incident
 }
 
 // part is the health of one location or one workflow.
@@ -41,7 +46,7 @@ type part struct {
 
 func newState(p *policy.Policy, options Options) *state {
 	s := &state{
-		Options: options, store: data.NewStore(p), pace: p.Refresh,
+		Options: options, store: data.NewStore(p), pace: p.Refresh, stalls: map[*reader]stall.Stall{},
 		locations: map[string]*part{}, workflows: map[data.WorkflowRef]*part{}, deployed: map[string][]data.Workflow{},
 		logs: data.Health{Loading: true}, cloudRun: data.Health{Loading: true}, monitoring: data.Health{Loading: options.Alerts},
 	}
@@ -59,17 +64,34 @@ func (s *state) lasts(interval time.Duration) time.Duration {
 	return time.Duration(missedRounds * float64(interval))
 }
 
+// keepSince drops what is older than the window, and the error of a skipped entry with it.
+func (s *state) keepSince(cutoff time.Time) {
+	s.store.KeepSince(cutoff)
+	if s.entryErrAt.Before(cutoff) {
+		s.entryErr = nil
+	}
+}
+
 func (s *state) view(skew time.Duration) *data.View {
 	v := &data.View{
 		Snapshot: s.store.Snapshot(), Runs: s.runsHealth(), Logs: s.logs, CloudRun: s.cloudRun, Monitoring: s.monitoring,
 		Incidents: s.incidents, Window: s.Window, Skew: skew,
 	}
 	// One bad entry must not leave every job unconfirmed, and so silent, for good.
-	if v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr); s.Follow && s.entryErr != nil {
+	v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr)
+	if s.Follow && s.entryErr != nil {
 		v.Logs.Note = s.entryErr.Error()
 	} else {
 		v.Logs.Err = cmp.Or(v.Logs.Err, s.entryErr)
 	}
+	if s.tailMute {
+		v.Logs.Note = "Cloud Logging's live tail has fallen silent, so entries are read every " +
+			policy.FormatDuration(s.pace.Poll)
+	}
+	v.Runs = s.withStalls(v.Runs, runsSource)
+	v.Logs = s.withStalls(v.Logs, logsSource)
+	v.CloudRun = s.withStalls(v.CloudRun, cloudRunSource)
+	v.Monitoring = s.withStalls(v.Monitoring, monitoringSource)
 	for _, location := range s.Locations {
 		v.Workflows = append(v.Workflows, s.deployed[location]...)
 	}
@@ -93,7 +115,8 @@ func (s *state) runsHealth() data.Health {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
 	}) {
 		p := s.workflows[ref]
-		if note(ref.Name, p); p.tried {
+		note(ref.Name, p)
+		if p.tried {
 			done++
 		}
 		if !p.at.IsZero() && (h.At.IsZero() || p.at.Before(h.At)) {
@@ -101,13 +124,8 @@ func (s *state) runsHealth() data.Health {
 		}
 	}
 	h.Progress = fmt.Sprintf("%d/%d workflows", done, len(s.workflows))
-	const mostNamed = 2
-	switch {
-	case len(failed) > mostNamed:
-		h.Err = fmt.Errorf("%s and %d more: %w", failed[0], len(failed)-1, h.Err)
-	case len(failed) > 0:
-		h.Err = fmt.Errorf("%s: %w", strings.Join(failed, ", "), h.Err)
-	case !h.Loading && len(s.workflows) == 0:
+	h.Err = blame(failed, h.Err)
+	if h.Err == nil && !h.Loading && len(s.workflows) == 0 {
 		h.Note = "No workflow is deployed in " + strings.Join(s.Locations, ", ") + ": check --project and --location"
 	}
 	return h

@@ -2,6 +2,8 @@ package live
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +19,11 @@ type stream struct {
 	// gap is set when the tail may have missed entries, and lost when more
 	// than the whole window was missed.
 	gap, lost atomic.Bool
+	// heard is when the open tail began or last delivered, in Unix nanoseconds.
+	// It is zero while there is none. listed is the time of the newest news.
+	heard, listed atomic.Int64
+	// mute is set from when a tail is found silent until one delivers again.
+	mute atomic.Bool
 
 	mu       sync.Mutex
 	follower *follower
@@ -24,10 +31,37 @@ type stream struct {
 
 // follower collects one run's lines until its reader takes them.
 type follower struct {
-	run             string
+	run, location   string
 	cloudExecutions []string
 	pending         []data.Entry
 	ready           chan struct{}
+	// limit bounds pending, and dropped counts the lines that went for it.
+	limit, dropped int
+}
+
+func (f *follower) wants(e *data.Entry) bool {
+	// An entry without a severity was read before its text was wanted.
+	return e.Severity != "" && (e.ExecutionID == f.run || slices.Contains(f.cloudExecutions, e.CloudExecution))
+}
+
+func (f *follower) add(e data.Entry) {
+	f.pending = append(f.pending, e)
+	if len(f.pending) > f.limit {
+		f.pending = f.pending[1:]
+		f.dropped++
+	}
+	notify(f.ready)
+}
+
+// takePending returns the waiting lines, after a notice of any that were dropped.
+func (f *follower) takePending() []data.Entry {
+	lines := f.pending
+	if f.dropped > 0 {
+		text := fmt.Sprintf("Headroom left out %d lines that came faster than they were read", f.dropped)
+		lines = slices.Insert(lines, 0, data.Entry{Time: lines[0].Time, Severity: "WARNING", Text: text})
+	}
+	f.pending, f.dropped = nil, 0
+	return lines
 }
 
 func (s *stream) deliver(entries []data.Entry) {
@@ -37,10 +71,8 @@ func (s *stream) deliver(entries []data.Entry) {
 		return
 	}
 	for _, e := range entries {
-		// An entry without a severity was read before its text was wanted.
-		if e.Severity != "" && (e.ExecutionID == s.follower.run || slices.Contains(s.follower.cloudExecutions, e.CloudExecution)) {
-			s.follower.pending = append(s.follower.pending, e)
-			poke(s.follower.ready)
+		if s.follower.wants(&e) {
+			s.follower.add(e)
 		}
 	}
 }
@@ -52,6 +84,7 @@ func (f *Feed) newsQuery() data.LogQuery {
 	defer f.stream.mu.Unlock()
 	if follower := f.stream.follower; follower != nil {
 		query.Run, query.CloudExecutions = follower.run, follower.cloudExecutions
+		query.CloudLocation = follower.location
 	}
 	return query
 }
@@ -59,9 +92,11 @@ func (f *Feed) newsQuery() data.LogQuery {
 // tail holds the stream open. While it cannot, catchUp polls.
 func (f *Feed) tail(ctx context.Context) {
 	setTailing := func(tailing bool) {
+		mute := f.stream.mute.Load()
 		f.stream.tailing.Store(tailing)
 		f.update(func(s *state) {
-			if s.logs.Tailing = tailing; tailing {
+			s.logs.Tailing, s.tailMute = tailing, mute
+			if tailing {
 				s.logs.Lasts = s.lasts(f.pace.TailAudit)
 			}
 		})
@@ -78,13 +113,21 @@ func (f *Feed) tail(ctx context.Context) {
 			}
 		})
 		began := time.Now()
-		_ = f.cloud.Tail(session, f.newsQuery(), func() { // polling reports what is wrong, if anything
+		err := f.cloud.Tail(session, f.newsQuery(), func() {
+			f.stream.heard.Store(f.Now().UnixNano())
 			if !first {
 				f.stream.gap.Store(true)
 			}
-			setTailing(true)
+			setTailing(!f.stream.mute.Load())
 		}, func(batch data.LogBatch) {
-			if f.take(batch, true); batch.Suppressed > 0 {
+			f.stream.heard.Store(f.Now().UnixNano())
+			if f.stream.mute.Swap(false) {
+				f.stream.gap.Store(true)
+				setTailing(true)
+			}
+			f.announce(batch.Entries)
+			f.store(batch)
+			if batch.Suppressed > 0 {
 				f.stream.gap.Store(true)
 				f.stream.changed.fire()
 			}
@@ -96,6 +139,8 @@ func (f *Feed) tail(ctx context.Context) {
 				})
 			}
 		})
+		slog.DebugContext(ctx, "the log tail ended", "error", err) // polling reports what is wrong, if anything
+		f.stream.heard.Store(0)
 		restarted := session.Err() != nil
 		end()
 		f.stream.gap.Store(true)
@@ -133,12 +178,28 @@ func (f *Feed) catchUp(ctx context.Context) {
 			through = began
 			interval := f.catchUpInterval()
 			f.update(func(s *state) {
-				if s.logs.Lasts = s.lasts(interval); !s.logs.At.IsZero() && began.After(s.logs.At) {
+				s.logs.Lasts = s.lasts(interval)
+				if !s.logs.At.IsZero() && began.After(s.logs.At) {
 					s.logs.At = began
 				}
 			})
+			f.replaceMuteTail(ctx)
 		}
 	}
+}
+
+// replaceMuteTail restarts a tail that has not delivered what a list has found.
+// Until a new one delivers, entries are polled.
+func (f *Feed) replaceMuteTail(ctx context.Context) {
+	slack := f.pace.Poll / 5 // for the clocks, and for an entry on its way
+	heard := f.stream.heard.Load()
+	missed := heard != 0 && f.stream.listed.Load() > heard+int64(slack)
+	if !missed || !f.sleep(f.pace.TailBuffer+slack) || f.stream.heard.Load() != heard {
+		return
+	}
+	slog.DebugContext(ctx, "the log tail is silent, so it is being replaced")
+	f.stream.mute.Store(true)
+	f.stream.restart.fire()
 }
 
 func (f *Feed) catchUpInterval() time.Duration {
@@ -162,5 +223,12 @@ func (f *Feed) awaitCatchUp() bool {
 		case <-f.stopped:
 			return false
 		}
+	}
+}
+
+// noteListed takes a page of a list, which has its newest entry first.
+func (s *stream) noteListed(entries []data.Entry) {
+	if len(entries) > 0 {
+		s.listed.Store(max(s.listed.Load(), entries[0].Time.UnixNano()))
 	}
 }

@@ -39,8 +39,10 @@ func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
 	story.Must(t, err)
 	full, err := client.ListExecutions(t.Context(), &executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000, View: executionspb.ExecutionView_FULL})
 	story.Must(t, err)
-	story.Equal(t, "BASIC", fmt.Sprint(len(basic.GetExecutions()) > 100, basic.GetExecutions()[0].GetArgument() == ""), "true true")
-	story.Equal(t, "FULL", fmt.Sprint(len(full.GetExecutions()), full.GetExecutions()[0].GetArgument() == ""), "100 false")
+	story.Equal(t, "a BASIC page holds more than 100", len(basic.GetExecutions()) > 100, true)
+	story.Equal(t, "the argument in the BASIC view", basic.GetExecutions()[0].GetArgument(), "")
+	story.Equal(t, "rows in a FULL page", len(full.GetExecutions()), 100)
+	story.Equal(t, "the FULL view has the argument", full.GetExecutions()[0].GetArgument() != "", true)
 	story.Equal(t, "project number", strings.HasPrefix(full.GetExecutions()[0].GetName(), "projects/123456789012/"), true)
 	for _, request := range []*executionspb.ListExecutionsRequest{
 		{Parent: flooded, Filter: `colour="red"`}, {Parent: flooded, Filter: `state=`}, {Parent: flooded, Filter: `(state="ACTIVE"`}, {Parent: flooded, Filter: `endTime>"soon"`},
@@ -64,7 +66,9 @@ func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
 	story.Must(t, err)
 	second, err := list("", first.GetNextPageToken())
 	story.Must(t, err)
-	story.Equal(t, "pages", fmt.Sprint(len(first.GetEntries()), len(second.GetEntries()), second.GetNextPageToken() != ""), "50 0 true")
+	story.Equal(t, "entries in the first page", len(first.GetEntries()), 50)
+	story.Equal(t, "entries in the second page", len(second.GetEntries()), 0)
+	story.Equal(t, "the empty page has a token", second.GetNextPageToken() != "", true)
 	for filter, matches := range map[string]bool{
 		`logName:"Workflows" OR logName:"zz" AND logName:"qq"`: false, `(logName:"x" AND logName:"y") OR logName:"workflows"`: true, `labels.absent!="x"`: false,
 	} {
@@ -75,7 +79,8 @@ func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
 	for err == nil && lists < 100 {
 		_, err = list(`logName:"x"`, "")
 	}
-	story.Equal(t, "the quota", fmt.Sprint(lists, status.Code(err)), "61 ResourceExhausted")
+	story.Equal(t, "the first list to be refused", lists, 61)
+	story.Equal(t, "its code", status.Code(err), codes.ResourceExhausted)
 }
 
 func board(t *testing.T, seed uint64, after time.Duration) (data.View, time.Time) {
@@ -108,7 +113,8 @@ func TestTheSeedDecidesTheFleet(t *testing.T) {
 		return all
 	}
 	first := ids(1)
-	story.Equal(t, "same, other", fmt.Sprint(first == ids(1), first == ids(2)), "true false")
+	story.Equal(t, "the same seed gives the same fleet", first == ids(1), true)
+	story.Equal(t, "another seed gives the same fleet", first == ids(2), false)
 }
 
 func TestOnlyThePipelinesThatReadAnOverrideHonourIt(t *testing.T) {

@@ -4,33 +4,38 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"headroom/data"
 )
 
-// patient bounds a source that a one-off listing can do without.
-func (f *Feed) patient(ctx context.Context) (context.Context, context.CancelFunc) {
+// withPatience bounds a source that a one-off listing can do without.
+func (f *Feed) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
 	if f.Follow {
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeout(ctx, f.pace.Patience)
 }
 
-func (s *state) sideline(health *data.Health, at time.Time, err error) {
-	if health.Loading, health.Err, health.Lasts = false, err, s.lasts(s.pace.Slow); err == nil {
+func (s *state) recordPoll(health *data.Health, at time.Time, err error) {
+	health.Loading, health.Err = false, err
+	health.Lasts = s.lasts(s.pace.Slow)
+	if err == nil {
 		health.At = at
 	}
 }
 
 // watchCloudRun reads the timeouts that Cloud Run really enforces.
 func (f *Feed) watchCloudRun(ctx context.Context, passed func()) {
-	ctx, cancel := f.patient(ctx)
+	ctx, cancel := f.withPatience(ctx)
 	defer cancel()
 	if !f.await(f.clockSet) {
 		return
 	}
-	// Older launches of long runs are judged by their job's definition instead.
+	ctx, done := f.showStalls(ctx, cloudRunSource, "")
+	defer done()
+	// Older jobs of long runs are judged by their job's definition instead.
 	for since, more := f.cutoff().Add(-f.policy.SoftTimeout), true; more; more = f.pause(f.pace.Slow, nil) {
 		began := f.Now()
 		var failure error
@@ -49,19 +54,22 @@ func (f *Feed) watchCloudRun(ctx context.Context, passed func()) {
 		if failure == nil {
 			since = began.Add(-f.pace.Overlap)
 		}
-		f.update(func(s *state) { s.sideline(&s.cloudRun, began, failure) })
+		f.update(func(s *state) { s.recordPoll(&s.cloudRun, began, failure) })
 		passed()
 	}
 }
 
 func (f *Feed) watchIncidents(ctx context.Context, passed func()) {
-	ctx, cancel := f.patient(ctx)
+	ctx, cancel := f.withPatience(ctx)
 	defer cancel()
+	ctx, done := f.showStalls(ctx, monitoringSource, "")
+	defer done()
 	for more := f.await(f.clockSet); more; more = f.pause(f.pace.Slow, nil) {
 		began := f.Now()
 		incidents, err := f.cloud.Incidents(ctx)
 		f.update(func(s *state) {
-			if s.sideline(&s.monitoring, began, err); err == nil {
+			s.recordPoll(&s.monitoring, began, err)
+			if err == nil {
 				s.incidents = incidents
 			}
 		})
@@ -69,15 +77,14 @@ func (f *Feed) watchIncidents(ctx context.Context, passed func()) {
 	}
 }
 
-// watchLaunches reads the step entries of launches in progress, since single
+// watchAttempts reads the step entries of jobs that are being started, since single
 // attempts are never logged.
-func (f *Feed) watchLaunches(ctx context.Context, passed func()) {
-	for view := f.flush(); view.Logs.Loading && view.Logs.Err == nil || view.Runs.Loading; view = f.View() {
-		if !f.sleep(f.pace.Publish) {
-			return
-		}
+func (f *Feed) watchAttempts(ctx context.Context, passed func()) {
+	if !f.await(f.historyListed) || !f.await(f.logsRead) {
+		return
 	}
-	ctx, cancel := f.patient(ctx)
+	f.flush()
+	ctx, cancel := f.withPatience(ctx)
 	defer cancel()
 	read := map[string]time.Time{}
 	for more := true; more; more = f.pause(f.pace.Poll, nil) {
@@ -88,9 +95,12 @@ func (f *Feed) watchLaunches(ctx context.Context, passed func()) {
 				continue
 			}
 			key := run.ID + job.Key()
-			if still[key] = read[key]; f.launching(run, job, read[key]) && (!f.Follow || f.extras.Allow()) {
+			still[key] = read[key]
+			if f.mayBeStarting(run, job, read[key]) && (!f.Follow || f.extras.Allow()) {
 				still[key] = f.Now()
-				_, _ = f.Launches(ctx, run) // the run's own pane says why not
+				if _, err := f.Launches(ctx, run); err != nil { // the run's own pane shows the error
+					slog.DebugContext(ctx, "could not read step entries", "run", run.ID, "error", err)
+				}
 			}
 		}
 		read = still
@@ -98,8 +108,8 @@ func (f *Feed) watchLaunches(ctx context.Context, passed func()) {
 	}
 }
 
-// launching reports whether a job's step entries could hold news of a streak.
-func (f *Feed) launching(run *data.Run, job *data.Job, lastRead time.Time) bool {
+// mayBeStarting reports whether a job's step entries could hold news of a streak.
+func (f *Feed) mayBeStarting(run *data.Run, job *data.Job, lastRead time.Time) bool {
 	if run.Launch != nil && run.Launch.InProgress && run.Launch.Retries() >= f.policy.Alerts.RetryStreak {
 		return true
 	}

@@ -1,0 +1,20 @@
+package live
+
+import (
+	"strings"
+	"testing"
+
+	"headroom/data"
+	"headroom/testdata/story"
+)
+
+func TestAReaderThatFallsBehindLosesTheOldestLinesAndIsTold(t *testing.T) {
+	s := stream{follower: &follower{run: "r", limit: 3, ready: make(chan struct{}, 1)}}
+	for _, text := range []string{"a", "b", "c", "d", "e"} {
+		s.deliver([]data.Entry{{ExecutionID: "r", Severity: "INFO", Text: text}})
+	}
+	lines := s.follower.takePending()
+	story.Equal(t, "lines, with the notice", len(lines), 4)
+	story.Equal(t, "the notice counts the lost lines", strings.Contains(lines[0].Text, "2 lines"), true)
+	story.Equal(t, "the oldest line kept", lines[1].Text, "c")
+}
