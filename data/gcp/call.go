@@ -96,7 +96,9 @@ func call[T any](
 
 // attempt sends once, within a deadline. It reports a stall as soon as
 // calls.timeout has passed, even if its own deadline is later.
-func (c *Client) attempt(ctx context.Context, s service, deadline time.Duration, send func(context.Context) error) error {
+func (c *Client) attempt(
+	ctx context.Context, s service, deadline time.Duration, send func(context.Context) error,
+) error {
 	const earlyShare = 50 // just before the deadline, so that the report cannot lose the race with it
 	patience := c.policy.Calls.Timeout
 	reported := make(chan struct{})

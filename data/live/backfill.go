@@ -40,7 +40,8 @@ func (f *Feed) backfill(ctx context.Context, firstPassDone func()) {
 			f.readRuns(ctx, f.flush().Ticking, time.Time{}, fetched, report)
 		}
 		complete := f.read(ctx, data.LogQuery{Board: f.Locations, Journal: true, Since: from}, report, func(oldest time.Time) {
-			progress := fmt.Sprintf("logs %d%%", min(policy.Percent(float64(began.Sub(oldest))/float64(f.Window)), 99))
+			share := float64(began.Sub(oldest)) / float64(f.Window)
+			progress := fmt.Sprintf("logs %d%%", min(policy.Percent(share), 99))
 			f.update(func(s *state) { s.logs.Progress = progress })
 		})
 		if complete && f.await(f.historyListed) {
@@ -76,12 +77,15 @@ func beganBefore(view data.View, from, loadedAt time.Time) (runs []*data.Run) {
 }
 
 // readRuns reads the entries of those runs that are not yet fetched.
-func (f *Feed) readRuns(ctx context.Context, runs []*data.Run, until time.Time, fetched map[string]bool, report func(error)) {
+func (f *Feed) readRuns(
+	ctx context.Context, runs []*data.Run, until time.Time, fetched map[string]bool, report func(error),
+) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(run *data.Run) bool { return fetched[run.ID] || run.Detached })
 	for some := range slices.Chunk(runs, runsPerQuery) {
 		query := data.LogQuery{Board: f.Locations, Since: f.Now(), Until: until}
 		for _, run := range some {
-			query.OnlyRuns, fetched[run.ID] = append(query.OnlyRuns, run.ID), true
+			query.OnlyRuns = append(query.OnlyRuns, run.ID)
+			fetched[run.ID] = true
 			if from := f.earliest(run); from.Before(query.Since) {
 				query.Since = from
 			}
@@ -103,7 +107,9 @@ func (f *Feed) earliest(run *data.Run) time.Time {
 // read lists entries into the store, and reports whether it got them all.
 // After a failure it resumes from the oldest entry that it has. A feed that
 // follows never gives up; any other waits only for quota, and not for long.
-func (f *Feed) read(ctx context.Context, query data.LogQuery, report func(error), progress func(oldest time.Time)) bool {
+func (f *Feed) read(
+	ctx context.Context, query data.LogQuery, report func(error), progress func(oldest time.Time),
+) bool {
 	ctx, done := f.showStalls(ctx, logsSource, "")
 	defer done()
 	// Only the catch-up lists bring news; the backfill reports progress or names its runs.
@@ -138,7 +144,8 @@ func (f *Feed) read(ctx context.Context, query data.LogQuery, report func(error)
 		again := false
 		switch {
 		case !f.Follow:
-			again = data.IsFault(err, data.Throttled) && time.Since(advanced)+f.pace.Poll < f.pace.Patience && f.sleep(f.pace.Poll)
+			hasTime := time.Since(advanced)+f.pace.Poll < f.pace.Patience
+			again = data.IsFault(err, data.Throttled) && hasTime && f.sleep(f.pace.Poll)
 		case data.IsFault(err, data.Denied) || data.IsFault(err, data.Unsupported):
 			again = f.pause(f.pace.TailAudit, nil)
 		default:

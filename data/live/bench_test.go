@@ -65,7 +65,10 @@ func BenchmarkSteadyState(b *testing.B) {
 			before := box.Calls()
 			for b.Loop() {
 				for began := time.Now(); time.Since(began) < minutes*time.Minute; time.Sleep(500 * time.Millisecond) {
-					_, _ = flood.Launch(b.Context(), data.WorkflowRef{Location: rig.Location, Name: "genie-sim-export-pipeline"}, "{}", nil)
+					ref := data.WorkflowRef{Location: rig.Location, Name: "genie-sim-export-pipeline"}
+					if _, err := flood.Launch(b.Context(), ref, "{}", nil); err != nil {
+						b.Fatal(err)
+					}
 				}
 			}
 			after := box.Calls()

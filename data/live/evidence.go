@@ -27,7 +27,8 @@ func (f *Feed) Find(ctx context.Context, reference string) (*data.Run, error) {
 	if named {
 		candidates = []data.Workflow{{WorkflowRef: ref}}
 	} else if len(id) != idLength {
-		return nil, fmt.Errorf("%w in the last %s; give its whole id, or widen --since", err, policy.FormatDuration(f.Window))
+		return nil, fmt.Errorf("%w in the last %s; give its whole id, or widen --since",
+			err, policy.FormatDuration(f.Window))
 	}
 	found, failures := make([]data.Execution, len(candidates)), make([]error, len(candidates))
 	var group crash.Group
@@ -37,11 +38,14 @@ func (f *Feed) Find(ctx context.Context, reference string) (*data.Run, error) {
 	group.Wait()
 	at := slices.Index(failures, nil)
 	if at < 0 {
-		return nil, cmp.Or(append(slices.DeleteFunc(failures, func(e error) bool { return data.IsFault(e, data.NotFound) }), err)...)
+		unanswered := slices.DeleteFunc(failures, func(e error) bool { return data.IsFault(e, data.NotFound) })
+		return nil, cmp.Or(cmp.Or(unanswered...), err)
 	}
 	store := data.NewStore(f.policy)
 	store.AddExecution(&found[at], f.Now())
-	query := data.LogQuery{Board: []string{found[at].Location}, OnlyRuns: []string{id}, Since: f.earliest(store.Snapshot().Run(id))}
+	query := data.LogQuery{
+		Board: []string{found[at].Location}, OnlyRuns: []string{id}, Since: f.earliest(store.Snapshot().Run(id)),
+	}
 	err = f.cloud.Entries(ctx, query, func(batch data.LogBatch) bool {
 		for i := range batch.Entries {
 			store.AddEntry(&batch.Entries[i])
@@ -107,7 +111,8 @@ func (f *Feed) cloudExecutions(ctx context.Context, run *data.Run) (names, notes
 		case len(matches) == 1:
 			names = append(names, matches[0].Name)
 		case len(matches) > 1:
-			notes = append(notes, fmt.Sprintf("%d Cloud Run executions could be %s, so its lines are not shown", len(matches), job.Name))
+			notes = append(notes, fmt.Sprintf("%d Cloud Run executions could be %s, so its lines are not shown",
+				len(matches), job.Name))
 		case err != nil && !data.IsFault(err, data.NotFound):
 			return names, append(notes, "The jobs' own lines are missing: "+data.Explain(err))
 		}
@@ -130,7 +135,8 @@ func (f *Feed) Logs(ctx context.Context, run *data.Run) (lines data.Lines, err e
 		return len(entries) < f.pace.LogLines
 	})
 	if len(entries) >= f.pace.LogLines {
-		lines.Notes = append(lines.Notes, fmt.Sprintf("Only the newest %d lines were read (refresh.log_lines)", lines.Limit))
+		lines.Notes = append(lines.Notes, fmt.Sprintf("Only the newest %d lines were read (refresh.log_lines)",
+			lines.Limit))
 	}
 	lines.Add(entries)
 	return lines, err
@@ -177,11 +183,14 @@ func (f *Feed) FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <
 			case <-arrived:
 				locked(func() { lines = me.takePending() })
 			case <-rematch.C:
-				if now := f.View().Run(run.ID); now != nil && now.Ticking() && len(now.Jobs) > len(me.cloudExecutions) {
-					if names, _ := f.cloudExecutions(ctx, now); len(names) > len(me.cloudExecutions) {
-						locked(func() { me.cloudExecutions = names })
-						f.stream.restart.fire()
-					}
+				current := f.View().Run(run.ID)
+				hasUnmatchedJob := current != nil && current.Ticking() && len(current.Jobs) > len(me.cloudExecutions)
+				if !hasUnmatchedJob {
+					continue
+				}
+				if names, _ := f.cloudExecutions(ctx, current); len(names) > len(me.cloudExecutions) {
+					locked(func() { me.cloudExecutions = names })
+					f.stream.restart.fire()
 				}
 			case <-ctx.Done():
 				return

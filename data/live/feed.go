@@ -73,13 +73,14 @@ type Feed struct {
 // Start begins reading. Stop must be called.
 func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) *Feed {
 	const burstShare = 6
+	extraCalls := p.Refresh.NudgesPerMinute
 	ctx, stop := context.WithCancel(ctx)
 	f := &Feed{
 		Options: options, cloud: cloud, policy: p, pace: p.Refresh, stop: stop, stopped: ctx.Done(),
 		updates: make(chan func(*state), p.Calls.Concurrency), changed: make(chan struct{}, 1),
 		clockSet: make(chan struct{}), activeListed: make(chan struct{}),
 		historyListed: make(chan struct{}), logsRead: make(chan struct{}), loaded: make(chan struct{}),
-		extras: rate.NewLimiter(rate.Every(time.Minute/time.Duration(p.Refresh.NudgesPerMinute)), max(p.Refresh.NudgesPerMinute/burstShare, 1)),
+		extras: rate.NewLimiter(rate.Every(time.Minute/time.Duration(extraCalls)), max(extraCalls/burstShare, 1)),
 	}
 	if options.OnPanic != nil {
 		crash.OnPanic(options.OnPanic)

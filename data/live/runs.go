@@ -66,14 +66,16 @@ func (f *Feed) pauseDiscovery(ctx context.Context, err error) bool {
 	return f.pause(f.pace.Discover, f.workers.unknown.next()) && f.extras.Wait(ctx) == nil
 }
 
-func (f *Feed) deploy(ctx context.Context, location string, workflows []data.Workflow, err error, active, history *sync.WaitGroup) {
+func (f *Feed) deploy(
+	ctx context.Context, location string, workflows []data.Workflow, err error, active, history *sync.WaitGroup,
+) {
 	f.workers.mu.Lock()
 	defer f.workers.mu.Unlock()
 	if f.workers.byRef == nil {
 		f.workers.byRef = map[data.WorkflowRef]*worker{}
 	}
 	for ref, w := range f.workers.byRef {
-		deployed := slices.ContainsFunc(workflows, func(workflow data.Workflow) bool { return workflow.WorkflowRef == ref })
+		deployed := slices.ContainsFunc(workflows, func(w data.Workflow) bool { return w.WorkflowRef == ref })
 		if err == nil && ref.Location == location && !deployed {
 			w.stop()
 			delete(f.workers.byRef, ref)

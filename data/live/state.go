@@ -47,8 +47,12 @@ type part struct {
 func newState(p *policy.Policy, options Options) *state {
 	s := &state{
 		Options: options, store: data.NewStore(p), pace: p.Refresh, stalls: map[*reader]stall.Stall{},
-		locations: map[string]*part{}, workflows: map[data.WorkflowRef]*part{}, deployed: map[string][]data.Workflow{},
-		logs: data.Health{Loading: true}, cloudRun: data.Health{Loading: true}, monitoring: data.Health{Loading: options.Alerts},
+		locations:  map[string]*part{},
+		workflows:  map[data.WorkflowRef]*part{},
+		deployed:   map[string][]data.Workflow{},
+		logs:       data.Health{Loading: true},
+		cloudRun:   data.Health{Loading: true},
+		monitoring: data.Health{Loading: options.Alerts},
 	}
 	for _, location := range options.Locations {
 		s.locations[location] = &part{}
@@ -74,7 +78,8 @@ func (s *state) keepSince(cutoff time.Time) {
 
 func (s *state) view(skew time.Duration) *data.View {
 	v := &data.View{
-		Snapshot: s.store.Snapshot(), Runs: s.runsHealth(), Logs: s.logs, CloudRun: s.cloudRun, Monitoring: s.monitoring,
+		Snapshot: s.store.Snapshot(),
+		Runs:     s.runsHealth(), Logs: s.logs, CloudRun: s.cloudRun, Monitoring: s.monitoring,
 		Incidents: s.incidents, Window: s.Window, Skew: skew,
 	}
 	// One bad entry must not leave every job unconfirmed, and so silent, for good.

@@ -49,12 +49,14 @@ type tail struct {
 }
 
 func (s *Sandbox) log(e *entry) {
-	if e.at = cmp.Or(e.at, s.now); s.began.Sub(e.at) > retention {
+	e.at = cmp.Or(e.at, s.now)
+	if s.began.Sub(e.at) > retention {
 		return
 	}
 	e.insertID = cmp.Or(e.insertID, fmt.Sprintf("%010x", s.next()))
 	arrive := func() {
-		e.received, s.entries = s.now, append(s.entries, e)
+		e.received = s.now
+		s.entries = append(s.entries, e)
 		for t := range s.tails {
 			if !t.muted && t.selection.selects(e) {
 				t.pending = append(t.pending, e)
@@ -153,7 +155,9 @@ func (l logSelection) messages(entries []*entry) []*loggingpb.LogEntry {
 
 // ListLogEntries answers from what had arrived when the query began. The second
 // page of any query is empty but has a token, as any page at Google may be.
-func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.ListLogEntriesRequest) (*loggingpb.ListLogEntriesResponse, error) {
+func (s loggingServer) ListLogEntries(
+	_ context.Context, request *loggingpb.ListLogEntriesRequest,
+) (*loggingpb.ListLogEntriesResponse, error) {
 	selection, err := parseLogFilter(request.GetResourceNames(), request.GetFilter())
 	order := request.GetOrderBy()
 	if order != "" && order != "timestamp asc" && order != "timestamp desc" {
@@ -171,7 +175,11 @@ func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.List
 		return &loggingpb.ListLogEntriesResponse{NextPageToken: p.tokenFor(rest)}, nil
 	}
 	arrived, from := len(s.entries), 0
-	_, _ = fmt.Sscan(position, &arrived, &from)
+	if position != "" {
+		if _, err := fmt.Sscan(position, &arrived, &from); err != nil {
+			return nil, invalid(err)
+		}
+	}
 	var matching []*entry
 	for _, e := range s.entries[:min(max(arrived, 0), len(s.entries))] {
 		if !e.at.Before(selection.After["timestamp"]) && selection.selects(e) {
@@ -195,7 +203,9 @@ func (s loggingServer) ListLogEntries(_ context.Context, request *loggingpb.List
 	return reply, nil
 }
 
-func (s loggingServer) WriteLogEntries(_ context.Context, request *loggingpb.WriteLogEntriesRequest) (*loggingpb.WriteLogEntriesResponse, error) {
+func (s loggingServer) WriteLogEntries(
+	_ context.Context, request *loggingpb.WriteLogEntriesRequest,
+) (*loggingpb.WriteLogEntriesResponse, error) {
 	for _, e := range request.GetEntries() {
 		if !strings.Contains(e.GetLogName(), "/logs/") || e.GetResource().GetType() == "" || e.GetTimestamp() == nil {
 			return nil, invalid(errors.New("an entry needs a log name, a resource and a timestamp"))
@@ -214,7 +224,8 @@ func (s loggingServer) TailLogEntries(stream loggingpb.LoggingServiceV2_TailLogE
 		return err
 	}
 	t := &tail{}
-	if t.selection, err = parseLogFilter(request.GetResourceNames(), request.GetFilter()); err != nil {
+	t.selection, err = parseLogFilter(request.GetResourceNames(), request.GetFilter())
+	if err != nil {
 		return invalid(err)
 	}
 	leave := s.enter()
@@ -258,9 +269,10 @@ func (s *Sandbox) drain(t *tail, opened time.Time, full bool) (*loggingpb.TailLo
 	case s.now.Sub(opened) >= s.faults.tailLifetime:
 		return nil, status.Error(codes.OutOfRange, "The session has run for its maximum duration")
 	case len(pending) > 0 && s.faults.suppress:
-		return &loggingpb.TailLogEntriesResponse{SuppressionInfo: []*loggingpb.TailLogEntriesResponse_SuppressionInfo{{
+		notices := []*loggingpb.TailLogEntriesResponse_SuppressionInfo{{
 			Reason: loggingpb.TailLogEntriesResponse_SuppressionInfo_RATE_LIMIT, SuppressedCount: int32(len(pending)),
-		}}}, nil
+		}}
+		return &loggingpb.TailLogEntriesResponse{SuppressionInfo: notices}, nil
 	case len(pending) > 0:
 		return &loggingpb.TailLogEntriesResponse{Entries: t.selection.messages(pending)}, nil
 	}

@@ -6,11 +6,9 @@ import (
 	"math"
 	"strings"
 	"time"
-
-	"github.com/tidwall/sjson"
 )
 
-// populate schedules the fleet's history, its story, and its future.
+// populate schedules the fleet's history, its scenarios, and its future.
 func (s *Sandbox) populate() {
 	const sixWeeks, floodBegan = 42 * day, day + 2*time.Hour
 	history := cmp.Or(s.options.History, sixWeeks)
@@ -21,7 +19,8 @@ func (s *Sandbox) populate() {
 		s.arrivals(w.PerDay, func() { s.ordinaryRun(w) })
 		s.now = s.began.Add(-min(history, floodBegan))
 		s.arrivals(w.SkipsPerDay, func() {
-			argument := fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/renders/%04d.png"}}`, s.fleet.Bucket, s.sceneOfTheHour(), s.random.IntN(1e4))
+			argument := fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/renders/%04d.png"}}`,
+				s.fleet.Bucket, s.sceneOfTheHour(), s.random.IntN(1e4))
 			s.begin(s.newRun(w, s.randomID(), argument, nil), 0)
 		})
 	}
@@ -74,15 +73,17 @@ func (s *Sandbox) ordinaryRun(w *workflow) {
 	const largeShare, failShare, exhaustShare = 0.25, 0.015, 0.01
 	r := s.newRun(w, s.randomID(), s.fill(w.Argument, s.sceneOfTheHour()), nil)
 	r.takes = s.durations(w, s.random.Float64() < largeShare)
-	if luck := s.random.Float64(); len(w.Stages) > 0 && luck < failShare+exhaustShare {
-		if r.scenario = (scenario{Stage: s.random.IntN(len(w.Stages)), Fails: luck < failShare}); !r.scenario.Fails {
+	luck := s.random.Float64()
+	if len(w.Stages) > 0 && luck < failShare+exhaustShare {
+		r.scenario = scenario{Stage: s.random.IntN(len(w.Stages)), Fails: luck < failShare}
+		if !r.scenario.Fails {
 			r.scenario.StartError = 503
 		}
 	}
 	s.begin(r, 0)
 }
 
-// tell schedules a run so that its fated stage began just when the story says.
+// schedule starts a run so that its stage begins just when the scenario says.
 func (s *Sandbox) schedule(f scenario) {
 	w := s.workflow(s.fleet.Location, f.Workflow)
 	takes := s.durations(w, false)
@@ -93,7 +94,7 @@ func (s *Sandbox) schedule(f scenario) {
 	}
 	argument := s.fill(w.Argument, f.Scene)
 	if f.Override > 0 {
-		argument, _ = sjson.Set(argument, overrideField, f.Override.Seconds())
+		argument = fmt.Sprintf("%s,%q:%d}", strings.TrimSuffix(argument, "}"), overrideField, int(f.Override.Seconds()))
 	}
 	id := s.randomID()
 	s.now = s.began.Add(-f.Ago - lead)

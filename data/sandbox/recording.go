@@ -17,13 +17,14 @@ import (
 // serves it as it stands, with no Cloud Run jobs.
 type Recording struct{ Executions, Entries []byte }
 
-func eachRecorded[T proto.Message](list []byte, fresh func() T, take func(T) error) error {
+// eachRecorded decodes each item of a JSON array into a message like empty.
+func eachRecorded[T proto.Message](list []byte, empty T, take func(T) error) error {
 	var items []json.RawMessage
 	if err := json.Unmarshal(list, &items); err != nil && len(list) > 0 {
 		return fmt.Errorf("a recording must be a JSON array: %w", err)
 	}
 	for _, item := range items {
-		message := fresh()
+		message := proto.CloneOf(empty)
 		err := protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(item, message)
 		if err == nil {
 			err = take(message)
@@ -36,7 +37,7 @@ func eachRecorded[T proto.Message](list []byte, fresh func() T, take func(T) err
 }
 
 func (s *Sandbox) replay(recording *Recording) error {
-	err := eachRecorded(recording.Executions, func() *executionspb.Execution { return new(executionspb.Execution) }, func(e *executionspb.Execution) error {
+	err := eachRecorded(recording.Executions, &executionspb.Execution{}, func(e *executionspb.Execution) error {
 		parts := strings.Split(e.GetName(), "/")
 		if len(parts) != 8 {
 			return fmt.Errorf("%q is not an execution's name", e.GetName())
@@ -54,9 +55,11 @@ func (s *Sandbox) replay(recording *Recording) error {
 		return err
 	}
 	for _, w := range s.fleet.Workflows {
-		slices.SortStableFunc(w.runs, func(a, b *run) int { return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime()) })
+		slices.SortStableFunc(w.runs, func(a, b *run) int {
+			return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime())
+		})
 	}
-	return eachRecorded(recording.Entries, func() *loggingpb.LogEntry { return new(loggingpb.LogEntry) }, func(e *loggingpb.LogEntry) error {
+	return eachRecorded(recording.Entries, &loggingpb.LogEntry{}, func(e *loggingpb.LogEntry) error {
 		s.entries = append(s.entries, entryOf(e))
 		return nil
 	})

@@ -46,7 +46,7 @@ func (r *run) over() bool { return r.GetEndTime() != nil }
 func (r *run) paced(d time.Duration) time.Duration { return time.Duration(float64(d) * r.pace) }
 
 func (r *run) object(path string) objectKey {
-	return objectKey{r.bucket, "scenes/" + r.scene + "/" + strings.ReplaceAll(path, "{scene}", r.scene)}
+	return objectKey{bucket: r.bucket, name: "scenes/" + r.scene + "/" + strings.ReplaceAll(path, "{scene}", r.scene)}
 }
 
 func (s *Sandbox) newRun(w *workflow, id, argument string, labels map[string]string) *run {
@@ -82,7 +82,7 @@ func (s *Sandbox) begin(r *run, queued time.Duration) {
 		return
 	}
 	r.State, r.StartTime = executionspb.Execution_ACTIVE, timestamppb.New(s.now)
-	r.at("init")
+	r.enterStep("init")
 	s.logSystem(r, "INFO", `"start":{"argument":`+quote(r.GetArgument())+`}`)
 	s.then(r, r.paced(stepTime), func() {
 		if why := s.skipReason(r); why != "" {
@@ -97,8 +97,9 @@ func (s *Sandbox) begin(r *run, queued time.Duration) {
 	})
 }
 
-func (r *run) at(step string) {
-	r.Status = &executionspb.Execution_Status{CurrentSteps: []*executionspb.Execution_Status_Step{{Routine: "main", Step: step}}}
+func (r *run) enterStep(step string) {
+	current := []*executionspb.Execution_Status_Step{{Routine: "main", Step: step}}
+	r.Status = &executionspb.Execution_Status{CurrentSteps: current}
 }
 
 func (s *Sandbox) skipReason(r *run) string {
@@ -170,16 +171,24 @@ func (s *Sandbox) finish(r *run, state executionspb.Execution_State) {
 			step.State = "STATE_CANCELLED"
 		}
 	}
-	if lock := s.objects[r.object(r.workflow.Lock)]; lock != nil && state != executionspb.Execution_CANCELLED && strings.Contains(lock.body, r.id) {
+	lock := s.objects[r.object(r.workflow.Lock)]
+	holdsLock := lock != nil && strings.Contains(lock.body, r.id)
+	if holdsLock && state != executionspb.Execution_CANCELLED {
 		delete(s.objects, r.object(r.workflow.Lock))
 	}
-	s.samples = append(s.samples, sample{at: s.now, kind: runEnded, workflow: r.workflow.Name, status: state.String(), seconds: took.Seconds()})
+	s.samples = append(s.samples, sample{
+		at: s.now, kind: runEnded, workflow: r.workflow.Name, status: state.String(), seconds: took.Seconds(),
+	})
 }
 
 func (s *Sandbox) logSystem(r *run, severity, detail string) {
 	s.log(&entry{
-		logID: "workflows.googleapis.com%2Fexecutions_system", resourceType: workflowResource, resource: r.resource, severity: severity,
-		labels: map[string]string{"workflows.googleapis.com/execution_id": r.id, "workflows.googleapis.com/revision_id": r.GetWorkflowRevisionId()},
+		logID:        "workflows.googleapis.com%2Fexecutions_system",
+		resourceType: workflowResource, resource: r.resource, severity: severity,
+		labels: map[string]string{
+			"workflows.googleapis.com/execution_id": r.id,
+			"workflows.googleapis.com/revision_id":  r.GetWorkflowRevisionId(),
+		},
 		payload: `{"@type":"type.googleapis.com/google.cloud.workflows.type.ExecutionsSystemLog","activityTime":"` +
 			s.now.Format(time.RFC3339) + `","state":"` + r.GetState().String() + `",` + detail + `}`,
 	})
@@ -187,7 +196,10 @@ func (s *Sandbox) logSystem(r *run, severity, detail string) {
 
 func (s *Sandbox) logText(r *run, severity, text string) {
 	if s.recent() {
-		s.log(&entry{logID: "Workflows", resourceType: workflowResource, resource: r.resource, labels: r.labels, severity: severity, text: text})
+		s.log(&entry{
+			logID: "Workflows", resourceType: workflowResource, resource: r.resource, labels: r.labels,
+			severity: severity, text: text,
+		})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -14,10 +15,11 @@ import (
 
 const (
 	startRetries  = 5
+	jobTimedOut   = "The configured timeout was reached"
 	connectorWait = 1800 * time.Second
 )
 
-// stageRun is one stage of one run, being played.
+// stageRun is one stage of one run, as it is played.
 type stageRun struct {
 	*Sandbox
 	run      *run
@@ -27,7 +29,8 @@ type stageRun struct {
 	started  time.Time
 	timeout  time.Duration
 	block    *workflowexecutions.StepEntry
-	// execution is Cloud Run's name for the job, once it is launched.
+	timedOut bool
+	// execution is Cloud Run's name for the job, once it has started.
 	execution string
 }
 
@@ -56,24 +59,27 @@ func (s *Sandbox) startStage(r *run, index int) {
 		s.put(r.object(w.Done), `{"status":"completed"}`)
 	}
 	if index == len(w.Stages) {
-		r.at("done")
+		r.enterStep("done")
 		s.succeed(r, w.OnSuccess)
 		return
 	}
 	t := &stageRun{Sandbox: s, run: r, stage: &w.Stages[index], index: index, started: s.now}
-	if t.timeout = r.timeoutOf(t.stage); r.scenario.Stage == index {
+	t.timeout = r.timeoutOf(t.stage)
+	if r.scenario.Stage == index {
 		t.scenario = r.scenario
 	}
-	r.at(t.stage.Step)
+	r.enterStep(t.stage.Step)
 	s.logText(r, "INFO", "Launching "+t.stage.Job)
 	if !t.stage.Submits {
-		t.report("start", "STARTED", false)
+		t.report("start", "STARTED")
 	}
-	t.block = s.addStep(r, &workflowexecutions.StepEntry{Step: t.stage.Step, StepType: "STEP_TRY_RETRY_EXCEPT", State: "STATE_IN_PROGRESS"}, 0)
+	t.block = s.addStep(r, &workflowexecutions.StepEntry{
+		Step: t.stage.Step, StepType: "STEP_TRY_RETRY_EXCEPT", State: "STATE_IN_PROGRESS",
+	}, 0)
 	t.attempt(0)
 }
 
-// attempt tries the launch. Workflows retries 429 and 503, but not 403.
+// attempt tries to start the job. Workflows retries 429 and 503, but not 403.
 func (t *stageRun) attempt(retry int) {
 	code := t.scenario.StartError
 	if t.run.launched && t.faults.runThrottled {
@@ -82,14 +88,18 @@ func (t *stageRun) attempt(retry int) {
 	step := &workflowexecutions.StepEntry{Step: t.stage.Step, StepType: "STEP_TRY", State: "STATE_SUCCEEDED"}
 	if retry > 0 {
 		step.StepType = "STEP_RETRY"
-		step.StepEntryMetadata = &workflowexecutions.StepEntryMetadata{ProgressType: "PROGRESS_TYPE_RETRY", ProgressNumber: int64(retry)}
+		step.StepEntryMetadata = &workflowexecutions.StepEntryMetadata{
+			ProgressType: "PROGRESS_TYPE_RETRY", ProgressNumber: int64(retry),
+		}
 	}
-	if t.addStep(t.run, step, t.block.EntryId); code == 0 || t.stage.Build {
+	t.addStep(t.run, step, t.block.EntryId)
+	if code == 0 || t.stage.Build {
 		t.block.State = "STATE_SUCCEEDED"
 		t.work()
 		return
 	}
-	payload := fmt.Sprintf(`{"code":%d,"message":"HTTP server responded with error code %[1]d","tags":["HttpError"],"body":{"error":{"code":%[1]d,"message":%q}}}`, code, http.StatusText(code))
+	payload := fmt.Sprintf(`{"code":%d,"message":"HTTP server responded with error code %[1]d","tags":["HttpError"],`+
+		`"body":{"error":{"code":%[1]d,"message":%q}}}`, code, http.StatusText(code))
 	step.State, step.Exception = "STATE_FAILED", &workflowexecutions.Exception{Payload: payload}
 	if code != http.StatusForbidden && retry < startRetries {
 		t.then(t.run, t.run.paced(time.Second<<retry), func() { t.attempt(retry + 1) })
@@ -102,13 +112,15 @@ func (t *stageRun) exhaust(payload string) {
 	message := gjson.Get(payload, "message").Str
 	t.block.State = "STATE_SUCCEEDED" // a caught failure leaves the block so
 	if t.stage.Maintenance {
-		t.report("complete", "FAILED", false)
+		t.report("complete", "FAILED")
 	} else if !t.stage.Unlogged {
 		t.emit("ERROR", jobEvent{Metric: "job_retry_exhausted", RetryMax: startRetries, Error: message})
-		t.samples = append(t.samples, sample{at: t.now, kind: exhaustion, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene})
+		t.samples = append(t.samples, sample{
+			at: t.now, kind: exhaustion, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene,
+		})
 	}
 	if t.stage.CompletesAfterExhaustion {
-		t.report("complete", "FAILED", false)
+		t.report("complete", "FAILED")
 	}
 	t.clearOutputs()
 	t.markFailed("job_start_failed", message)
@@ -135,18 +147,20 @@ func (t *stageRun) work() {
 		}
 	}
 	if t.scenario.Outlives {
-		t.then(t.run, connectorWait, func() { t.exhaust(`{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`) })
+		const gaveUp = `{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`
+		t.then(t.run, connectorWait, func() { t.exhaust(gaveUp) })
 	}
-	timedOut, ended := takes > limit, false
+	ended := false
 	end := func(problem string) {
 		if ended {
 			return
 		}
-		if ended = true; job != nil {
+		ended = true
+		if job != nil {
 			t.endCloudExecution(job, problem)
 		}
 		if !t.run.over() {
-			t.conclude(problem, timedOut && problem != jobCancelled)
+			t.conclude(problem)
 		}
 	}
 	if job != nil {
@@ -155,8 +169,8 @@ func (t *stageRun) work() {
 	}
 	t.after(min(takes, limit), func() {
 		switch {
-		case timedOut:
-			end("The configured timeout was reached")
+		case takes > limit:
+			end(jobTimedOut)
 		case t.scenario.Fails:
 			end("The container exited with exit code 1")
 		default:
@@ -165,16 +179,17 @@ func (t *stageRun) work() {
 	})
 }
 
-func (t *stageRun) conclude(problem string, timedOut bool) {
+func (t *stageRun) conclude(problem string) {
 	r, w := t.run, t.run.workflow
 	switch {
 	case t.stage.NoCompletion:
 	case problem != "":
-		t.report("complete", "FAILED", timedOut)
+		t.timedOut = problem == jobTimedOut
+		t.report("complete", "FAILED")
 	case t.stage.Submits:
-		t.report("complete", "SUBMITTED", false)
+		t.report("complete", "SUBMITTED")
 	default:
-		t.report("complete", "SUCCEEDED", false)
+		t.report("complete", "SUCCEEDED")
 	}
 	if problem != "" {
 		t.logText(r, "ERROR", t.stage.Job+" failed: "+problem)
@@ -187,12 +202,13 @@ func (t *stageRun) conclude(problem string, timedOut bool) {
 		case w.OnFailure != "":
 			t.succeed(r, w.OnFailure)
 		default:
-			t.fail(r, executionspb.Execution_FAILED, `{"message":`+quote(fmt.Sprintf("%s failed for scene %s: %s", t.stage.Job, r.scene, problem))+`}`)
+			message := fmt.Sprintf("%s failed for scene %s: %s", t.stage.Job, r.scene, problem)
+			t.fail(r, executionspb.Execution_FAILED, `{"message":`+quote(message)+`}`)
 		}
 	})
 }
 
-func (t *stageRun) report(event, status string, timedOut bool) {
+func (t *stageRun) report(event, status string) {
 	if t.stage.Unlogged {
 		return
 	}
@@ -201,7 +217,7 @@ func (t *stageRun) report(event, status string, timedOut bool) {
 		severity = "ERROR"
 	}
 	if t.stage.Maintenance {
-		if timedOut {
+		if t.timedOut {
 			event = "timeout"
 		} else if status == "FAILED" {
 			event = "failed"
@@ -209,35 +225,45 @@ func (t *stageRun) report(event, status string, timedOut bool) {
 		t.emit(severity, jobEvent{Metric: "maintenance_job", Event: event})
 		return
 	}
-	timedOut = timedOut || took >= t.timeout
+	ratio := took.Seconds() / t.timeout.Seconds()
+	timedOut := t.timedOut || took >= t.timeout
 	e := jobEvent{
-		Metric: "job_invocation", Event: event, Status: status, Tier: t.run.get("bundle_tier").Str, Start: t.started.Format(time.RFC3339Nano),
-		Timeout: t.timeout.Seconds(), Duration: new(took.Seconds()), Ratio: new(took.Seconds() / t.timeout.Seconds()), TimedOut: &timedOut,
+		Metric: "job_invocation", Event: event, Status: status, Tier: t.run.get("bundle_tier").Str,
+		Start:   t.started.Format(time.RFC3339Nano),
+		Timeout: t.timeout.Seconds(), Duration: new(took.Seconds()), Ratio: new(ratio), TimedOut: &timedOut,
 	}
 	if t.stage.NamesExecution {
-		if e.Execution = t.execution; event == "start" {
+		e.Execution = t.execution
+		if event == "start" {
 			e.Status, e.Ratio = "", nil
 		}
 	}
 	t.emit(severity, e)
 	t.samples = append(t.samples, sample{
 		at: t.now, kind: invocation, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene,
-		event: event, status: e.Status, seconds: took.Seconds(), ratio: took.Seconds() / t.timeout.Seconds(), timedOut: timedOut,
+		event: event, status: e.Status, seconds: took.Seconds(), ratio: ratio, timedOut: timedOut,
 	})
 }
 
 func (t *stageRun) emit(severity string, e jobEvent) {
 	e.Workflow, e.Job, e.Scene = t.run.workflow.Name, t.stage.Job, t.run.scene
-	payload, _ := json.Marshal(e) // finite numbers and strings cannot fail
-	t.log(&entry{logID: "Workflows", resourceType: workflowResource, resource: t.run.resource, labels: t.run.labels, severity: severity, payload: string(payload)})
+	payload, err := json.Marshal(e)
+	if err != nil {
+		slog.Debug("the sandbox could not log a job event", "job", e.Job, "error", err)
+		return
+	}
+	t.log(&entry{
+		logID: "Workflows", resourceType: workflowResource, resource: t.run.resource, labels: t.run.labels,
+		severity: severity, payload: string(payload),
+	})
 }
 
-// clearOutputs is the written policy's clean-up after a failed launch.
+// clearOutputs is the written policy's clean-up after a job failed to start.
 func (t *stageRun) clearOutputs() {
 	if t.stage.Outputs != "" {
 		folder := t.run.object(t.stage.Outputs + "/")
 		for _, name := range t.objectNames(folder.bucket, folder.name) {
-			delete(t.objects, objectKey{folder.bucket, name})
+			delete(t.objects, objectKey{bucket: folder.bucket, name: name})
 		}
 	}
 }
@@ -248,7 +274,8 @@ func (t *stageRun) markFailed(code, message string) {
 	}
 	if t.stage.Outputs != "" {
 		t.put(t.run.object(t.stage.Outputs+"/.failed"), fmt.Sprintf(
-			`{"scene_id":%s,"job_name":%q,"status":"failed","timestamp":%q,"error":{"code":%q,"message":%q},"context":{"workflow_execution_id":%q,"attempt_number":1}}`,
+			`{"scene_id":%s,"job_name":%q,"status":"failed","timestamp":%q,"error":{"code":%q,"message":%q},`+
+				`"context":{"workflow_execution_id":%q,"attempt_number":1}}`,
 			quote(t.run.scene), t.stage.Job, t.now.Format(time.RFC3339), code, message, t.run.id))
 	}
 }

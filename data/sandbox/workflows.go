@@ -72,7 +72,9 @@ func (s *Sandbox) runNamed(name string) (*run, error) {
 	return nil, cmp.Or(err, notFound(name))
 }
 
-func (s workflowsServer) ListWorkflows(_ context.Context, request *workflowspb.ListWorkflowsRequest) (*workflowspb.ListWorkflowsResponse, error) {
+func (s workflowsServer) ListWorkflows(
+	_ context.Context, request *workflowspb.ListWorkflowsRequest,
+) (*workflowspb.ListWorkflowsResponse, error) {
 	parts, err := segments(request.GetParent(), "projects", "locations")
 	if err != nil {
 		return nil, err
@@ -80,14 +82,18 @@ func (s workflowsServer) ListWorkflows(_ context.Context, request *workflowspb.L
 	var all []*workflowspb.Workflow
 	for _, w := range s.fleet.Workflows {
 		if w.location == parts[1] {
-			all = append(all, &workflowspb.Workflow{Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE})
+			all = append(all, &workflowspb.Workflow{
+				Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE,
+			})
 		}
 	}
 	page, next, err := pageOf(all, rpcPaging(request, request.GetParent(), pageSizes{usual: 500, most: 1000}))
 	return &workflowspb.ListWorkflowsResponse{Workflows: page, NextPageToken: next}, err
 }
 
-func (s workflowsServer) GetWorkflow(_ context.Context, request *workflowspb.GetWorkflowRequest) (*workflowspb.Workflow, error) {
+func (s workflowsServer) GetWorkflow(
+	_ context.Context, request *workflowspb.GetWorkflowRequest,
+) (*workflowspb.Workflow, error) {
 	w, err := s.workflowNamed(request.GetName())
 	if err != nil {
 		return nil, err
@@ -116,8 +122,8 @@ func (r *run) field(name string) (string, bool) {
 	return value, ok
 }
 
-func (r *run) view(full bool) *executionspb.Execution {
-	if full {
+func (r *run) view(view executionspb.ExecutionView) *executionspb.Execution {
+	if view != executionspb.ExecutionView_BASIC {
 		return proto.CloneOf(r.Execution)
 	}
 	return &executionspb.Execution{
@@ -126,12 +132,15 @@ func (r *run) view(full bool) *executionspb.Execution {
 	}
 }
 
-func (s executionsServer) ListExecutions(_ context.Context, request *executionspb.ListExecutionsRequest) (*executionspb.ListExecutionsResponse, error) {
+func (s executionsServer) ListExecutions(
+	_ context.Context, request *executionspb.ListExecutionsRequest,
+) (*executionspb.ListExecutionsResponse, error) {
 	w, err := s.workflowNamed(request.GetParent())
 	if err != nil {
 		return nil, err
 	}
-	selection, err := filter.Parse(request.GetFilter(), "executionId", "state", "startTime", "endTime", "workflowRevisionId", "labels.")
+	selection, err := filter.Parse(request.GetFilter(),
+		"executionId", "state", "startTime", "endTime", "workflowRevisionId", "labels.")
 	if request.GetOrderBy() != "" || s.faults.noOR && strings.Contains(request.GetFilter(), " OR ") {
 		err = errors.New("the filter or order is not supported")
 	}
@@ -145,7 +154,8 @@ func (s executionsServer) ListExecutions(_ context.Context, request *executionsp
 		}
 	}
 	full := request.GetView() == executionspb.ExecutionView_FULL
-	p := rpcPaging(request, fmt.Sprint(request.GetParent(), request.GetFilter(), full), pageSizes{usual: 100, most: 1000})
+	query := fmt.Sprint(request.GetParent(), request.GetFilter(), full)
+	p := rpcPaging(request, query, pageSizes{usual: 100, most: 1000})
 	if full {
 		p.most = 100
 	}
@@ -155,20 +165,24 @@ func (s executionsServer) ListExecutions(_ context.Context, request *executionsp
 	page, next, err := pageOf(matching, p)
 	reply := &executionspb.ListExecutionsResponse{NextPageToken: next}
 	for _, r := range page {
-		reply.Executions = append(reply.Executions, r.view(full))
+		reply.Executions = append(reply.Executions, r.view(cmp.Or(request.GetView(), executionspb.ExecutionView_BASIC)))
 	}
 	return reply, err
 }
 
-func (s executionsServer) GetExecution(_ context.Context, request *executionspb.GetExecutionRequest) (*executionspb.Execution, error) {
+func (s executionsServer) GetExecution(
+	_ context.Context, request *executionspb.GetExecutionRequest,
+) (*executionspb.Execution, error) {
 	r, err := s.runNamed(request.GetName())
 	if err != nil {
 		return nil, err
 	}
-	return r.view(request.GetView() != executionspb.ExecutionView_BASIC), nil
+	return r.view(request.GetView()), nil
 }
 
-func (s executionsServer) CreateExecution(_ context.Context, request *executionspb.CreateExecutionRequest) (*executionspb.Execution, error) {
+func (s executionsServer) CreateExecution(
+	_ context.Context, request *executionspb.CreateExecutionRequest,
+) (*executionspb.Execution, error) {
 	w, err := s.workflowNamed(request.GetParent())
 	if err != nil {
 		return nil, err
@@ -194,7 +208,7 @@ func (s executionsServer) CreateExecution(_ context.Context, request *executions
 	}
 	switch s.faults.launch {
 	case "":
-		return create().view(true), nil
+		return create().view(executionspb.ExecutionView_FULL), nil
 	case "lose-reply":
 		create()
 	case "commit-late":
@@ -203,7 +217,9 @@ func (s executionsServer) CreateExecution(_ context.Context, request *executions
 	return nil, status.Error(codes.Unavailable, "The connection was lost")
 }
 
-func (s executionsServer) CancelExecution(_ context.Context, request *executionspb.CancelExecutionRequest) (*executionspb.Execution, error) {
+func (s executionsServer) CancelExecution(
+	_ context.Context, request *executionspb.CancelExecutionRequest,
+) (*executionspb.Execution, error) {
 	r, err := s.runNamed(request.GetName())
 	if err != nil {
 		return nil, err
@@ -212,5 +228,5 @@ func (s executionsServer) CancelExecution(_ context.Context, request *executions
 		return nil, status.Error(codes.FailedPrecondition, "The execution has already ended")
 	}
 	s.cancel(r)
-	return r.view(true), nil
+	return r.view(executionspb.ExecutionView_FULL), nil
 }
