@@ -36,7 +36,8 @@ func sameValue(want, got gjson.Result) bool {
 func hasExpectedRows(t *testing.T, listing string, r result) {
 	t.Helper()
 	want, got := gjson.ParseBytes(caseFile(t, "expected-"+listing+".json")).Array(), gjson.Parse(r.stdout).Array()
-	story.Equal(t, listing+" status and rows "+r.stderr, fmt.Sprint(r.status, len(got)), fmt.Sprint(0, len(want)))
+	story.Equal(t, listing+"'s exit status, with "+r.stderr, r.status, 0)
+	story.Equal(t, listing+"'s rows", len(got), len(want))
 	for _, row := range want {
 		if !slices.ContainsFunc(got, func(other gjson.Result) bool {
 			for key, value := range row.Map() {
@@ -70,7 +71,7 @@ func TestNightShiftsExhaustionsFallIntoFourCategories(t *testing.T) {
 	for _, category := range gjson.Get(headroom(t, append(caseFiles, "triage")...).stdout, `#(kind=="retry_exhausted")#.category`).Array() {
 		categories = append(categories, category.Str)
 	}
-	story.Equal(t, "categories", fmt.Sprint(slices.Sorted(slices.Values(categories))), "[may_be_running non_retryable retryable unknown]")
+	story.Equal(t, "categories", strings.Join(slices.Sorted(slices.Values(categories)), " "), "may_be_running non_retryable retryable unknown")
 }
 
 // The expected figures come from the case's own answers, not from Headroom's jobs.
@@ -105,12 +106,17 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 		"rollback " + id("warehouse_010"), "ack retry_spike", "override arena-export 20m --job arena-export-job",
 	} {
 		args := strings.Fields(strings.Replace(action, "override 8h", "override "+id("loft_002")+" 8h", 1) + " --yes -o json --endpoint " + d.Box.Address)
-		for flag, want := range map[string]string{"--read-only": "1 refused", "--dry-run": "0 planned"} {
-			home := t.TempDir()
-			r := invoke(t, &app{}, home, append(args, flag)...)
-			story.Equal(t, action+" "+flag, fmt.Sprint(r.status, " ", gjson.Get(r.stdout, "0.status").Str), want)
+		for _, c := range []struct {
+			flag, status string
+			exit         int
+		}{{flag: "--read-only", status: "refused", exit: 1}, {flag: "--dry-run", status: "planned", exit: 0}} {
+			home, what := t.TempDir(), action+" "+c.flag
+			r := invoke(t, &app{}, home, append(args, c.flag)...)
+			story.Equal(t, what+": exit status", r.status, c.exit)
+			story.Equal(t, what+": status", gjson.Get(r.stdout, "0.status").Str, c.status)
 			written, err := os.ReadDir(home)
-			story.Equal(t, "files written", fmt.Sprint(len(written), err), "0 <nil>")
+			story.Must(t, err)
+			story.Equal(t, what+": files written", len(written), 0)
 		}
 	}
 	story.Equal(t, "writes", d.Box.Writes(), 0)
@@ -118,16 +124,13 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 
 func TestAQuestionNamesTheProjectAndDefaultsToNo(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
-	for _, c := range []struct{ answer, want string }{{"\n", "1 0"}, {"", "1 0"}, {"Y\n", "0 1"}} {
-		r := invoke(t, &app{interactive: true, stdin: strings.NewReader(c.answer)}, t.TempDir(), "retry", d.Scene("garage_007").ShortID(), "--endpoint", d.Box.Address)
-		story.Equal(t, "status and launches", fmt.Sprint(r.status, d.Box.Calls()["executions/CreateExecution"]), c.want)
+	for _, c := range []struct {
+		answer         string
+		exit, launches int
+	}{{answer: "\n", exit: 1}, {answer: "", exit: 1}, {answer: "Y\n", launches: 1}} {
+		r := invoke(t, &app{canAsk: true, stdin: strings.NewReader(c.answer)}, t.TempDir(), "retry", d.Scene("garage_007").ShortID(), "--endpoint", d.Box.Address)
+		story.Equal(t, "exit status", r.status, c.exit)
+		story.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], c.launches)
 		story.Equal(t, "the question", strings.Contains(r.stderr, "Retry, in demo-project? [y/N]"), true)
-	}
-}
-
-func TestTextFromLogsStaysText(t *testing.T) {
-	story.Equal(t, "Markdown", markdown("[a](http://x) <b> *c* _d_ kitchen_014 | `e`\n# f"), `\[a\](http\://x) &lt;b&gt; \*c\* \_d\_ kitchen_014 \| \`+"`e\\`"+` \# f`)
-	for cell, want := range map[string]string{`"=1+1"`: "'=1+1", `" @x"`: "' @x", `"a\u001bb"`: "a\ufffdb", `-5`: "-5", `null`: ""} {
-		story.Equal(t, "CSV", csvCell(gjson.Parse(cell)), want)
 	}
 }

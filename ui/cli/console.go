@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"runtime"
 
@@ -12,48 +14,77 @@ import (
 	"golang.org/x/term"
 
 	"headroom/ui"
+	"headroom/ui/cli/internal/backend"
+	"headroom/ui/cli/internal/config"
 )
 
-func (a *app) console(ctx context.Context, filter string) error {
+func showConsole(ctx context.Context, a *app, filter string) error {
 	if _, err := parseFilter(filter); err != nil {
 		return err
 	}
-	c, err := a.connect(ctx, needs{follow: true, alerts: true, lines: true, writes: true, console: true, onPanic: terminalRestorer()})
+	settings, err := a.settings()
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	needs := backend.Options{Follow: true, Alerts: true, LogLines: true, Writes: true, OnPanic: terminalRestorer()}
+	b, err := a.open(ctx, settings, needs)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
 	options := ui.Options{
-		Source: c.source, Operator: c.operator, Project: c.project, Locations: c.locations,
-		Filter: filter, UTC: a.utc, Reveal: a.reveal, Getenv: a.getenv,
+		Source:    b.Source,
+		Watcher:   b.Watcher,
+		Operator:  b.Operator,
+		Project:   b.Project,
+		Locations: b.Locations,
+		Badge:     badge(settings),
+		Filter:    filter,
+		UTC:       a.flags.UTC,
+		Reveal:    a.flags.Reveal,
+		Getenv:    a.env,
 	}
-	switch {
-	case a.demo:
-		options.Badge = "DEMO"
-	case a.endpoint != "":
-		options.Badge = "SANDBOX"
-	case c.feed == nil:
-		options.Badge = "EXPORT"
-	}
-	// Without a desktop, xdg-open would start a text browser over the console.
-	desktop := runtime.GOOS != "linux" || a.getenv("DISPLAY")+a.getenv("WAYLAND_DISPLAY") != ""
-	if desktop && a.getenv("SSH_CONNECTION") == "" {
+	if hasDesktop(a.env) {
 		browser.Stdout, browser.Stderr = io.Discard, io.Discard
 		options.Browse, options.Copy = browser.OpenURL, clipboard.WriteAll
 	}
 	return ui.Run(ctx, options)
 }
 
+func badge(settings config.Settings) string {
+	switch {
+	case settings.Demo:
+		return "DEMO"
+	case settings.Endpoint != "":
+		return "SANDBOX"
+	case len(settings.Files) > 0:
+		return "EXPORT"
+	}
+	return ""
+}
+
+// hasDesktop matters because without one, xdg-open would start a text browser
+// over the console.
+func hasDesktop(env config.Environment) bool {
+	if env("SSH_CONNECTION") != "" {
+		return false
+	}
+	return runtime.GOOS != "linux" || env("DISPLAY") != "" || env("WAYLAND_DISPLAY") != ""
+}
+
 // terminalRestorer undoes the console's modes after a panic that Bubble Tea
 // cannot see, because it is on a goroutine of ours.
 func terminalRestorer() func() {
 	descriptor := int(os.Stdout.Fd())
-	state, err := term.GetState(descriptor)
+	state, stateErr := term.GetState(descriptor)
 	return func() {
-		_, _ = os.Stdout.WriteString(ansi.KittyKeyboard(0, 1) + ansi.ResetModifyOtherKeys + ansi.ResetStyle + ansi.ResetMode(
-			ansi.ModeMouseButtonEvent, ansi.ModeMouseExtSgr, ansi.ModeBracketedPaste, ansi.ModeAltScreenSaveCursor) + ansi.ShowCursor)
-		if err == nil {
-			_ = term.Restore(descriptor, state)
+		keyboard := ansi.KittyKeyboard(0, 1) + ansi.ResetModifyOtherKeys
+		modes := ansi.ResetMode(
+			ansi.ModeMouseButtonEvent, ansi.ModeMouseExtSgr, ansi.ModeBracketedPaste, ansi.ModeAltScreenSaveCursor)
+		_, err := os.Stdout.WriteString(keyboard + ansi.ResetStyle + modes + ansi.ShowCursor)
+		if stateErr == nil {
+			err = errors.Join(err, term.Restore(descriptor, state))
 		}
+		slog.Error("the terminal was restored after a panic", "error", errors.Join(stateErr, err))
 	}
 }

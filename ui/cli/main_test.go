@@ -14,12 +14,17 @@ import (
 	"headroom/data/sandbox"
 	"headroom/testdata/rig"
 	"headroom/testdata/story"
+	"headroom/ui/cli/internal/output"
 )
 
 const nightShift = "../../testdata/night-shift/"
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"headroom": func() { os.Exit(Main()) }, "headroom-panics": panicUnderTheConsole})
+	testscript.Main(m, map[string]func(){
+		"headroom":        func() { os.Exit(Main()) },
+		"headroom-panics": panicUnderTheConsole,
+		"headroom-logs":   logUnderTheConsole,
+	})
 }
 
 // missingCredentials stops the search for credentials at its first step, so
@@ -75,12 +80,13 @@ func invoke(t *testing.T, a *app, home string, args ...string) result {
 	t.Helper()
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", missingCredentials(home))
 	var stdout, stderr bytes.Buffer
-	a.stdout, a.stderr = &stdout, &stderr
-	a.getenv = func(name string) string { return map[string]string{"HOME": home}[name] }
+	a.out = &output.Printer{Stdout: &stdout, Stderr: &stderr}
+	a.env = func(name string) string { return map[string]string{"HOME": home}[name] }
 	if a.stdin == nil {
 		a.stdin = strings.NewReader("")
 	}
-	return result{a.run(t.Context(), args), stdout.String(), stderr.String()}
+	code := run(t.Context(), args, a)
+	return result{status: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 
 func headroom(t *testing.T, args ...string) result {

@@ -16,6 +16,7 @@ import (
 	"headroom/data/sandbox"
 	"headroom/testdata/rig"
 	"headroom/testdata/story"
+	"headroom/ui/cli/internal/output"
 )
 
 var (
@@ -65,9 +66,9 @@ func runDocumented(t *testing.T, home, endpoint, line string) {
 	command := exec.CommandContext(t.Context(), "sh", "-c", line)
 	command.Dir = home
 	command.Env = isolatedEnvironment(home)
-	output, _ := command.CombinedOutput()
+	printed, _ := command.CombinedOutput()
 	if got := fmt.Sprint(command.ProcessState.ExitCode()); got != cmp.Or(want, "0") {
-		t.Errorf("%s: exit status %s\n%s", line, got, output)
+		t.Errorf("%s: exit status %s\n%s", line, got, printed)
 	}
 }
 
@@ -80,5 +81,5 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 			visit(child)
 		}
 	}
-	visit(new(app).rootCommand())
+	visit(rootCommand(&app{out: &output.Printer{}}))
 }

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +15,10 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/policy"
+	"headroom/ui/cli/internal/backend"
+	"headroom/ui/cli/internal/config"
+	"headroom/ui/cli/internal/confirm"
+	"headroom/ui/cli/internal/status"
 )
 
 type overrideFlags struct {
@@ -25,57 +27,70 @@ type overrideFlags struct {
 	revert    bool
 }
 
-func (a *app) overrideCommand() *cobra.Command {
-	var f overrideFlags
+func overrideCommand(a *app) *cobra.Command {
+	var flags overrideFlags
 	command := &cobra.Command{
-		Use: "override RUN|PIPELINE DURATION", Short: "Relaunch with another timeout, or change a Cloud Run job's own", Args: arguments(1, 2),
-		Long: "With a RUN, relaunch it with the timeout set where its pipeline reads one. With a PIPELINE and\n" +
-			"--data, submit a new run. With a PIPELINE and --job, change that Cloud Run job's own timeout.\nA DURATION is 45m, 1h30m or bare seconds.",
+		Use:   "override RUN|PIPELINE DURATION",
+		Short: "Relaunch with another timeout, or change a Cloud Run job's own",
+		Long: `With a RUN, relaunch it with the timeout set where its pipeline reads one. With a PIPELINE and
+--data, submit a new run. With a PIPELINE and --job, change that Cloud Run job's own timeout.
+A DURATION is 45m, 1h30m or bare seconds.`,
 		Example: `  headroom override a6cecc1b 8h --cancel --wait
   headroom override upsell-features-pipeline 1h --data @argument.json
   headroom override usd-assembly-pipeline 45m --job replicator-job
   headroom override usd-assembly-pipeline --revert --job replicator-job`,
-		ValidArgsFunction: a.completePipelines,
+		Args:              arguments(1, 2),
+		ValidArgsFunction: completePipelines(a),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := flags.parse(command, args[1:], a.stdin); err != nil {
+				return err
+			}
+			ctx := command.Context()
+			return a.act(ctx, flags.Flags, backend.Options{}, func(s *session, dialog *confirm.Dialog) error {
+				plan, err := flags.plan(ctx, s, args[0])
+				if err != nil {
+					return err
+				}
+				return dialog.CarryOut(ctx, plan)
+			})
+		},
 	}
-	f.add(command)
-	command.Flags().StringVar(&f.data, "data", "", "the argument of a manual submission: `JSON`, @FILE, or @- for standard input")
-	command.Flags().StringVar(&f.job, "job", "", "the Cloud Run job whose own timeout to change")
-	command.Flags().BoolVar(&f.revert, "revert", false, "with --job, restore the original timeout")
-	command.Flags().StringVar(&f.request.Stage, "stage", "", "the stage whose timeout it is (default: the one that ran out)")
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		switch manual := a.changed("data"); {
-		case manual && f.job != "":
-			return usage(errors.New("--data submits a run and --job changes a job: choose one"))
-		case f.revert && (f.job == "" || len(args) > 1):
-			return usage(errors.New("--revert goes with --job, in place of the DURATION"))
-		case !f.revert && len(args) < 2:
-			return usage(fmt.Errorf("the DURATION is missing: %s", command.UseLine()))
-		case manual:
-			if f.request.Argument, err = a.readArgument(f.data); err != nil {
-				return err
-			}
-		}
-		if !f.revert {
-			if f.request.Timeout, err = timeoutArgument(args[1]); err != nil {
-				return err
-			}
-		}
-		ctx := command.Context()
-		return a.acting(ctx, &f.consentFlags, f.wait, func(c *connection) error {
-			plan, err := c.planOverride(ctx, &f, args[0])
-			if err != nil {
-				return err
-			}
-			return c.carryOut(ctx, &f.consentFlags, plan)
-		})
-	}
+	flags.register(command)
+	set := command.Flags()
+	set.StringVar(&flags.data, "data", "", "the argument of a manual submission: `JSON`, @FILE, or @- for standard input")
+	set.StringVar(&flags.job, "job", "", "the Cloud Run job whose own timeout to change")
+	set.BoolVar(&flags.revert, "revert", false, "with --job, restore the original timeout")
+	set.StringVar(&flags.request.Stage, "stage", "", "the stage whose timeout it is (default: the one that ran out)")
 	return command
 }
 
-// timeoutArgument tells what is no duration from one that is refused.
-func timeoutArgument(text string) (time.Duration, error) {
+// parse fills the request from the flags and the DURATION, if one is given.
+func (f *overrideFlags) parse(command *cobra.Command, duration []string, stdin io.Reader) (err error) {
+	submits := command.Flags().Changed("data")
+	switch {
+	case submits && f.job != "":
+		return status.Usagef("--data submits a run and --job changes a job: choose one")
+	case f.revert && (f.job == "" || len(duration) > 0):
+		return status.Usagef("--revert goes with --job, in place of the DURATION")
+	case f.revert:
+		return nil
+	case len(duration) == 0:
+		return status.Usagef("the DURATION is missing: %s", command.UseLine())
+	}
+	if submits {
+		f.request.Argument, err = readArgument(f.data, stdin)
+		if err != nil {
+			return err
+		}
+	}
+	f.request.Timeout, err = parseTimeout(duration[0])
+	return err
+}
+
+// parseTimeout tells what is no duration from one that is refused.
+func parseTimeout(text string) (time.Duration, error) {
 	if _, err := policy.ParseDuration(text); err != nil {
-		return 0, usage(err)
+		return 0, status.Usage(err)
 	}
 	timeout, err := policy.ParseTimeout(text)
 	if err != nil {
@@ -84,77 +99,54 @@ func timeoutArgument(text string) (time.Duration, error) {
 	return timeout, nil
 }
 
-func (a *app) readArgument(value string) (_ data.Argument, err error) {
-	content := []byte(value)
-	if path, isFile := strings.CutPrefix(value, "@"); path == "-" {
-		content, err = io.ReadAll(io.LimitReader(a.stdin, policy.MaxFileSize+1))
-	} else if isFile {
-		content, err = readSmall(path)
-	}
+func readArgument(value string, stdin io.Reader) (data.Argument, error) {
+	content, err := contentOf(value, stdin)
 	if err != nil {
 		return "", fmt.Errorf("--data: %w", err)
 	}
 	content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	argument := data.Argument(strings.TrimSpace(string(content)))
 	if err != nil || !strings.HasPrefix(string(argument), "{") || !argument.Valid() {
-		return "", usage(errors.New(`--data must be one JSON object of at most 1 MiB, as in '{"bundle_tier": "pro"}', or @FILE`))
+		return "", status.Usagef(`--data must be one JSON object of at most 1 MiB, as in '{"bundle_tier": "pro"}', or @FILE`)
 	}
 	return argument, nil
 }
 
-func (c *connection) planOverride(ctx context.Context, f *overrideFlags, subject string) (*actions.Plan, error) {
-	request := f.request
-	ref, notDeployed := c.workflow(subject)
-	var err error
+// contentOf reads @FILE or @-, and takes anything else as it is.
+func contentOf(value string, stdin io.Reader) ([]byte, error) {
+	path, isFile := strings.CutPrefix(value, "@")
 	switch {
-	case f.job != "":
-		if err = notDeployed; err == nil {
-			return c.operator.PlanJobOverride(ctx, actions.JobOverride{Workflow: ref, Job: f.job, Timeout: request.Timeout}), nil
-		}
-	case request.Argument != "":
-		request.Workflow, err = ref, notDeployed
-	default:
-		if request.Run, err = c.find(ctx, subject); err != nil && slices.ContainsFunc(c.policy.Pipelines, func(p policy.Pipeline) bool { return p.Name == ref.Name }) {
-			err = usage(fmt.Errorf("%s is a pipeline, not a run: add --data to submit a run, or --job to change a job", subject))
-		}
+	case path == "-":
+		return config.ReadSmall(stdin)
+	case isFile:
+		return config.ReadSmallFile(path)
 	}
+	return []byte(value), nil
+}
+
+func (f *overrideFlags) plan(ctx context.Context, s *session, subject string) (*actions.Plan, error) {
+	if f.job == "" && f.request.Argument == "" {
+		return f.planRelaunch(ctx, s, subject)
+	}
+	workflow, err := s.FindWorkflow(subject)
 	if err != nil {
 		return nil, err
 	}
-	return c.operator.PlanLaunch(ctx, request), nil
+	if f.job != "" {
+		return s.Operator.PlanJobOverride(ctx, actions.JobOverride{Workflow: workflow, Job: f.job, Timeout: f.request.Timeout}), nil
+	}
+	f.request.Workflow = workflow
+	return s.Operator.PlanLaunch(ctx, f.request), nil
 }
 
-// pipelineName lets the common suffix of a name be left out.
-func pipelineName(given string, names []string) (string, error) {
-	for _, name := range []string{given, given + "-pipeline"} {
-		if slices.Contains(names, name) {
-			return name, nil
-		}
+func (f *overrideFlags) planRelaunch(ctx context.Context, s *session, reference string) (*actions.Plan, error) {
+	run, err := s.FindRun(ctx, reference)
+	if err == nil {
+		f.request.Run = run
+		return s.Operator.PlanLaunch(ctx, f.request), nil
 	}
-	return "", fmt.Errorf("there is no pipeline %q: %s", given, policy.Suggest(given, names))
-}
-
-// workflow finds a deployed workflow by name.
-func (c *connection) workflow(given string) (data.WorkflowRef, error) {
-	view := c.feed.View()
-	if len(view.Workflows) == 0 && len(c.locations) == 1 { // listing them needs a role that launching does not
-		return data.WorkflowRef{Location: c.locations[0], Name: given}, nil
+	if _, unknown := backend.PipelineName(reference, pipelineNames(s.Policy)); unknown == nil {
+		return nil, status.Usagef("%s is a pipeline, not a run: add --data to submit a run, or --job to change a job", reference)
 	}
-	var names, locations []string
-	for _, workflow := range view.Workflows {
-		names = append(names, workflow.Name)
-	}
-	name, err := pipelineName(given, names)
-	if err != nil {
-		return data.WorkflowRef{}, err
-	}
-	for _, workflow := range view.Workflows {
-		if workflow.Name == name {
-			locations = append(locations, workflow.Location)
-		}
-	}
-	if len(locations) > 1 {
-		return data.WorkflowRef{}, fmt.Errorf("%s is deployed in %s: choose one with --location", name, strings.Join(locations, " and "))
-	}
-	return data.WorkflowRef{Location: locations[0], Name: name}, nil
+	return nil, err
 }

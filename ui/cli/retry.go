@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,75 +11,87 @@ import (
 	"headroom/alerts"
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/ui/internal/present"
-	"headroom/ui/internal/text"
+	"headroom/ui/cli/internal/backend"
+	"headroom/ui/cli/internal/confirm"
+	"headroom/ui/cli/internal/status"
 )
 
 // launchFlags are those of retry and override.
 type launchFlags struct {
-	consentFlags
+	confirm.Flags
 	request actions.Launch
 }
 
-func (f *launchFlags) add(command *cobra.Command) {
-	f.consentFlags.add(command)
-	command.Flags().BoolVar(&f.wait, "wait", false, "follow the new run until it shows what happened")
-	command.Flags().BoolVar(&f.request.Reprocess, "reprocess", false, "set the pipeline's force field, such as force_reprocess")
-	command.Flags().BoolVar(&f.request.CancelFirst, "cancel", false, "if the run is active, cancel it and its Cloud Run job first")
+func (f *launchFlags) register(command *cobra.Command) {
+	set := command.Flags()
+	f.Register(set)
+	set.BoolVar(&f.Wait, "wait", false, "follow the new run until it shows what happened")
+	set.BoolVar(&f.request.Reprocess, "reprocess", false, "set the pipeline's force field, such as force_reprocess")
+	set.BoolVar(&f.request.CancelFirst, "cancel", false, "if the run is active, cancel it and its jobs first")
 }
 
-func (a *app) retryCommand() *cobra.Command {
-	var f launchFlags
-	var filterText string
-	var parallel int
+type retryFlags struct {
+	launchFlags
+	filter   string
+	parallel int
+}
+
+func retryCommand(a *app) *cobra.Command {
+	var flags retryFlags
 	command := &cobra.Command{
-		Use: "retry RUN...", Short: "Launch a new run with the same argument", Args: arguments(0, math.MaxInt),
-		Long:    "Launch a new run with the same argument. Several runs, or --filter, make a batch, which goes\nout in waves and never launches a run that has been retried before.",
-		Example: "  headroom retry a6cecc1b --wait\n  headroom retry --filter 'is:broken category:retryable' --dry-run",
-	}
-	f.add(command)
-	addFilter(command, &filterText)
-	command.Flags().IntVar(&parallel, "parallel", 0, "width of a batch's first wave; 1 is serial (default 4)")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		filter, err := parseFilter(filterText)
-		switch {
-		case err != nil:
-			return err
-		case (len(args) == 0) == filter.Empty():
-			return usage(errors.New("name the runs to retry, or give --filter, but not both"))
-		case f.request.CancelFirst && len(args) != 1:
-			return usage(errors.New("--cancel takes one run at a time, since it stops work in progress"))
-		case a.changed("parallel") && parallel < 1:
-			return usage(errors.New("--parallel must be at least 1"))
-		}
-		ctx := command.Context()
-		return a.acting(ctx, &f.consentFlags, f.wait || len(args) != 1, func(c *connection) error {
-			requests, err := c.launchesOf(ctx, args, filter, f.request)
-			if err != nil {
-				return err
-			} else if len(args) > 0 && len(requests) == 1 {
-				return c.carryOut(ctx, &f.consentFlags, c.operator.PlanLaunch(ctx, requests[0]))
+		Use:   "retry RUN...",
+		Short: "Launch a new run with the same argument",
+		Long: `Launch a new run with the same argument. Several runs, or --filter, make a batch, which goes
+out in waves and never launches a run that has been retried before.`,
+		Example: `  headroom retry a6cecc1b --wait
+  headroom retry --filter 'is:broken category:retryable' --dry-run`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(command *cobra.Command, references []string) error {
+			if command.Flags().Changed("parallel") && flags.parallel < 1 {
+				return status.Usagef("--parallel must be at least 1")
 			}
-			return c.carryOutBatch(ctx, &f.consentFlags, c.operator.PlanBatch(ctx, requests), cmp.Or(parallel, c.policy.Actions.Parallel))
-		})
+			return retry(command.Context(), a, flags, references)
+		},
 	}
+	flags.register(command)
+	addFilter(command, &flags.filter)
+	command.Flags().IntVar(&flags.parallel, "parallel", 0, "width of a batch's first wave; 1 is serial (default 4)")
 	return command
 }
 
-// launchesOf resolves every reference first, so that a typo launches nothing.
-func (c *connection) launchesOf(ctx context.Context, references []string, filter alerts.Filter, like actions.Launch) (requests []actions.Launch, err error) {
-	var runs []*data.Run
-	if look := c.look(); len(references) == 0 {
-		board := alerts.NewBoard(look.Snapshot, alerts.Layout{Key: alerts.ByAge, Reversed: true})
-		for _, row := range board.Select(filter, false, look.Now).At(look.Now, nil).All() {
-			runs = append(runs, row.Run)
-		}
-		if len(runs) == 0 && len(look.Gaps(look.Now)) > 0 {
-			return nil, errors.New("no run matches the filter, but the board is incomplete")
-		}
+func retry(ctx context.Context, a *app, flags retryFlags, references []string) error {
+	filter, err := parseFilter(flags.filter)
+	byName, byFilter := len(references) > 0, !filter.Empty()
+	switch {
+	case err != nil:
+		return err
+	case byName == byFilter:
+		return status.Usagef("name the runs to retry, or give --filter, but not both")
+	case flags.request.CancelFirst && len(references) != 1:
+		return status.Usagef("--cancel takes one run at a time, since it stops work in progress")
 	}
+	// A batch follows its runs to choose each wave's width.
+	options := backend.Options{Follow: len(references) != 1}
+	return a.act(ctx, flags.Flags, options, func(s *session, dialog *confirm.Dialog) error {
+		runs, err := namedRuns(ctx, s, references)
+		if byFilter {
+			runs, err = matchingRuns(s, filter)
+		}
+		if err != nil {
+			return err
+		}
+		requests := retriesOf(runs, flags.request)
+		if byName && len(requests) == 1 {
+			return dialog.CarryOut(ctx, s.Operator.PlanLaunch(ctx, requests[0]))
+		}
+		return dialog.CarryOutBatch(ctx, s.Operator.PlanBatch(ctx, requests), cmp.Or(flags.parallel, s.Policy.Actions.Parallel))
+	})
+}
+
+// namedRuns resolves every reference first, so that a typo launches nothing.
+func namedRuns(ctx context.Context, s *session, references []string) (runs []*data.Run, err error) {
 	for _, reference := range references {
-		run, err := c.find(ctx, reference)
+		run, err := s.FindRun(ctx, reference)
 		if err != nil {
 			return nil, err
 		}
@@ -89,38 +99,24 @@ func (c *connection) launchesOf(ctx context.Context, references []string, filter
 			runs = append(runs, run)
 		}
 	}
-	for _, like.Run = range runs {
-		requests = append(requests, like)
-	}
-	return requests, nil
+	return runs, nil
 }
 
-func (c *connection) carryOutBatch(ctx context.Context, f *consentFlags, batch *actions.Batch, parallel int) error {
-	if err := c.present(f, "Retry "+text.Count(len(batch.Plans), "run"), c.look().Batch(batch, f.Force, 0)); err != nil {
-		return err
+// matchingRuns lists the oldest first.
+func matchingRuns(s *session, filter alerts.Filter) (runs []*data.Run, err error) {
+	for _, row := range selectRows(s, alerts.Layout{Key: alerts.ByAge, Reversed: true}, filter) {
+		runs = append(runs, row.Run)
 	}
-	var result actions.Result
-	held := true
-	if ready := batch.Ready(f.Force); ready > 0 {
-		result, held = c.hold(ctx, f, fmt.Sprintf("Retry %s", text.Count(ready, "run")))
+	if len(runs) == 0 && len(s.look.Gaps(s.look.Now)) > 0 {
+		return nil, errors.New("no run matches the filter, but the board is incomplete")
 	}
-	attempts := make([]attempt, len(batch.Plans))
-	for i, plan := range batch.Plans {
-		attempts[i] = attempt{plan, actions.Outcome{Result: result}}
-		if why := plan.Obstacle(f.Force); why != "" {
-			attempts[i].Result = actions.Result{Status: data.StatusRefused, Detail: why}
-		}
+	return runs, nil
+}
+
+func retriesOf(runs []*data.Run, request actions.Launch) (requests []actions.Launch) {
+	for _, run := range runs {
+		request.Run = run
+		requests = append(requests, request)
 	}
-	if !held {
-		outcomes, stopped := c.operator.RunBatch(ctx, batch, actions.BatchOptions{
-			Consent: f.Consent, Parallel: parallel, Wait: f.wait, Report: func(p actions.Progress) { c.app.note(present.Progress(p)) },
-		})
-		for i := range outcomes {
-			attempts[i].Outcome = outcomes[i]
-		}
-		if stopped != "" {
-			c.app.warn(stopped)
-		}
-	}
-	return c.printResults(f, attempts)
+	return requests
 }

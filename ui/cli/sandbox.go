@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net"
 	"time"
@@ -10,46 +10,67 @@ import (
 
 	"headroom/data/gcp"
 	"headroom/data/sandbox"
+	"headroom/ui/cli/internal/status"
 )
 
-func (a *app) sandboxCommand() *cobra.Command {
-	var listen string
-	var faultsFor time.Duration
-	var options sandbox.Options
+type sandboxFlags struct {
+	listen    string
+	faults    []string
+	faultsFor time.Duration
+}
+
+func sandboxCommand(a *app) *cobra.Command {
+	var flags sandboxFlags
 	command := &cobra.Command{
-		Use: "sandbox", Short: "Serve the sandbox, for --endpoint", Args: arguments(0, 0),
-		Long:    "Serve a small Google Cloud on a loopback port until interrupted. The first line of output is\nits address. The faults are:\n\n" + sandbox.FaultHelp,
-		Example: "  headroom sandbox --listen 127.0.0.1:8787\n  headroom sandbox --fault deny=logging --fault-for 1m",
+		Use:   "sandbox",
+		Short: "Serve the sandbox, for --endpoint",
+		Long: `Serve a small Google Cloud on a loopback port until interrupted. The first line of output is
+its address. The faults are:
+
+` + sandbox.FaultHelp,
+		Example: `  headroom sandbox --listen 127.0.0.1:8787
+  headroom sandbox --fault deny=logging --fault-for 1m`,
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return serveSandbox(command.Context(), a, flags) },
 	}
-	command.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "loopback `HOST:PORT` to serve on; port 0 takes a free one")
-	command.Flags().StringArrayVar(&options.Faults, "fault", nil, "switch a fault on; repeats")
-	command.Flags().DurationVar(&faultsFor, "fault-for", 0, "switch the faults off after this long")
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		address, err := gcp.CheckEndpoint(listen)
-		if err != nil {
-			return usage(fmt.Errorf("--listen: %w", err))
-		} else if len(a.from) > 0 || a.endpoint != "" {
-			return usage(errors.New("the sandbox plays its own fleet, so it takes neither --from nor --endpoint"))
-		}
-		listener, err := new(net.ListenConfig).Listen(command.Context(), "tcp", address)
-		if err != nil {
-			return fmt.Errorf("%w; choose another port, or 0 for a free one", err)
-		}
-		options.Seed = a.seed
-		box, err := sandbox.Start(listener, options)
-		if err != nil {
-			return usage(err)
-		}
-		defer box.Close()
-		if _, err := fmt.Fprintln(a.stdout, listener.Addr()); err != nil {
-			return err
-		}
-		a.note("Try `headroom --endpoint " + listener.Addr().String() + "`; ctrl+c stops the sandbox.")
-		if faultsFor > 0 {
-			defer time.AfterFunc(faultsFor, func() { _ = box.SetFaults() }).Stop()
-		}
-		<-command.Context().Done()
-		return nil
-	}
+	set := command.Flags()
+	set.StringVar(&flags.listen, "listen", "127.0.0.1:0", "loopback `HOST:PORT` to serve on; port 0 takes a free one")
+	set.StringArrayVar(&flags.faults, "fault", nil, "switch a fault on; repeats")
+	set.DurationVar(&flags.faultsFor, "fault-for", 0, "switch the faults off after this long")
 	return command
+}
+
+func serveSandbox(ctx context.Context, a *app, flags sandboxFlags) error {
+	address, err := gcp.CheckEndpoint(flags.listen)
+	if err != nil {
+		return status.Usagef("--listen: %w", err)
+	}
+	if a.flags.FromFiles() || a.flags.Endpoint != "" {
+		return status.Usagef("the sandbox plays its own fleet, so it takes neither --from nor --endpoint")
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w; choose another port, or 0 for a free one", err)
+	}
+	box, err := sandbox.Start(listener, sandbox.Options{Seed: a.flags.Seed, Faults: flags.faults})
+	if err != nil {
+		return status.Usage(err)
+	}
+	defer box.Close()
+	if err := a.out.Line(listener.Addr().String()); err != nil {
+		return err
+	}
+	a.out.Note("Try `headroom --endpoint " + listener.Addr().String() + "`; ctrl+c stops the sandbox.")
+
+	var faultsEnd <-chan time.Time
+	if flags.faultsFor > 0 {
+		faultsEnd = time.After(flags.faultsFor)
+	}
+	select {
+	case <-faultsEnd:
+		err = box.SetFaults()
+		<-ctx.Done()
+	case <-ctx.Done():
+	}
+	return err
 }

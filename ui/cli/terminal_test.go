@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"log"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -44,6 +46,34 @@ func panicUnderTheConsole() {
 	feed := live.Start(ctx, &faultyCloud{Client: client}, p, live.Options{Locations: []string{rig.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()})
 	time.AfterFunc(2*time.Second, feed.Refresh)
 	_ = ui.Run(ctx, ui.Options{Source: feed, Badge: "DEMO"})
+}
+
+// logUnderTheConsole has a library write to Go's log package all the while.
+func logUnderTheConsole() {
+	time.AfterFunc(time.Second, func() {
+		for range time.Tick(10 * time.Millisecond) {
+			log.Print("a library's complaint")
+		}
+	})
+	os.Exit(Main())
+}
+
+func TestALibrarysLogGoesToTheDebugLogAndNeverToTheScreen(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "debug.log")
+	quiet, debugged := rig.NewTerminal(t, 100, 30), rig.NewTerminal(t, 100, 30)
+	first := onTerminal(t, quiet, "TZ=UTC", "headroom-logs", "--demo")
+	quiet.See("DEMO")
+	second := onTerminal(t, debugged, "TZ=UTC", "headroom-logs", "--demo", "--debug-log", path)
+	debugged.See("DEMO")
+	rig.Eventually(t, func() string {
+		written, _ := os.ReadFile(path)
+		return rig.Unless(strings.Count(string(written), "complaint") > 20, "the debug log lacks the library's lines")
+	})
+	for screen, command := range map[*rig.Terminal]*exec.Cmd{quiet: first, debugged: second} {
+		screen.Press("q")
+		story.Must(t, command.Wait())
+		story.Equal(t, "the complaint is on screen", strings.Contains(screen.Raw(), "complaint"), false)
+	}
 }
 
 // onTerminal starts a program from an empty folder with an empty home.

@@ -4,48 +4,27 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/alerts"
-	"headroom/ui/internal/present"
+	"headroom/ui/cli/internal/backend"
+	"headroom/ui/cli/internal/output"
+	"headroom/ui/cli/internal/record"
 )
 
-type triageRecord struct {
-	Workflow *string  `json:"workflow"`
-	Job      *string  `json:"job"`
-	Kind     string   `json:"kind"`
-	Category string   `json:"category"`
-	Cause    string   `json:"cause"`
-	Count    int      `json:"count"`
-	Runs     []string `json:"execution_ids"`
-	Advice   string   `json:"advice"`
-	Mended   int      `json:"mended"`
-	First    *string  `json:"first_time"`
-	Last     *string  `json:"last_time"`
-	Scenes   []string `json:"scenes"`
-}
-
-func newTriageRecord(g *alerts.Group) triageRecord {
-	ids := []string{}
-	for _, run := range g.Runs(false) {
-		ids = append(ids, run.ID)
-	}
-	return triageRecord{
-		orNull(g.Workflow), orNull(g.Job), string(g.Kind), string(g.Category), g.Cause, len(g.Members), ids, g.Advice,
-		g.Mended, instant(g.First()), instant(g.Last()), g.Scenes(),
-	}
-}
-
-func (a *app) triageCommand() *cobra.Command {
+func triageCommand(a *app) *cobra.Command {
 	var filterText string
 	command := &cobra.Command{
-		Use: "triage", Short: "Group failures by pipeline, job and cause, with advice", Args: arguments(0, 0),
+		Use:     "triage",
+		Short:   "Group failures by pipeline, job and cause, with advice",
 		Example: "  headroom triage --demo --since 2h",
+		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			filter, err := parseFilter(filterText)
 			if err != nil {
 				return err
 			}
-			return a.listing(command.Context(), needs{}, func(_ *connection, look *present.Look) error {
-				columns := append(look.TriageColumns(), plain("ADVICE", func(g *alerts.Group) string { return g.Advice }))
-				return emit(a, alerts.Triage(look.Snapshot, filter, look.Now), columns, newTriageRecord)
+			return a.list(command.Context(), backend.Options{}, func(s *session) error {
+				advice := output.Column("ADVICE", func(g *alerts.Group) string { return g.Advice })
+				groups := alerts.Triage(s.look.Snapshot, filter, s.look.Now)
+				return output.List(a.out, groups, append(s.look.TriageColumns(), advice), record.NewGroup)
 			})
 		},
 	}

@@ -10,9 +10,9 @@ import (
 // zonedTime is a date, a time of day with or without seconds, and a zone.
 var zonedTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[T ]+(\d\d:\d\d)(:\d\d(?:\.\d+)?)? *([A-Z]{1,5}|[+-][\d:]+)$`)
 
-// ParseTime reads a time with a zone: in RFC 3339, or as Headroom prints it. An
+// parseTime reads a time with a zone: in RFC 3339, or as Headroom prints it. An
 // abbreviation such as IST is ambiguous, so it must be UTC or the local zone's.
-func ParseTime(text string, local *time.Location) (time.Time, error) {
+func parseTime(text string, local *time.Location) (time.Time, error) {
 	notATime := fmt.Errorf("%q is not a time with a zone, such as 2026-03-10T03:12:00Z", text)
 	parts := zonedTime.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {

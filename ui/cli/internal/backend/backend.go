@@ -1,0 +1,162 @@
+// Package backend opens a source with its watcher and its operator. It needs no
+// screen, and a process may open and close any number of them.
+package backend
+
+import (
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"headroom/alerts/watch"
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/data/export"
+	"headroom/data/live"
+	"headroom/ui/cli/internal/config"
+	"headroom/ui/internal/memory"
+)
+
+// Source is a board, live or from files, and the evidence behind it.
+type Source interface {
+	watch.Source
+	Refresh()
+	Logs(ctx context.Context, run *data.Run) (data.Lines, error)
+	FollowLogs(ctx context.Context, run *data.Run, from data.Lines) <-chan []data.Entry
+	Markers(ctx context.Context, run *data.Run) ([]data.Marker, error)
+	Launches(ctx context.Context, run *data.Run) ([]data.Launch, error)
+	Metrics(ctx context.Context, window time.Duration) (data.Metrics, error)
+	AlertConditions(ctx context.Context) ([]data.AlertCondition, error)
+}
+
+// Options says what the caller needs of a backend.
+type Options struct {
+	// Follow keeps the board current; without it each source is read once.
+	Follow bool
+	// Alerts also reads what only alerts need.
+	Alerts bool
+	// LogLines keeps the text of the entries in files.
+	LogLines bool
+	// Writes allows actions, unless the settings are read-only.
+	Writes bool
+	// Stdin is read for the file "-".
+	Stdin io.Reader
+	// Clock replaces this machine's.
+	Clock func() time.Time
+	// OnPanic runs before a panic in the background ends the process.
+	OnPanic func()
+}
+
+// Backend is an open source of data.
+type Backend struct {
+	config.Settings
+	Source  Source
+	Watcher *watch.Watcher
+	// Operator is nil for files, which cannot be acted on.
+	Operator *actions.Operator
+	// Skipped names the damaged records of files.
+	Skipped []string
+
+	feed    *live.Feed
+	closers []func()
+}
+
+// Open reads files whole. A project goes on loading in the background; see
+// AwaitLoaded. Close must be called.
+func Open(ctx context.Context, settings config.Settings, options Options) (*Backend, error) {
+	b := &Backend{Settings: settings}
+	open := b.openProject
+	if len(settings.Files) > 0 {
+		open = b.openFiles
+	}
+	if err := open(ctx, options); err != nil {
+		return nil, err
+	}
+	b.Watcher = watch.New(b.Source)
+	if options.Follow && b.Live() && !b.Operator.ReadOnly {
+		b.closers = append(b.closers, b.keepResultsCorrect(ctx))
+	}
+	return b, nil
+}
+
+func (b *Backend) openFiles(ctx context.Context, options Options) error {
+	memory.FavourSpeed(b.Env)
+	archive, err := export.Read(ctx, b.Policy, b.Files, export.Options{
+		At:        b.At,
+		Since:     b.Window,
+		Locations: b.Locations,
+		KeepLines: options.LogLines,
+		Stdin:     options.Stdin,
+	})
+	if err != nil {
+		return err
+	}
+	b.Source, b.Skipped = archive, archive.Warnings
+	return nil
+}
+
+func (b *Backend) openProject(ctx context.Context, options Options) error {
+	cloud, err := Dial(ctx, b.Settings, options)
+	if err != nil {
+		return err
+	}
+	b.feed = live.Start(ctx, cloud.Client, b.Policy, live.Options{
+		Locations: b.Locations,
+		Window:    b.Window,
+		Follow:    options.Follow,
+		Alerts:    options.Alerts,
+		OnPanic:   options.OnPanic,
+	})
+	b.closers = append(b.closers, cloud.Close, b.feed.Stop)
+	b.Source = b.feed
+	b.Operator = &actions.Operator{
+		Cloud:    cloud.Client,
+		Board:    b.feed,
+		Journal:  journalOf(b.Settings),
+		Policy:   b.Policy,
+		Project:  b.Project,
+		Who:      operatorName(b.Settings, cloud.Identity(ctx).Account),
+		ReadOnly: b.ReadOnly || !options.Writes,
+	}
+	return nil
+}
+
+// Close ends everything that Open began.
+func (b *Backend) Close() {
+	for _, release := range slices.Backward(b.closers) {
+		release()
+	}
+	b.closers = nil
+}
+
+// Live reports whether the source is a project, and not files.
+func (b *Backend) Live() bool { return b.feed != nil }
+
+// AwaitLoaded waits until every source has been read, or has failed, once. It
+// reports the view every few seconds meanwhile.
+func (b *Backend) AwaitLoaded(ctx context.Context, report func(data.View)) error {
+	const reportEvery = 5 * time.Second
+	if !b.Live() {
+		return nil
+	}
+	ticks := time.Tick(reportEvery)
+	for {
+		select {
+		case <-b.feed.Loaded():
+			return ctx.Err()
+		case <-ticks:
+			report(b.feed.View())
+			if b.waitsForQuota() {
+				return nil
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// waitsForQuota reports whether all that is left is a wait that may never end.
+func (b *Backend) waitsForQuota() bool {
+	view := b.feed.View()
+	return b.feed.Follow && !view.Runs.Loading && data.IsFault(view.Logs.Err, data.Throttled)
+}

@@ -1,0 +1,92 @@
+package backend_test
+
+import (
+	"context"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"headroom/alerts"
+	"headroom/alerts/watch"
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+	"headroom/ui/cli/internal/backend"
+	"headroom/ui/cli/internal/config"
+)
+
+func settingsFor(t *testing.T, p *policy.Policy) config.Settings {
+	home := t.TempDir()
+	return config.Settings{
+		Project:   sandbox.Project,
+		Locations: []string{rig.Location},
+		Window:    time.Hour,
+		Seed:      1,
+		Policy:    p,
+		Env:       func(name string) string { return map[string]string{"HOME": home}[name] },
+	}
+}
+
+func awaitOpened(t *testing.T, b *backend.Backend, kind alerts.Kind) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for update := range b.Watcher.Subscribe(ctx) {
+		for _, change := range update.Changes {
+			if change.Event == watch.Opened && change.Alert.Kind == kind {
+				return
+			}
+		}
+	}
+	t.Fatalf("no %s alert opened", kind)
+}
+
+func TestABackendGivesAlertsEachTimeItIsOpened(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	settings := settingsFor(t, policy.Builtin())
+	settings.Demo = true
+	for range 2 {
+		b, err := backend.Open(t.Context(), settings, backend.Options{Follow: true, Alerts: true, Writes: true})
+		story.Must(t, err)
+		awaitOpened(t, b, alerts.RetrySpike)
+		b.Close()
+	}
+}
+
+func TestABackendImportsNoConsole(t *testing.T) {
+	imports, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	story.Must(t, err)
+	for path := range strings.FieldsSeq(string(imports)) {
+		if path == "headroom/ui" || strings.HasPrefix(path, "charm.land/") {
+			t.Errorf("it imports %s", path)
+		}
+	}
+}
+
+func TestAFollowingBackendJournalsAFailureThatComesAfterTheResult(t *testing.T) {
+	box := rig.Serve(t, sandbox.Options{History: time.Hour, LaunchTakes: time.Second, Faults: []string{rig.FastQuota, "run-429"}})
+	settings := settingsFor(t, story.Policy(t, rig.Fast))
+	settings.Endpoint = box.Address
+	b, err := backend.Open(t.Context(), settings, backend.Options{Follow: true, Writes: true})
+	story.Must(t, err)
+	defer b.Close()
+	story.Must(t, b.AwaitLoaded(t.Context(), func(data.View) {}))
+
+	workflow, err := b.FindWorkflow("arena-export")
+	story.Must(t, err)
+	request := actions.Launch{Workflow: workflow, Argument: `{"data":{"bucket":"demo-scenes","name":"scenes/new/x"}}`}
+	result := b.Operator.Apply(t.Context(), b.Operator.PlanLaunch(t.Context(), request), actions.Consent{})
+	story.Equal(t, "status", result.Status, data.StatusLaunched)
+	rig.Eventually(t, func() string {
+		contents, err := b.Operator.Journal.Read()
+		story.Must(t, err)
+		onDisk := contents.Records[0].Result
+		return rig.Unless(strings.Contains(onDisk, "failed: "), "the journal still says "+onDisk)
+	})
+}

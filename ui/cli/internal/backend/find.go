@@ -1,0 +1,60 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"headroom/data"
+	"headroom/policy"
+)
+
+// FindRun resolves a reference to a run.
+func (b *Backend) FindRun(ctx context.Context, reference string) (run *data.Run, err error) {
+	if b.Live() {
+		run, err = b.feed.Find(ctx, reference)
+	} else {
+		run, err = b.Source.View().Find(reference)
+	}
+	gaps := b.Source.View().Gaps(b.Source.Now())
+	if errors.Is(err, data.ErrNoSuchRun) && len(gaps) > 0 {
+		return nil, fmt.Errorf("%w\n%s", err, gaps[0])
+	}
+	return run, err
+}
+
+// FindWorkflow finds a deployed workflow by name.
+func (b *Backend) FindWorkflow(given string) (data.WorkflowRef, error) {
+	deployed := b.Source.View().Workflows
+	if len(deployed) == 0 && len(b.Locations) == 1 { // listing them needs a role that launching does not
+		return data.WorkflowRef{Location: b.Locations[0], Name: given}, nil
+	}
+	var names []string
+	locations := map[string][]string{}
+	for _, workflow := range deployed {
+		names = append(names, workflow.Name)
+		locations[workflow.Name] = append(locations[workflow.Name], workflow.Location)
+	}
+	name, err := PipelineName(given, names)
+	if err != nil {
+		return data.WorkflowRef{}, err
+	}
+	if len(locations[name]) > 1 {
+		return data.WorkflowRef{}, fmt.Errorf("%s is deployed in %s: choose one with --location",
+			name, strings.Join(locations[name], " and "))
+	}
+	return data.WorkflowRef{Location: locations[name][0], Name: name}, nil
+}
+
+// PipelineName picks one of some names, whose common suffix may be left out.
+func PipelineName(given string, names []string) (string, error) {
+	given = strings.TrimSpace(given)
+	for _, name := range []string{given, given + "-pipeline"} {
+		if slices.Contains(names, name) {
+			return name, nil
+		}
+	}
+	return "", fmt.Errorf("there is no pipeline %q: %s", given, policy.Suggest(given, names))
+}

@@ -1,0 +1,133 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+
+	"headroom/policy"
+)
+
+const (
+	fileVersion  = 1
+	contextShape = "a context has project, locations: [a, b], policy: [a, b], read_only: true or false, " +
+		"and impersonate_service_account"
+)
+
+// file is the config file.
+type file struct {
+	Version  int                     `yaml:"version"`
+	Default  string                  `yaml:"default_context"`
+	Contexts map[string]namedContext `yaml:"contexts"`
+}
+
+type namedContext struct {
+	Project     string   `yaml:"project"`
+	Locations   []string `yaml:"locations"`
+	Policy      []string `yaml:"policy"`
+	ReadOnly    bool     `yaml:"read_only"`
+	Impersonate string   `yaml:"impersonate_service_account"`
+}
+
+// Contexts names the config file's contexts.
+func Contexts(env Environment) ([]string, error) {
+	f, err := readFile(env.configPath())
+	return f.contextNames(), err
+}
+
+func (f file) contextNames() []string { return slices.Sorted(maps.Keys(f.Contexts)) }
+
+func readFile(path string) (file, error) {
+	var f file
+	content, err := ReadSmallFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f, nil
+	}
+	if err != nil {
+		return f, fmt.Errorf("cannot read the config file: %w", err)
+	}
+	documents, err := policy.ParseYAML(path, content)
+	if err != nil {
+		return f, err
+	}
+	for _, document := range documents {
+		if err := f.decode(path, document); err != nil {
+			return f, err
+		}
+	}
+	for name, c := range f.Contexts {
+		if c.Project != "" && !projectID.MatchString(c.Project) {
+			return f, fmt.Errorf("%s: context %s: %q is not a project id", path, name, c.Project)
+		}
+	}
+	return f, nil
+}
+
+func (f *file) decode(path string, document ast.Node) (err error) {
+	defer func() {
+		if recover() != nil { // the decoder panics on some tags
+			err = fmt.Errorf("%s: cannot be read; %s", path, contextShape)
+		}
+	}()
+	var header struct{ Version int }
+	if yaml.NodeToValue(document, &header) == nil && header.Version > fileVersion {
+		return fmt.Errorf("%s has version %d, and this Headroom reads version %d: upgrade it",
+			path, header.Version, fileVersion)
+	}
+	if err := yaml.NodeToValue(document, f, yaml.Strict(), yaml.AllowDuplicateMapKey()); err != nil {
+		return withLine(path, err)
+	}
+	return nil
+}
+
+func withLine(path string, err error) error {
+	located, ok := errors.AsType[yaml.Error](err)
+	if !ok || located.GetToken() == nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	problem := located.GetMessage()
+	if _, wrongType := errors.AsType[*yaml.TypeError](err); wrongType {
+		problem = fmt.Sprintf("%q is the wrong kind of value", located.GetToken().Value)
+	}
+	return fmt.Errorf("%s:%d: %s; %s", path, located.GetToken().Position.Line, problem, contextShape)
+}
+
+// readContext returns the named context, else the file's default, else an empty one.
+func readContext(env Environment, name string) (namedContext, error) {
+	path := env.configPath()
+	f, err := readFile(path)
+	if name == "" {
+		name = f.Default
+	}
+	chosen, known := f.Contexts[name]
+	switch {
+	case err != nil || name == "":
+		return chosen, err
+	case len(f.Contexts) == 0:
+		return chosen, fmt.Errorf("there is no context %q: define it in %s", name, path)
+	case !known:
+		return chosen, fmt.Errorf("%s has no context %q: %s", path, name, policy.Suggest(name, f.contextNames()))
+	}
+	for i, policyPath := range chosen.Policy {
+		chosen.Policy[i] = resolvePath(env, policyPath)
+	}
+	return chosen, nil
+}
+
+// resolvePath takes a path in the config file as relative to that file.
+func resolvePath(env Environment, path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return filepath.Join(env.home(), rest)
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(env.configPath()), path)
+}

@@ -1,0 +1,122 @@
+// Package config works out the settings from the flags, the environment and the
+// config file, in that order of precedence.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"headroom/data/gcp"
+	"headroom/policy"
+)
+
+// Flags are those that every command takes.
+type Flags struct {
+	Project, Endpoint, Context, Impersonate string
+	Locations, From, PolicyFiles, Profiles  []string
+	Output, DebugLog                        string
+	Demo, Reveal, UTC                       bool
+	Seed                                    uint64
+	// Since and At are set by Check, and are zero where the flag was not given.
+	Since time.Duration
+	At    time.Time
+
+	sinceText, atText string
+	readOnly          bool
+	set               *pflag.FlagSet
+}
+
+// Register adds the flags to a set.
+func (f *Flags) Register(set *pflag.FlagSet) {
+	f.set = set
+	set.StringVar(&f.Project, "project", "",
+		"Google Cloud project (default: the environment, the context, then gcloud's)")
+	set.StringSliceVar(&f.Locations, "location", nil,
+		"location of the workflows; repeats (default: WORKFLOW_REGION, the context, then us-central1)")
+	set.StringVar(&f.sinceText, "since", "",
+		"how far back to look, such as 90m or 7d (default: 24h live, everything for files)")
+	set.BoolVar(&f.Demo, "demo", false, "use the built-in sandbox")
+	set.Uint64Var(&f.Seed, "seed", 1, "seed of the sandbox's fleet")
+	set.StringVar(&f.Endpoint, "endpoint", "", "use every service at this loopback `HOST:PORT`, without credentials")
+	set.StringArrayVar(&f.From, "from", nil, "read an exported `FILE` or folder, or - for standard input; repeats")
+	set.StringVar(&f.atText, "at", "", "with --from, show the board as it stood at this `TIME`, which needs a zone")
+	set.StringArrayVar(&f.PolicyFiles, "policy", nil,
+		"lay this `FILE` over the built-in policy; repeats, and later files win")
+	set.StringSliceVar(&f.Profiles, "profile", nil,
+		"apply a recommended adjustment: "+strings.Join(policy.Profiles(), ", "))
+	set.StringVar(&f.Context, "context", "", "use this named context of the config file")
+	set.StringVar(&f.Impersonate, "impersonate-service-account", "", "act as this service account's `EMAIL`")
+	set.BoolVar(&f.readOnly, "read-only", false, "refuse every action")
+	set.BoolVar(&f.Reveal, "reveal", false, "show secrets in arguments, results and errors")
+	set.BoolVar(&f.UTC, "utc", false, "show times in UTC")
+	set.StringVar(&f.DebugLog, "debug-log", "",
+		"append each call, retry and discarded error to this `FILE`, with secrets masked")
+	set.StringVarP(&f.Output, "output", "o", "table", "table, json or csv")
+}
+
+// Given reports whether a flag is on the command line.
+func (f *Flags) Given(name string) bool { return f.set.Changed(name) }
+
+// FromFiles reports whether the source is an export.
+func (f *Flags) FromFiles() bool { return len(f.From) > 0 }
+
+// Check refuses what is wrong before anything is read, and parses the values.
+func (f *Flags) Check() error {
+	if err := f.checkSource(); err != nil {
+		return err
+	}
+	for _, name := range f.Profiles {
+		if _, err := policy.Profile(name); err != nil {
+			return err
+		}
+	}
+	return f.parseValues()
+}
+
+func (f *Flags) checkSource() error {
+	var sources []string
+	if f.Demo {
+		sources = append(sources, "--demo")
+	}
+	for _, name := range []string{"endpoint", "from"} {
+		if f.Given(name) {
+			sources = append(sources, "--"+name)
+		}
+	}
+	switch {
+	case len(sources) > 1:
+		return fmt.Errorf("%s name different sources: choose one", strings.Join(sources, " and "))
+	case f.Demo && f.Given("project"):
+		return errors.New("--demo and --project name different sources: choose one")
+	case f.Given("at") && !f.FromFiles():
+		return errors.New("--at needs --from: a live board is always shown as it stands now")
+	case f.Impersonate != "" && len(sources) > 0:
+		return fmt.Errorf("--impersonate-service-account has no meaning with %s, which uses no credentials", sources[0])
+	}
+	return nil
+}
+
+func (f *Flags) parseValues() error {
+	var endpointErr, sinceErr, atErr error
+	if f.Given("endpoint") {
+		f.Endpoint, endpointErr = gcp.CheckEndpoint(f.Endpoint)
+	}
+	if f.Given("since") {
+		f.Since, sinceErr = policy.ParseTimeout(f.sinceText)
+	}
+	if f.Given("at") {
+		f.At, atErr = parseTime(f.atText, time.Local)
+	}
+	return errors.Join(ofFlag("--endpoint", endpointErr), ofFlag("--since", sinceErr), ofFlag("--at", atErr))
+}
+
+func ofFlag(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", flag, err)
+}

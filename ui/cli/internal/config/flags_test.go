@@ -1,0 +1,20 @@
+package config
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"headroom/testdata/story"
+)
+
+func TestAnEndpointMustBeOnLoopback(t *testing.T) {
+	var flags Flags
+	set := pflag.NewFlagSet("headroom", pflag.ContinueOnError)
+	flags.Register(set)
+	story.Must(t, set.Parse([]string{"--endpoint", "192.0.2.1:443"}))
+	if err := flags.Check(); err == nil || !strings.Contains(err.Error(), "not a loopback address") {
+		t.Errorf("the error is %v", err)
+	}
+}

@@ -1,0 +1,175 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"headroom/data/sandbox"
+	"headroom/policy"
+	"headroom/ui/cli/internal/status"
+)
+
+const (
+	defaultLocation = "us-central1"
+	defaultWindow   = 24 * time.Hour
+)
+
+var (
+	projectID  = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*$`)
+	locationID = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+)
+
+// Settings say which source to open, and how to judge it.
+type Settings struct {
+	// At most one of Demo, Endpoint and Files is set. With none, the source is Google Cloud.
+	Demo     bool
+	Endpoint string
+	Files    []string
+
+	Project, Impersonate string
+	// Locations is empty only for files, where that keeps every location.
+	Locations []string
+	// Window is zero only for files, where that keeps everything.
+	Window   time.Duration
+	At       time.Time
+	Seed     uint64
+	ReadOnly bool
+	Policy   *policy.Policy
+	Env      Environment
+	// Warnings tell of what is allowed, but looks like a slip.
+	Warnings []string
+}
+
+// Load reads the config file and the policy. Call it once, since a policy may
+// come from a pipe.
+func Load(flags *Flags, env Environment) (Settings, error) {
+	chosen, err := chosenContext(flags, env)
+	if err != nil {
+		return Settings{}, err
+	}
+	s := Settings{
+		Demo:     flags.Demo,
+		Endpoint: flags.Endpoint,
+		Files:    flags.From,
+		Window:   flags.Since,
+		At:       flags.At,
+		Seed:     flags.Seed,
+		Env:      env,
+	}
+	s.chooseProject(flags, chosen)
+	if err := s.checkNames(); err != nil {
+		return s, status.Usage(err)
+	}
+	s.ReadOnly, err = isReadOnly(flags, env, chosen)
+	if err != nil {
+		return s, err
+	}
+	policyFiles := firstOf(flags.PolicyFiles, filepath.SplitList(env("HEADROOM_POLICY")), chosen.Policy)
+	s.Policy, err = loadPolicy(env, flags.Profiles, policyFiles)
+	if err != nil {
+		return s, err
+	}
+	s.Warnings = append(s.Warnings, s.Policy.Warnings()...)
+	return s, nil
+}
+
+// chosenContext gives the demo no context unless one is named, so that no
+// setting can spoil it.
+func chosenContext(flags *Flags, env Environment) (namedContext, error) {
+	if flags.Demo && flags.Context == "" {
+		return namedContext{}, nil
+	}
+	return readContext(env, cmp.Or(flags.Context, env("HEADROOM_CONTEXT")))
+}
+
+func (s *Settings) chooseProject(flags *Flags, chosen namedContext) {
+	if flags.FromFiles() { // a file may be of any project
+		s.Project, s.Locations = flags.Project, sortedSet(flags.Locations)
+		return
+	}
+	s.Window = cmp.Or(s.Window, defaultWindow)
+	if s.Demo {
+		s.Project, s.Locations = sandbox.Project, sortedSet(firstOf(flags.Locations, []string{defaultLocation}))
+		return
+	}
+	fromEnvironment := cmp.Or(s.Env("GOOGLE_CLOUD_PROJECT_ID"), s.Env("GOOGLE_CLOUD_PROJECT"))
+	s.Project = cmp.Or(flags.Project, fromEnvironment, chosen.Project)
+	beatsNamedContext := flags.Context != "" && chosen.Project != "" && chosen.Project != s.Project
+	if beatsNamedContext && flags.Project == "" {
+		s.Warnings = append(s.Warnings, fmt.Sprintf(
+			"the environment's project %s beats %s of context %s", s.Project, chosen.Project, flags.Context))
+	}
+	if s.Project == "" {
+		s.Project = s.Env.Gcloud("project")
+	}
+	if s.Endpoint != "" {
+		s.Project = cmp.Or(s.Project, sandbox.Project)
+	} else {
+		s.Impersonate = cmp.Or(flags.Impersonate, chosen.Impersonate)
+	}
+	regions := strings.Fields(strings.ReplaceAll(s.Env("WORKFLOW_REGION"), ",", " "))
+	s.Locations = sortedSet(firstOf(flags.Locations, regions, chosen.Locations, []string{defaultLocation}))
+}
+
+func (s *Settings) checkNames() error {
+	if s.Project != "" && !projectID.MatchString(s.Project) {
+		return fmt.Errorf("%q is not a project id: it has only lower-case letters, digits and hyphens", s.Project)
+	}
+	for _, location := range s.Locations {
+		if !locationID.MatchString(location) {
+			return fmt.Errorf("%q is not a location, such as %s", location, defaultLocation)
+		}
+	}
+	return nil
+}
+
+func isReadOnly(flags *Flags, env Environment, chosen namedContext) (bool, error) {
+	value := env("HEADROOM_READ_ONLY")
+	switch {
+	case flags.Given("read-only"):
+		return flags.readOnly, nil
+	case value == "":
+		return chosen.ReadOnly, nil
+	}
+	readOnly, err := strconv.ParseBool(value)
+	if err != nil {
+		return false, fmt.Errorf("HEADROOM_READ_ONLY is %q: set it to true or false", value)
+	}
+	return readOnly, nil
+}
+
+func loadPolicy(env Environment, profiles, paths []string) (*policy.Policy, error) {
+	var overlays []policy.Overlay
+	for _, name := range profiles {
+		overlay, err := policy.Profile(name)
+		if err != nil {
+			return nil, err
+		}
+		overlays = append(overlays, overlay)
+	}
+	for _, path := range paths {
+		content, err := ReadSmallFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the policy file: %w", err)
+		}
+		overlays = append(overlays, policy.Overlay{Name: path, Text: content})
+	}
+	return policy.Load(env, overlays...)
+}
+
+func firstOf(lists ...[]string) []string {
+	for _, list := range lists {
+		if len(list) > 0 {
+			return list
+		}
+	}
+	return nil
+}
+
+func sortedSet(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

@@ -1,0 +1,100 @@
+// Package output writes results to standard output as a table, JSON or CSV, and
+// everything else to standard error.
+package output
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"headroom/ui/internal/text"
+)
+
+// Format is a value of -o.
+type Format string
+
+// The formats. Only the commands that can print a policy file take YAML.
+const (
+	Table Format = "table"
+	JSON  Format = "json"
+	CSV   Format = "csv"
+	YAML  Format = "yaml"
+)
+
+// Printer is a command's two streams.
+type Printer struct {
+	Stdout, Stderr io.Writer
+	Format         Format
+}
+
+// Note writes progress or advice to standard error.
+func (p *Printer) Note(message string) {
+	for line := range strings.SplitSeq(strings.TrimRight(message, "\n"), "\n") {
+		p.Prompt(line)
+		p.toStderr("\n")
+	}
+}
+
+// Warn writes a warning or an error to standard error.
+func (p *Printer) Warn(message string) { p.Note("headroom: " + message) }
+
+// Prompt writes to standard error, and stays on the line.
+func (p *Printer) Prompt(message string) { p.toStderr(text.Clean(message)) }
+
+func (p *Printer) toStderr(s string) {
+	if _, err := io.WriteString(p.Stderr, s); err != nil {
+		slog.Debug("standard error cannot be written", "error", err)
+	}
+}
+
+// Document writes text that Headroom itself has laid out, such as YAML.
+func (p *Printer) Document(document string) error {
+	_, err := fmt.Fprint(p.Stdout, document)
+	return err
+}
+
+// Line writes one line of plain text.
+func (p *Printer) Line(s string) error { return p.Lines([]text.Line{text.Plain.Of(s)}) }
+
+// Lines writes lines to standard output.
+func (p *Printer) Lines(lines []text.Line) error { return WriteLines(p.Stdout, lines) }
+
+// WriteLines writes lines without their colours.
+func WriteLines(w io.Writer, lines []text.Line) error {
+	var out strings.Builder
+	for _, line := range lines {
+		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// List prints items in the printer's format. The JSON record gives the CSV too.
+func List[T, R any](p *Printer, items []T, columns []text.Column[T], record func(T) R) error {
+	out := bufio.NewWriter(p.Stdout)
+	var err error
+	switch p.Format {
+	case JSON:
+		err = writeArray(out, items, record)
+	case CSV:
+		err = writeCSV(out, items, record)
+	default:
+		text.WriteWhole(out, columns, items)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// Records prints items that are their own records, as JSON or CSV.
+func Records[R any](p *Printer, records []R) error {
+	return List(p, records, nil, func(r R) R { return r })
+}
+
+// Column is a table's column of plain text.
+func Column[T any](title string, value func(T) string) text.Column[T] {
+	return text.Column[T]{Title: title, Cell: func(item T, _ int) text.Line { return text.Plain.Of(value(item)) }}
+}

@@ -1,0 +1,103 @@
+// Package report writes a shift's hand-over in Markdown.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"headroom/alerts"
+	"headroom/alerts/watch"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+)
+
+// Report is what a hand-over is made of.
+type Report struct {
+	Title   string
+	Look    *present.Look
+	Board   watch.Board
+	Records []data.Record
+}
+
+// Markdown writes the hand-over.
+func (r Report) Markdown() string {
+	out := fmt.Sprintf("# Hand-over: %s\n\n%s\n", escape(r.Title), r.summary())
+	if missing := r.missing(); len(missing) > 0 {
+		out += section("This report is incomplete", missing, "")
+	}
+	out += section("Open", r.openAlerts(), "No alert is open.")
+	out += section("What failed, and why", r.failures(), "Nothing failed.")
+	out += section("What was done", r.actions(), "Nobody acted through Headroom.")
+	return out + r.overrides()
+}
+
+func (r Report) summary() string {
+	window := "Everything"
+	if r.Look.Window > 0 {
+		window = "The " + policy.FormatDuration(r.Look.Window)
+	}
+	n := r.Board.Counts
+	return fmt.Sprintf("%s up to %s. %d running, of which %d critical and %d warning; "+
+		"%d failed and %d exhausted are neither recovered nor retried; %d skipped, %d unverified.",
+		window, r.Look.Stamp(r.Look.Now), n.Running, n.Critical, n.Warning, n.Failed, n.Exhausted, n.Skipped, n.Unverified)
+}
+
+func (r Report) missing() (items []string) {
+	for _, spot := range r.Look.BlindSpots(r.Look.Now) {
+		items = append(items, escape(data.Mask(spot.String())))
+	}
+	if note := r.Look.Logs.Note; note != "" {
+		items = append(items, escape(data.Mask(note)))
+	}
+	return items
+}
+
+func (r Report) openAlerts() (items []string) {
+	for _, alert := range r.Board.Open {
+		about := alert.Workflow
+		if alert.Run != nil && !alert.Run.Detached {
+			about += " run " + alert.Run.ID
+		}
+		parts := append(r.Look.Alert(alert), text.Plain.Of(about))
+		items = append(items, fmt.Sprintf("**%s** %s since %s: %s",
+			alert.Level, alert.Kind, r.Look.Clock(alert.Since), escape(text.JoinWith(" · ", parts...).String())))
+	}
+	return items
+}
+
+func (r Report) failures() (items []string) {
+	for _, g := range alerts.Triage(r.Look.Snapshot, alerts.Filter{}, r.Look.Now) {
+		where := escape(strings.TrimSpace(g.Workflow + " " + g.Job))
+		heading := fmt.Sprintf("**%d× %s** in %s (%s, %d recovered), %s to %s: %s",
+			len(g.Members), g.Kind, where, g.Category, g.Mended, r.Look.Clock(g.First()), r.Look.Clock(g.Last()), escape(g.Cause))
+		scenes := escape(cmp.Or(strings.Join(g.Scenes(), ", "), "none"))
+		advice := escape(strings.ReplaceAll(g.Advice, "`", ""))
+		items = append(items, heading+"\n  - Scenes: "+scenes+"\n  - "+advice)
+	}
+	return items
+}
+
+func (r Report) actions() (items []string) {
+	for _, record := range slices.Backward(r.Records) {
+		parts := append([]text.Line{text.Plain.Of(record.Workflow), text.Plain.Of(record.Scene)}, present.Record(record)...)
+		items = append(items, escape(fmt.Sprintf("%s, %s: %s (%s) · %s",
+			r.Look.Clock(record.Time), record.Who, record.Action, present.Status(record), text.JoinWith(" · ", parts...))))
+	}
+	return items
+}
+
+func (r Report) overrides() string {
+	otherwise := "None."
+	if err := r.Look.CloudRun.Err; err != nil {
+		otherwise = "Not known: " + escape(err.Error()) + "."
+	}
+	var items []string
+	for _, override := range r.Look.Overrides() {
+		items = append(items, escape(override))
+	}
+	return section("Overrides that still stand", items, otherwise)
+}
