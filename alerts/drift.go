@@ -51,7 +51,8 @@ func Drifts(view data.View) (all []Drift) {
 				d.Logged, d.Enforced = row.Job.Logged, row.Job.Enforced
 				d.Policy = cmp.Or(d.Policy, row.Job.PolicyTimeout)
 			}
-			if job, defined := view.CloudJob(location, stage.Job); defined && !stage.PassesTimeout && !stage.CloudBuild {
+			if job, defined := view.CloudJob(location, stage.Job); defined && !stage.PassesTimeout &&
+				!stage.CloudBuild {
 				d.applyCloudJob(job)
 			}
 			d.compareTimeouts()

@@ -64,7 +64,8 @@ func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
 	d.Box.Break("deny=run/")
 	result := d.Apply(t.Context(), d.PlanCancel(t.Context(), d.Scene(trainingActive), true), yes)
 	story.Equal(t, "the status when the job cannot be seen", result.Status, data.StatusUncertain)
-	story.Equal(t, "it says that the job may still be running", strings.Contains(result.Detail, "may still be running"), true)
+	story.Equal(t, "it says that the job may still be running",
+		strings.Contains(result.Detail, "may still be running"), true)
 }
 
 func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {

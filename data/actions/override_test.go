@@ -29,7 +29,8 @@ func TestAnOverrideReplaysTheRestAndIsConfirmedByCloudRun(t *testing.T) {
 }
 
 func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
-	for fault, want := range map[string]actions.Finding{"duplicates": actions.Ignored, "deny=run/": actions.Unconfirmed} {
+	for fault, want := range map[string]actions.Finding{"duplicates": actions.Ignored,
+		"deny=run/": actions.Unconfirmed} {
 		d := rig.NewDesk(t, quick)
 		d.Box.Break(fault)
 		plan := override(t, d, upsellFailed, time.Hour)
@@ -94,7 +95,8 @@ func TestAJobOverrideIsDoneOnlyOnceCloudRunHasAppliedIt(t *testing.T) {
 	} {
 		d := rig.NewDesk(t, slow)
 		d.Box.Break(c.faults...)
-		result := d.Apply(t.Context(), changeJob(t, d, "arena-export-pipeline", "arena-export-job", 20*time.Minute), yes)
+		result := d.Apply(t.Context(), changeJob(t, d, "arena-export-pipeline", "arena-export-job", 20*time.Minute),
+			yes)
 		story.Equal(t, strings.Join(c.faults, " and ")+": "+result.Detail, result.Status, c.want)
 	}
 }

@@ -45,7 +45,8 @@ func (o *Operator) PlanRollback(ctx context.Context, target *data.Run, stageName
 		return plan.refuse("outputs", data.Explain(err))
 	}
 	if !slices.ContainsFunc(objects, func(object data.Object) bool { return object.Name != marker }) {
-		return plan.refuse("outputs", fmt.Sprintf("gs://%s/%s is empty, so there is nothing to roll back", bucket, prefix))
+		return plan.refuse("outputs", fmt.Sprintf("gs://%s/%s is empty, so there is nothing to roll back", bucket,
+			prefix))
 	}
 	plan.Objects = objects
 
@@ -70,7 +71,8 @@ func (o *Operator) noJobIsWriting(run *data.Run) probe {
 	return probe{name: cloudJobCheck, run: func(ctx context.Context) (checks []Check, err error) {
 		certain, ambiguous, err := o.liveJobs(ctx, run)
 		for _, e := range slices.Concat(certain, ambiguous) {
-			checks = append(checks, Check{Verdict: Refused, Detail: e.Name + " is still running, and may be writing there"})
+			checks = append(checks, Check{Verdict: Refused, Detail: e.Name +
+				" is still running, and may be writing there"})
 		}
 		return orPassed(checks, "none is left running"), err
 	}}

@@ -50,7 +50,8 @@ func (c *Client) logFilter(q data.LogQuery) string {
 		parts = append(parts, workflowResource+" AND "+ofRuns([]string{q.Run}))
 	}
 	if len(q.CloudExecutions) > 0 {
-		part := `resource.type="cloud_run_job" AND labels."run.googleapis.com/execution_name"=` + anyOf(q.CloudExecutions)
+		part := `resource.type="cloud_run_job" AND labels."run.googleapis.com/execution_name"=` +
+			anyOf(q.CloudExecutions)
 		if q.CloudLocation != "" {
 			part += " AND resource.labels.location=" + strconv.Quote(q.CloudLocation)
 		}

@@ -109,7 +109,8 @@ func (c *Client) describe(ctx context.Context, query metricQuery) (*metric.Metri
 		return nil, c.unusableMetric(query, fmt.Sprintf("is %s %s", kind, valueType))
 	}
 	if _, known := query.scale(descriptor); !known {
-		return nil, c.unusableMetric(query, fmt.Sprintf("has the unit %q, which is not one of time", descriptor.GetUnit()))
+		return nil, c.unusableMetric(query,
+			fmt.Sprintf("has the unit %q, which is not one of time", descriptor.GetUnit()))
 	}
 	return descriptor, nil
 }
@@ -131,7 +132,8 @@ func (c *Client) metricFilter(metricType string) string {
 	if len(c.locations) == 0 {
 		return filter
 	}
-	return filter + " AND " + workflowResource + " AND resource.labels.location=one_of(" + joinQuoted(c.locations, ",") + ")"
+	return filter + " AND " + workflowResource + " AND resource.labels.location=one_of(" +
+		joinQuoted(c.locations, ",") + ")"
 }
 
 // groupFields lists the labels that tell a metric's series apart. Scenes are summed over.

@@ -30,7 +30,8 @@ func TestRequestsCarryGooglesRoutingHeader(t *testing.T) {
 		{"cloud.run.v2.Jobs/GetJob", &runpb.GetJobRequest{Name: job}, "location=l"},
 		{"cloud.run.v2.Jobs/UpdateJob", &runpb.UpdateJobRequest{Job: &runpb.Job{Name: job}}, "location=l"},
 		{"cloud.run.v2.Executions/ListExecutions", &runpb.ListExecutionsRequest{Parent: job}, "parent=" + escaped},
-		{"cloud.workflows.executions.v1.Executions/GetExecution", &executionspb.GetExecutionRequest{Name: "e"}, "name=e"},
+		{"cloud.workflows.executions.v1.Executions/GetExecution", &executionspb.GetExecutionRequest{Name: "e"},
+			"name=e"},
 		{"logging.v2.LoggingServiceV2/ListLogEntries", &loggingpb.ListLogEntriesRequest{}, ""},
 	} {
 		var got string

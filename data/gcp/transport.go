@@ -160,7 +160,8 @@ func logRPC(ctx context.Context, method string, request, reply any,
 	began := time.Now()
 	err := invoke(ctx, method, request, reply, connection, options...)
 	_, resource := resourceOf(request)
-	slog.DebugContext(ctx, "called Google", "method", method, "resource", resource, "took", time.Since(began), "error", err)
+	slog.DebugContext(ctx, "called Google", "method", method, "resource", resource, "took", time.Since(began),
+		"error", err)
 	return err
 }
 

@@ -39,11 +39,12 @@ func (f *Feed) backfill(ctx context.Context, firstPassDone func()) {
 			f.pause(f.pace.Poll/5, f.activeListed)
 			f.readRuns(ctx, f.flush().Ticking, time.Time{}, fetched, report)
 		}
-		complete := f.read(ctx, data.LogQuery{Board: f.Locations, Journal: true, Since: from}, report, func(oldest time.Time) {
-			share := float64(began.Sub(oldest)) / float64(f.Window)
-			progress := fmt.Sprintf("logs %d%%", min(policy.Percent(share), 99))
-			f.update(func(s *state) { s.logs.Progress = progress })
-		})
+		complete := f.read(ctx, data.LogQuery{Board: f.Locations, Journal: true, Since: from}, report,
+			func(oldest time.Time) {
+				share := float64(began.Sub(oldest)) / float64(f.Window)
+				progress := fmt.Sprintf("logs %d%%", min(policy.Percent(share), 99))
+				f.update(func(s *state) { s.logs.Progress = progress })
+			})
 		if complete && f.await(f.historyListed) {
 			f.readRuns(ctx, beganBefore(f.flush(), from, began), from, fetched, report)
 		}

@@ -18,7 +18,8 @@ import (
 
 func console(b *testing.B, box *rig.Sandbox, window time.Duration) *live.Feed {
 	p := policy.Builtin()
-	feed := live.Start(b.Context(), box.Dial(gcp.Options{Policy: p}), p, live.Options{Locations: []string{rig.Location}, Window: window, Follow: true, Alerts: true})
+	feed := live.Start(b.Context(), box.Dial(gcp.Options{Policy: p}), p,
+		live.Options{Locations: []string{rig.Location}, Window: window, Follow: true, Alerts: true})
 	b.Cleanup(feed.Stop)
 	return feed
 }
@@ -31,7 +32,8 @@ func until(began time.Time, done func() bool) time.Duration {
 }
 
 func shows(feed *live.Feed, withJob bool) bool {
-	return slices.ContainsFunc(feed.View().Ticking, func(run *data.Run) bool { return run.Scene == "loft_002" && (!withJob || len(run.Jobs) > 0) })
+	return slices.ContainsFunc(feed.View().Ticking,
+		func(run *data.Run) bool { return run.Scene == "loft_002" && (!withJob || len(run.Jobs) > 0) })
 }
 
 func BenchmarkFirstRows(b *testing.B) {
@@ -46,7 +48,8 @@ func BenchmarkFirstRows(b *testing.B) {
 		<-feed.Loaded()
 		all += time.Since(began)
 	}
-	for unit, total := range map[string]time.Duration{"trips-to-active-runs": rows, "trips-to-their-jobs": jobs, "trips-to-all": all} {
+	for unit, total := range map[string]time.Duration{"trips-to-active-runs": rows, "trips-to-their-jobs": jobs,
+		"trips-to-all": all} {
 		b.ReportMetric(float64(total)/float64(roundTrip)/float64(b.N), unit)
 	}
 }
@@ -79,7 +82,8 @@ func BenchmarkSteadyState(b *testing.B) {
 				return n
 			}
 			b.ReportMetric(perMinute("logging/ListLogEntries"), "log-lists/min")
-			b.ReportMetric(perMinute("executions/ListExecutions", "executions/GetExecution", "executions/ListStepEntries"), "executions-calls/min")
+			b.ReportMetric(perMinute("executions/ListExecutions", "executions/GetExecution",
+				"executions/ListStepEntries"), "executions-calls/min")
 		})
 	}
 }
@@ -95,9 +99,12 @@ func BenchmarkEightConsoles(b *testing.B) {
 		all := func(test func(*live.Feed) bool) func() bool {
 			return func() bool { return !slices.ContainsFunc(feeds, func(f *live.Feed) bool { return !test(f) }) }
 		}
-		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return shows(f, false) })).Seconds(), "s-to-active-runs")
-		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return shows(f, true) })).Seconds(), "s-to-their-jobs")
-		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return f.View().Logs.Sound(f.Now()) })).Seconds(), "s-to-caught-up")
+		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return shows(f, false) })).Seconds(),
+			"s-to-active-runs")
+		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return shows(f, true) })).Seconds(),
+			"s-to-their-jobs")
+		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return f.View().Logs.Sound(f.Now()) })).Seconds(),
+			"s-to-caught-up")
 		b.ReportMetric(float64(box.Calls()["logging/ListLogEntries"]), "log-lists")
 	}
 }

@@ -46,7 +46,8 @@ func (w *world) clock() time.Time { return time.Now().Add(time.Duration(w.ahead.
 
 func newWorld(t *testing.T, faults []string, overlays ...string) *world {
 	w := &world{t: t}
-	w.Sandbox = rig.Serve(t, sandbox.Options{Clock: w.clock, LaunchTakes: 300 * time.Millisecond, Faults: append(faults, rig.FastQuota)})
+	w.Sandbox = rig.Serve(t, sandbox.Options{Clock: w.clock, LaunchTakes: 300 * time.Millisecond,
+		Faults: append(faults, rig.FastQuota)})
 	p := story.Policy(t, append([]string{rig.Fast, "calls: {timeout: 2s, max_retries: 1}"}, overlays...)...)
 	w.client = w.Dial(gcp.Options{Policy: p, Clock: w.clock})
 	w.feed = rig.Feed(t, w.client, p, live.Options{Follow: true})
@@ -57,7 +58,8 @@ func newWorld(t *testing.T, faults []string, overlays ...string) *world {
 func (w *world) work() string {
 	ref := data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"}
 	w.scenes++
-	e, err := w.client.Launch(w.t.Context(), ref, data.Argument(fmt.Sprintf(`{"scene_id":"new_%d"}`, w.scenes)), map[string]string{data.LabelRetryOf: "x"})
+	e, err := w.client.Launch(w.t.Context(), ref, data.Argument(fmt.Sprintf(`{"scene_id":"new_%d"}`, w.scenes)),
+		map[string]string{data.LabelRetryOf: "x"})
 	story.Must(w.t, err)
 	rig.Eventually(w.t, func() string {
 		e, err = w.client.Execution(w.t.Context(), ref, e.ID)
@@ -79,7 +81,8 @@ func (w *world) converges() {
 	p := story.Policy(w.t, rig.Fast)
 	client := w.Dial(gcp.Options{Policy: p, Clock: w.clock})
 	rig.Eventually(w.t, func() string {
-		fresh := live.Start(w.t.Context(), client, p, live.Options{Locations: []string{rig.Location}, Window: 24 * time.Hour})
+		fresh := live.Start(w.t.Context(), client, p,
+			live.Options{Locations: []string{rig.Location}, Window: 24 * time.Hour})
 		defer fresh.Stop()
 		<-fresh.Loaded()
 		want, got := describe(fresh.View()), describe(w.feed.View())
@@ -88,14 +91,17 @@ func (w *world) converges() {
 				return fmt.Sprintf("the console has\n%s\nand a fresh start\n%s", got[id], run)
 			}
 		}
-		return rig.Unless(len(got) == len(want) && len(got) > 100 && w.gaps() == "[]", fmt.Sprint(len(got), " runs against ", len(want), w.gaps()))
+		return rig.Unless(len(got) == len(want) && len(got) > 100 && w.gaps() == "[]",
+			fmt.Sprint(len(got), " runs against ", len(want), w.gaps()))
 	})
 }
 
 func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
 	for faults, gap := range map[string]string{
-		"429=List 429=Tail": "over quota", "503=List 503=Tail": "unavailable", "hang=ListExecutions": "Runs are", "deny=logging": "roles/logging.viewer",
-		"deny=workflows/arena-export": "arena-export-pipeline: Workflow Executions: permission denied", "hang=ListLogEntries tail-mute": "Jobs and their timeouts are",
+		"429=List 429=Tail": "over quota", "503=List 503=Tail": "unavailable", "hang=ListExecutions": "Runs are",
+		"deny=logging":                  "roles/logging.viewer",
+		"deny=workflows/arena-export":   "arena-export-pipeline: Workflow Executions: permission denied",
+		"hang=ListLogEntries tail-mute": "Jobs and their timeouts are",
 	} {
 		t.Run(faults, func(t *testing.T) {
 			w := newWorld(t, nil)
@@ -111,7 +117,8 @@ func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
 }
 
 func TestFaultsThatLoseNothing(t *testing.T) {
-	for _, faults := range []string{"tail-lifetime=250ms", "tail-full", "tail-suppress", "duplicates late=400ms", "shift-rows", "no-or", "skew=3m"} {
+	for _, faults := range []string{"tail-lifetime=250ms", "tail-full", "tail-suppress", "duplicates late=400ms",
+		"shift-rows", "no-or", "skew=3m"} {
 		t.Run(faults, func(t *testing.T) {
 			w := newWorld(t, strings.Fields(faults), noAudit)
 			w.work()
@@ -126,22 +133,26 @@ func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
 	id := w.work()
 	rig.Eventually(t, func() string {
 		run := w.feed.View().Run(id)
-		return rig.Unless(run != nil && len(run.Jobs) == 2 && run.Jobs[1].State == data.JobSucceeded, "late entries were missed")
+		return rig.Unless(run != nil && len(run.Jobs) == 2 && run.Jobs[1].State == data.JobSucceeded,
+			"late entries were missed")
 	})
 }
 
 func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
 	w := newWorld(t, []string{"deny=logging"})
-	story.Equal(t, "runs, and unconfirmed", w.feed.View().Len() > 100 && strings.Contains(w.gaps(), "Jobs and their timeouts are missing"), true)
+	story.Equal(t, "runs, and unconfirmed", w.feed.View().Len() > 100 &&
+		strings.Contains(w.gaps(), "Jobs and their timeouts are missing"), true)
 	w.Break()
 	w.converges()
 }
 
 func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
 	const bad = `[{"timestamp":%q,"resource":{"type":"workflows.googleapis.com/Workflow","labels":{"location":"us-central1"}},"jsonPayload":{"bp_metric":"job_invocation"}}]`
-	box := rig.Serve(t, sandbox.Options{Recording: &sandbox.Recording{Entries: fmt.Appendf(nil, bad, time.Now().Format(time.RFC3339))}})
+	box := rig.Serve(t, sandbox.Options{Recording: &sandbox.Recording{Entries: fmt.Appendf(nil, bad,
+		time.Now().Format(time.RFC3339))}})
 	p := story.Policy(t, rig.Fast)
-	console, listing := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Follow: true}).View(), rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{}).View()
+	console, listing := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Follow: true}).View(),
+		rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{}).View()
 	story.Equal(t, "the console notes it", strings.Contains(console.Logs.Note, "was skipped"), true)
 	story.Must(t, console.Logs.Err)
 	story.Equal(t, "a listing is incomplete", listing.Logs.Err != nil, true)
@@ -149,9 +160,11 @@ func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
 
 func TestOneDeniedLocationHidesNoOther(t *testing.T) {
 	box, p := rig.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), story.Policy(t, rig.Fast)
-	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Locations: []string{"europe-west1", rig.Location}})
+	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p,
+		live.Options{Locations: []string{"europe-west1", rig.Location}})
 	gaps := fmt.Sprint(feed.View().Gaps(feed.Now()))
-	story.Equal(t, gaps, feed.View().Len() > 100 && strings.Contains(gaps, "europe-west1: Workflows: permission denied"), true)
+	story.Equal(t, gaps, feed.View().Len() > 100 &&
+		strings.Contains(gaps, "europe-west1: Workflows: permission denied"), true)
 }
 
 func TestALaptopsSleep(t *testing.T) {
@@ -193,7 +206,8 @@ func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
 
 func TestFollowingALogSharesTheOneTail(t *testing.T) {
 	d := rig.NewDesk(t, 4*time.Second, noAudit)
-	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"}, `{"scene_id":"followed"}`, nil)
+	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"},
+		`{"scene_id":"followed"}`, nil)
 	story.Must(t, err)
 	run := &data.Run{Execution: e}
 	lines, err := d.Feed.Logs(t.Context(), run)
@@ -202,7 +216,8 @@ func TestFollowingALogSharesTheOneTail(t *testing.T) {
 	defer stop()
 	for entries := range d.Feed.FollowLogs(ctx, run, lines) {
 		lines.Add(entries)
-		finished := slices.DeleteFunc(slices.Clone(lines.Entries), func(e data.Entry) bool { return e.Text != "The task finished" })
+		finished := slices.DeleteFunc(slices.Clone(lines.Entries),
+			func(e data.Entry) bool { return e.Text != "The task finished" })
 		if len(finished) == 2 && strings.HasPrefix(lines.Entries[len(lines.Entries)-1].Text, "execution SUCCEEDED") {
 			return
 		}

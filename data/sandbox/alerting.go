@@ -35,7 +35,8 @@ type alertPolicy struct {
 var alertPolicies = []alertPolicy{
 	{name: timeoutAlert + "-usage", metric: "timeout_usage_ratio", threshold: 0.8, heldFor: 5 * time.Minute},
 	{name: timeoutAlert, metric: "timeout_events", threshold: 0, heldFor: 5 * time.Minute},
-	{name: "blueprint-workflow-job-retry-spike", metric: "retry_exhausted_total", threshold: 3, heldFor: 10 * time.Minute},
+	{name: "blueprint-workflow-job-retry-spike", metric: "retry_exhausted_total", threshold: 3,
+		heldFor: 10 * time.Minute},
 }
 
 func (p alertPolicy) message(project string) *monitoringpb.AlertPolicy {

@@ -126,7 +126,8 @@ func (e *entry) field(name string) (value string, present bool) {
 func entryOf(e *loggingpb.LogEntry) *entry {
 	_, logID, _ := strings.Cut(e.GetLogName(), "/logs/")
 	own := &entry{
-		at: e.GetTimestamp().AsTime(), received: e.GetReceiveTimestamp().AsTime(), insertID: e.GetInsertId(), logID: logID,
+		at: e.GetTimestamp().AsTime(), received: e.GetReceiveTimestamp().AsTime(), insertID: e.GetInsertId(),
+		logID:        logID,
 		resourceType: e.GetResource().GetType(), resource: e.GetResource().GetLabels(), labels: e.GetLabels(),
 		severity: e.GetSeverity().String(), text: e.GetTextPayload(),
 	}

@@ -236,7 +236,8 @@ func (s metricsServer) ListTimeSeries(
 			reply.TimeSeries = append(reply.TimeSeries, series)
 		}
 		end := to.Add(-time.Duration(at.period) * period)
-		interval := &monitoringpb.TimeInterval{StartTime: timestamppb.New(end.Add(-period)), EndTime: timestamppb.New(end)}
+		interval := &monitoringpb.TimeInterval{StartTime: timestamppb.New(end.Add(-period)),
+			EndTime: timestamppb.New(end)}
 		series.Points = append(series.Points, &monitoringpb.Point{Interval: interval, Value: d.sum(cells[at])})
 	}
 	return reply, err

@@ -27,7 +27,8 @@ var httpStatus = map[codes.Code]int{
 type restHandler func(*http.Request) ([]byte, error)
 
 func (s *Sandbox) restRoutes() http.Handler {
-	const run, object = "/v1/projects/{p}/locations/{l}/workflows/{w}/executions/{e}", "/storage/v1/b/{bucket}/o/{object}"
+	const run, object = "/v1/projects/{p}/locations/{l}/workflows/{w}/executions/{e}",
+		"/storage/v1/b/{bucket}/o/{object}"
 	mux := http.NewServeMux()
 	route := func(pattern, method string, handle restHandler) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {

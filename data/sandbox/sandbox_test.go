@@ -27,7 +27,8 @@ import (
 const flooded = "projects/any/locations/us-central1/workflows/genie-sim-export-pipeline"
 
 func connect(t *testing.T) *grpc.ClientConn {
-	connection, err := grpc.NewClient("passthrough:///"+rig.Serve(t, sandbox.Options{}).Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	connection, err := grpc.NewClient("passthrough:///"+rig.Serve(t, sandbox.Options{}).Address,
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	story.Must(t, err)
 	t.Cleanup(func() { _ = connection.Close() })
 	return connection
@@ -35,23 +36,29 @@ func connect(t *testing.T) *grpc.ClientConn {
 
 func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
 	client := executionspb.NewExecutionsClient(connect(t))
-	basic, err := client.ListExecutions(t.Context(), &executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000})
+	basic, err := client.ListExecutions(t.Context(),
+		&executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000})
 	story.Must(t, err)
-	full, err := client.ListExecutions(t.Context(), &executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000, View: executionspb.ExecutionView_FULL})
+	full, err := client.ListExecutions(t.Context(),
+		&executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000, View: executionspb.ExecutionView_FULL})
 	story.Must(t, err)
 	story.Equal(t, "a BASIC page holds more than 100", len(basic.GetExecutions()) > 100, true)
 	story.Equal(t, "the argument in the BASIC view", basic.GetExecutions()[0].GetArgument(), "")
 	story.Equal(t, "rows in a FULL page", len(full.GetExecutions()), 100)
 	story.Equal(t, "the FULL view has the argument", full.GetExecutions()[0].GetArgument() != "", true)
-	story.Equal(t, "project number", strings.HasPrefix(full.GetExecutions()[0].GetName(), "projects/123456789012/"), true)
+	story.Equal(t, "project number", strings.HasPrefix(full.GetExecutions()[0].GetName(), "projects/123456789012/"),
+		true)
 	for _, request := range []*executionspb.ListExecutionsRequest{
-		{Parent: flooded, Filter: `colour="red"`}, {Parent: flooded, Filter: `state=`}, {Parent: flooded, Filter: `(state="ACTIVE"`}, {Parent: flooded, Filter: `endTime>"soon"`},
+		{Parent: flooded, Filter: `colour="red"`}, {Parent: flooded, Filter: `state=`},
+		{Parent: flooded, Filter: `(state="ACTIVE"`}, {Parent: flooded, Filter: `endTime>"soon"`},
 		{Parent: flooded, PageToken: full.GetNextPageToken()}, {Parent: "workflows/x"},
 	} {
 		_, err := client.ListExecutions(t.Context(), request)
 		story.Equal(t, request.String(), status.Code(err), codes.InvalidArgument)
 	}
-	_, err = client.CreateExecution(t.Context(), &executionspb.CreateExecutionRequest{Parent: flooded, Execution: &executionspb.Execution{Labels: map[string]string{"Upper": "x"}}})
+	_, err = client.CreateExecution(t.Context(),
+		&executionspb.CreateExecutionRequest{Parent: flooded,
+			Execution: &executionspb.Execution{Labels: map[string]string{"Upper": "x"}}})
 	story.Equal(t, "a bad label", status.Code(err), codes.InvalidArgument)
 }
 
@@ -60,7 +67,8 @@ func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
 	lists := 0
 	list := func(filter, token string) (*loggingpb.ListLogEntriesResponse, error) {
 		lists++
-		return client.ListLogEntries(t.Context(), &loggingpb.ListLogEntriesRequest{ResourceNames: []string{"projects/p"}, Filter: filter, PageToken: token})
+		return client.ListLogEntries(t.Context(),
+			&loggingpb.ListLogEntriesRequest{ResourceNames: []string{"projects/p"}, Filter: filter, PageToken: token})
 	}
 	first, err := list("", "")
 	story.Must(t, err)
@@ -70,7 +78,8 @@ func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
 	story.Equal(t, "entries in the second page", len(second.GetEntries()), 0)
 	story.Equal(t, "the empty page has a token", second.GetNextPageToken() != "", true)
 	for filter, matches := range map[string]bool{
-		`logName:"Workflows" OR logName:"zz" AND logName:"qq"`: false, `(logName:"x" AND logName:"y") OR logName:"workflows"`: true, `labels.absent!="x"`: false,
+		`logName:"Workflows" OR logName:"zz" AND logName:"qq"`: false,
+		`(logName:"x" AND logName:"y") OR logName:"workflows"`: true, `labels.absent!="x"`: false,
 	} {
 		reply, err := list(filter, "")
 		story.Must(t, err)
@@ -88,16 +97,19 @@ func board(t *testing.T, seed uint64, after time.Duration) (data.View, time.Time
 	clock := func() time.Time { return now }
 	box := rig.Serve(t, sandbox.Options{Seed: seed, Clock: clock})
 	now = now.Add(after)
-	return rig.Feed(t, box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock}), policy.Builtin(), live.Options{}).View(), now
+	return rig.Feed(t, box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock}), policy.Builtin(),
+		live.Options{}).View(), now
 }
 
 func TestTheFirstMinuteHasBothCrossings(t *testing.T) {
-	for after, want := range map[time.Duration]string{0: "kitchen_014 ok, loft_002 warning", time.Minute: "kitchen_014 warning, loft_002 critical"} {
+	for after, want := range map[time.Duration]string{0: "kitchen_014 ok, loft_002 warning",
+		time.Minute: "kitchen_014 warning, loft_002 critical"} {
 		view, now := board(t, 1, after)
 		var levels []string
 		for _, run := range view.Ticking {
 			if run.Scene == "kitchen_014" || run.Scene == "loft_002" {
-				levels = append(levels, fmt.Sprint(run.Scene, " ", alerts.Judge(view.Policy, alerts.Row{Run: run}, now).Level))
+				levels = append(levels, fmt.Sprint(run.Scene, " ",
+					alerts.Judge(view.Policy, alerts.Row{Run: run}, now).Level))
 			}
 		}
 		story.Equal(t, "levels", strings.Join(slices.Sorted(slices.Values(levels)), ", "), want)
@@ -128,11 +140,13 @@ func TestOnlyThePipelinesThatReadAnOverrideHonourIt(t *testing.T) {
 		{"upsell-features-pipeline", `{"bundle_tier":"pro","timeout_override_seconds":99}`, 99 * time.Second},
 		{"arena-export-pipeline", `{"timeout_override_seconds":99}`, 30 * time.Minute},
 	} {
-		e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: c.workflow}, data.Argument(c.argument), nil)
+		e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: c.workflow},
+			data.Argument(c.argument), nil)
 		story.Must(t, err)
 		rig.Eventually(t, func() string {
 			run := d.Feed.View().Run(e.ID)
-			return rig.Unless(run != nil && run.Outcome == data.Succeeded && len(run.Jobs) == 1 && run.Jobs[0].Logged == c.want, c.argument)
+			return rig.Unless(run != nil && run.Outcome == data.Succeeded && len(run.Jobs) == 1 &&
+				run.Jobs[0].Logged == c.want, c.argument)
 		})
 	}
 }
