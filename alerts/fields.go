@@ -55,7 +55,7 @@ var wordFields = map[string]wordField{
 	"stage":    {has: (*subject).hasStage},
 	"error":    {has: (*subject).hasError},
 	"level":    {has: (*subject).hasLevel, choices: levelNames},
-	"source":   {has: (*subject).hasSource, choices: []string{"policy", "logged", "override", "default", "enforced"}},
+	"source":   {has: (*subject).hasSource, choices: []string{"policy", "logged", "override", "default", "enforced", "wait"}},
 	"category": {has: (*subject).hasCategory, choices: []string{"retryable", "non_retryable", "may_be_running", "unknown"}},
 	"is":       {has: (*subject).is, choices: []string{"broken", "mended", "retry", "unverified"}},
 	"outcome": {has: (*subject).hasOutcome, choices: []string{

@@ -151,7 +151,7 @@ func freeText(text string) test {
 	for outcome := range data.Succeeded + 1 {
 		outcomes[outcome] = strings.Contains(outcome.String(), text)
 	}
-	for state := range data.JobUnreported + 1 {
+	for state := range data.JobCancelled + 1 {
 		states[state] = strings.Contains(state.String(), text)
 	}
 	return func(s *subject) bool {

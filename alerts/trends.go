@@ -138,7 +138,7 @@ func (t *Trend) countEnds() {
 		ended := good || job.State.Broken()
 		inRetry := row.Run.RetryOf != ""
 		count(t.Timeouts, job.LoggedTimeout)
-		count(t.Exhaustions, job.State == data.JobExhausted)
+		count(t.Exhaustions, job.Exhausted())
 		count(t.Launches, ended)
 		count(t.Retries, inRetry && ended)
 		count(t.RetriesSucceeded, inRetry && good)

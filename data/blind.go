@@ -3,6 +3,7 @@ package data
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -20,11 +21,14 @@ func (v View) BlindSpots(now time.Time) []Gap {
 // Unjudged lists the active runs of which too little is known to give a level.
 func (v View) Unjudged(now time.Time) (spots []Gap) {
 	var untimed, withoutJobs []*Run
+	byReason := map[string][]*Run{}
 	for _, run := range v.Ticking {
 		switch {
 		case run.State != StateActive:
 		case run.Start.IsZero() && len(run.Jobs) == 0:
 			untimed = append(untimed, run)
+		case run.Unjudged != "":
+			byReason[run.Unjudged] = append(byReason[run.Unjudged], run)
 		case v.jobsAreUnseen(run, now):
 			withoutJobs = append(withoutJobs, run)
 		}
@@ -38,16 +42,29 @@ func (v View) Unjudged(now time.Time) (spots []Gap) {
 		spots = append(spots, Gap{
 			What:   cannotJudge(withoutJobs),
 			Why:    "the pipeline has stages, but nothing was read that could show its jobs",
-			Remedy: "Its log entries would",
+			Remedy: "Its log entries would, or its source and step entries",
 		})
 	}
+	for _, why := range slices.Sorted(maps.Keys(byReason)) {
+		spots = append(spots, Gap{What: cannotJudge(byReason[why]), Why: why, Remedy: v.workRemedy()})
+	}
 	return spots
+}
+
+// workRemedy names the first source of unlogged jobs that could not be read.
+func (v View) workRemedy() string {
+	for _, health := range []Health{v.Sources, v.Steps, v.CloudRun, v.Builds} {
+		if health.Err != nil {
+			return Explain(health.Err)
+		}
+	}
+	return ""
 }
 
 // jobsAreUnseen reports whether an active run may have jobs that no source covers.
 func (v View) jobsAreUnseen(run *Run, now time.Time) bool {
 	pipeline, _ := v.Policy.Pipeline(run.Workflow)
-	if len(pipeline.Stages) == 0 || len(run.Jobs) > 0 {
+	if len(pipeline.Stages) == 0 || len(run.Jobs) > 0 || run.Source.readable() {
 		return false
 	}
 	// Every run logs its start, so by now there would be an entry.

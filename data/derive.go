@@ -2,70 +2,88 @@ package data
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"headroom/data/definition"
 	"headroom/policy"
 )
 
-// derive works out a run's jobs, scene and outcome from its events.
-func (s *Store) derive(run *Run, events []event) {
+// derive works out a run's jobs, scene and outcome from all that is held of it.
+func (s *Store) derive(held *stored) {
+	run := held.run
+	if held.work != nil && held.work.unclaimed != nil {
+		s.deriveUnclaimed(run, *held.work.unclaimed)
+		return
+	}
+	if run.Detached {
+		held.events = s.eventsInWindow(held)
+	}
 	pipeline, _ := s.policy.Pipeline(run.Workflow)
 	var room [8]draft
-	drafts := fold(events, room[:0])
-
+	logged := fold(held.events, room[:0])
+	s.placeInStages(run, pipeline, logged)
 	run.Timeout = runBudget(pipeline, Argument(run.Argument))
-	run.Scene, run.Jobs = "", nil
-	for i := range drafts {
-		run.Scene = cmp.Or(run.Scene, drafts[i].Scene)
+	run.Scene = s.sceneOf(run, logged)
+	run.Source = s.revisions.of(run)
+	run.Jobs, run.failure = nil, nil
+	run.Outcome, run.Unverified = outcomeOf(run, pipeline)
+
+	if s.isOnlyLogged(held, logged) {
+		s.setCalls(held, nil)
+		run.NeedsSteps, run.Unjudged = false, ""
+		s.setJobs(run, pipeline, logged)
+	} else {
+		s.deriveWork(held, pipeline, slices.Clone(logged))
 	}
-	if run.Scene == "" {
-		run.Scene = Argument(run.Argument).Scene(s.policy)
+	if held.work != nil {
+		run.Parent = held.work.parent
 	}
-	if len(drafts) > 0 {
-		run.Jobs = make([]Job, len(drafts))
+	if run.Outcome == Succeeded && slices.ContainsFunc(run.Jobs, func(job Job) bool { return job.wentWrong() }) {
+		run.Outcome = Partial
 	}
-	lastStage := -1
-	for i := range drafts {
-		d := &drafts[i]
-		var stage *policy.Stage
-		d.Stage, d.Wait = strings.TrimSuffix(d.Name, "-job"), s.policy.ConnectorWait
-		if index := pipeline.StageAfter(lastStage, d.Name); index >= 0 {
-			lastStage, stage = index, &pipeline.Stages[index]
-			d.Stage, d.Wait = stage.Name, stage.Wait
-		}
-		if d.State == JobRunning {
-			closeUnreported(run, d, stage, drafts[i+1:])
-		}
-		s.setTimeout(run, d, pipeline, stage)
-		run.Jobs[i] = d.Job
-	}
-	run.Outcome, run.Unverified = outcome(run, pipeline)
-	if run.failure = nil; run.Broken() && run.Over() {
+	if run.Broken() && run.Over() {
 		run.failure = new(run.OwnFailure())
 	}
 }
 
-// runBudget is never less than an override that the pipeline reads.
-func runBudget(pipeline *policy.Pipeline, argument Argument) time.Duration {
-	budget := pipeline.Timeout
-	if pipeline.Override.Field != "" {
-		budget = max(budget, argument.Seconds(argument.OverridePath(pipeline.Override)))
-	}
-	for i := range pipeline.Stages {
-		if field := pipeline.Stages[i].Field; field != "" {
-			budget = max(budget, argument.Seconds(field))
+func (s *Store) sceneOf(run *Run, logged []draft) string {
+	for i := range logged {
+		if logged[i].Scene != "" {
+			return logged[i].Scene
 		}
 	}
-	return budget
+	return Argument(run.Argument).Scene(s.policy)
 }
 
-func closeUnreported(run *Run, d *draft, stage *policy.Stage, later []draft) {
+// placeInStages gives each logged job its stage, and ends those that logged no end.
+func (s *Store) placeInStages(run *Run, pipeline *policy.Pipeline, logged []draft) {
+	last := -1
+	for i := range logged {
+		d := &logged[i]
+		last = s.placeInStage(d, pipeline, pipeline.StageAfter(last, d.Name), last)
+		if d.State == JobRunning {
+			closeUnreported(run, d, logged[i+1:])
+		}
+	}
+}
+
+// placeInStage returns the index of the latest stage that the run has reached.
+func (s *Store) placeInStage(d *draft, pipeline *policy.Pipeline, index, last int) int {
+	if index < 0 {
+		d.Stage, d.Wait = strings.TrimSuffix(d.Name, "-job"), s.policy.ConnectorWait
+		return last
+	}
+	d.stage = &pipeline.Stages[index]
+	d.Stage, d.Wait = d.stage.Name, d.stage.Wait
+	return index
+}
+
+func closeUnreported(run *Run, d *draft, later []draft) {
 	var end time.Time
 	switch {
-	case stage != nil && stage.NoCompletion && len(later) > 0:
+	case d.stage != nil && d.stage.NoCompletion && len(later) > 0:
 		end = later[0].Start
 	case run.Over():
 		end = run.Latest()
@@ -77,63 +95,143 @@ func closeUnreported(run *Run, d *draft, stage *policy.Stage, later []draft) {
 	d.State, d.Duration = JobUnreported, max(end.Sub(d.Start), 0)
 }
 
-func (s *Store) setTimeout(run *Run, d *draft, pipeline *policy.Pipeline, stage *policy.Stage) {
-	argument := Argument(run.Argument)
-	if stage != nil {
-		d.PolicyTimeout = stage.Timeout
-		if stage.FieldSetsWait {
-			d.Wait = cmp.Or(argument.Seconds(stage.Field), d.Wait)
-		}
-	}
-	if d.PolicyTimeout == 0 {
-		d.PolicyTimeout = s.policy.Adaptive(
-			cmp.Or(d.tier, argument.Option("bundle_tier")), cmp.Or(d.complexity, argument.Option("scene_complexity")))
-	}
-	claims := policy.Claims{Policy: d.PolicyTimeout, Logged: d.Logged}
-	if pipeline.Override.Field != "" {
-		if run.HasArgument && argument.Valid() {
-			claims.Requested = argument.Seconds(argument.OverridePath(pipeline.Override))
-		} else {
-			claims.MayBeOverridden = true
-		}
-	}
-	claims.Standing, claims.Enforced = s.cloud.limits(run, &d.Job, stage)
-	d.Enforced = claims.Enforced
-	d.Timeout, d.Source = s.policy.Timeout(claims)
+// isOnlyLogged reports whether a run's log entries are all there is to know of
+// its jobs. That is so for most of a large export, and spares it the rest.
+func (s *Store) isOnlyLogged(held *stored, logged []draft) bool {
+	return held.run.Source == nil && !s.mayHaveResources(held.run, logged)
 }
 
-func outcome(run *Run, pipeline *policy.Pipeline) (outcome Outcome, unverified bool) {
-	switch run.State {
-	case StateQueued:
-		return Queued, false
-	case StateActive:
-		return Running, false
-	case StateCancelled:
-		return Cancelled, false
-	case StateFailed:
-		return Failed, false
-	case StateSucceeded:
-	default:
-		return Unknown, false
+// mayHaveResources reports whether a run's calls are worth keeping: for the
+// resources that are held, or for an action to look for work that goes on.
+func (s *Store) mayHaveResources(run *Run, logged []draft) bool {
+	unfinished := slices.ContainsFunc(logged, func(d draft) bool { return d.State != JobSucceeded })
+	endedWell := run.Outcome == Succeeded || run.Outcome == Skipped
+	return unfinished || s.reachesHorizon(run) || !endedWell && !run.Detached && run.State != StateUnknown
+}
+
+func (s *Store) reachesHorizon(run *Run) bool {
+	return !s.work.horizon.IsZero() && !run.Latest().Add(clockSlack).Before(s.work.horizon)
+}
+
+// deriveWork adds what the source, the step entries and the resources show.
+func (s *Store) deriveWork(held *stored, pipeline *policy.Pipeline, logged []draft) {
+	run := held.run
+	finder := &callFinder{policy: s.policy, run: run, pipeline: pipeline, source: run.Source.callsIn(run), logged: logged}
+	if held.work != nil {
+		finder.steps = held.work.steps
 	}
-	result := gjson.Parse(run.Result)
-	bare, status := result.Str, ""
-	switch {
-	case result.IsObject():
-		status = strings.ToUpper(result.Get("status").Str)
-	case result.Type != gjson.String:
-		bare = run.Result
+	calls := finder.find()
+	if s.mayHaveResources(run, logged) || slices.ContainsFunc(finder.source, outlivesItsStep) {
+		calls = finder.fromSource(calls)
+		finder.addMentions(calls)
+		s.setCalls(held, calls)
+	} else {
+		s.setCalls(held, nil)
 	}
-	switch {
-	case status == "FAILED" || status == "ERROR" || pipeline.FailurePattern != nil && pipeline.FailurePattern.MatchString(bare):
-		return Failed, false
-	case status == "SKIPPED" || pipeline.SkipPattern != nil && pipeline.SkipPattern.MatchString(bare):
-		return Skipped, false
+
+	jobs := s.jobsOfCalls(held, calls, logged)
+	s.placeUnlogged(pipeline, jobs)
+	s.setJobs(run, pipeline, jobs)
+	var matches []matched
+	if held.work != nil {
+		matches = held.work.matches
 	}
-	// Logging cuts a result at 1 kB, which may be before its status.
-	unverified = !run.HasResult || status == "" && result.IsObject() && !gjson.Valid(run.Result)
-	if status == "PARTIAL_SUCCESS" || run.BrokenJob() != nil {
-		return Partial, unverified
+	run.NeedsSteps = finder.needsSteps(calls, jobs, matches)
+	run.Unjudged = finder.whyUnjudged(jobs, len(s.revisions[run.Ref()]) > 0)
+}
+
+// outlivesItsStep reports whether a call's work matters even in a run that ended well.
+func outlivesItsStep(c sourceCall) bool {
+	return c.Provider == definition.Workflow || c.Waits == definition.No
+}
+
+// jobsOfCalls returns the logged and the unlogged jobs, in the order of their start.
+func (s *Store) jobsOfCalls(held *stored, calls []call, logged []draft) []draft {
+	delete(s.work.wakeAt, held)
+	var unlogged []draft
+	for i := range calls {
+		c := &calls[i]
+		wakeAt, isJob := c.becomesJobAt(s.work.now)
+		if !wakeAt.IsZero() {
+			s.work.wakeAt[held] = wakeAt
+		}
+		var own *draft
+		if c.job != noJob {
+			own = &logged[c.job]
+		}
+		if isJob {
+			unlogged = append(unlogged, jobsOfCall(c, held.matchedAt(i), own)...)
+		}
 	}
-	return Succeeded, unverified
+	jobs := slices.Concat(logged, unlogged)
+	slices.SortStableFunc(jobs, func(a, b draft) int { return a.Start.Compare(b.Start) })
+	return jobs
+}
+
+// placeUnlogged gives each unlogged job the policy's stage of its name, if any.
+func (s *Store) placeUnlogged(pipeline *policy.Pipeline, jobs []draft) {
+	last := -1
+	stageOfCall := map[*call]int{}
+	for i := range jobs {
+		d := &jobs[i]
+		index, placed := stageOfCall[d.call]
+		switch {
+		case d.Stage != "":
+			index = slices.IndexFunc(pipeline.Stages, func(stage policy.Stage) bool { return stage.Name == d.Stage })
+		case placed:
+		case d.Provider == definition.CloudBuild:
+			index = nextBuildStage(pipeline, last)
+		default:
+			index = pipeline.StageAfter(last, d.Name)
+		}
+		stageOfCall[d.call] = index
+		if index >= 0 && d.Unlogged {
+			d.Name = pipeline.Stages[index].Job
+		}
+		last = s.placeInStage(d, pipeline, index, last)
+	}
+}
+
+func nextBuildStage(pipeline *policy.Pipeline, last int) int {
+	for i := last + 1; i < len(pipeline.Stages); i++ {
+		if pipeline.Stages[i].CloudBuild {
+			return i
+		}
+	}
+	return -1
+}
+
+func (s *Store) setJobs(run *Run, pipeline *policy.Pipeline, jobs []draft) {
+	if len(jobs) == 0 {
+		return
+	}
+	run.Jobs = make([]Job, len(jobs))
+	for i := range jobs {
+		d := &jobs[i]
+		if d.call == nil && d.stage != nil {
+			d.Provider = providerOf(d.stage)
+		}
+		d.LeftBehind = d.LeftBehind || d.isAtWork() && run.Over() && !d.call.detaches
+		s.setTimeout(run, pipeline, d)
+		run.Jobs[i] = d.Job
+	}
+}
+
+func providerOf(stage *policy.Stage) Provider {
+	if stage.CloudBuild {
+		return definition.CloudBuild
+	}
+	return definition.CloudRun
+}
+
+// deriveUnclaimed makes the one job of a resource that has no run.
+func (s *Store) deriveUnclaimed(run *Run, t tie) {
+	r := t.resource
+	run.Detached, run.Location, run.Scene = true, r.Location, r.Scene
+	run.firstSeen, run.lastSeen = r.Created.UnixNano(), cmp.Or(r.Ended, r.Created).UnixNano()
+	pipeline, _ := s.policy.Pipeline("")
+	run.Timeout = pipeline.Timeout
+	jobs := []draft{jobOfResource(&call{target: target{provider: r.Provider, detaches: true}}, t)}
+	s.placeUnlogged(pipeline, jobs)
+	s.setJobs(run, pipeline, jobs)
 }

@@ -46,7 +46,11 @@ type Execution struct {
 	// ErrorPayload and ErrorContext are the error as Google gives it.
 	ErrorPayload, ErrorContext string
 	Step, Revision             string
-	RetryOf, LaunchID          string
+	// Routine is the subworkflow that Step is in.
+	Routine           string
+	RetryOf, LaunchID string
+	// Stamps are the run ids in its other labels; see StampsIn.
+	Stamps string
 	// HasArgument and HasResult tell an empty value from one not seen.
 	HasArgument, HasResult bool
 }
@@ -73,11 +77,13 @@ func (e Execution) AsOf(at time.Time) (Execution, bool) {
 		return Execution{}, false
 	}
 	if e.End.After(at) {
-		e.State, e.End, e.Step = StateActive, time.Time{}, ""
+		e.State, e.End = StateActive, time.Time{}
+		e.Step, e.Routine = "", ""
 		e.Result, e.HasResult, e.ErrorPayload, e.ErrorContext = "", false, "", ""
 	}
 	if e.Start.After(at) {
-		e.State, e.Start, e.Step = StateQueued, time.Time{}, ""
+		e.State, e.Start = StateQueued, time.Time{}
+		e.Step, e.Routine = "", ""
 	}
 	return e, true
 }
@@ -89,7 +95,9 @@ type Entry struct {
 	ExecutionID, Workflow, Location string
 	// CloudExecution names the Cloud Run execution that wrote the entry.
 	CloudExecution string
-	Severity       string
+	// Build is the id of the build that wrote it.
+	Build    string
+	Severity string
 	// Text is the entry as one line of a log.
 	Text string
 

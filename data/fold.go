@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"headroom/policy"
 )
 
 // event is a JobEvent as the store keeps it: small, since every job has two.
@@ -55,6 +57,11 @@ func (e event) union(other event) event {
 type draft struct {
 	Job
 	tier, complexity string
+	// stage and call are nil where the policy, or the run, tells of none.
+	stage *policy.Stage
+	call  *call
+	// rivals are the resources that may be an ambiguous job's.
+	rivals []*Resource
 	// started is set if a start event was seen, and completed if a complete was.
 	started, completed bool
 	// supersededAt is when the same job started again.

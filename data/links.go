@@ -121,7 +121,7 @@ func firstWhere(runs []*Run, test func(*Run) bool) *Run {
 // MendedBy returns the later run that recovered a broken job or, with a nil
 // job, every failure of the run. It returns nil if none has.
 func (s *Snapshot) MendedBy(run *Run, job *Job) *Run {
-	if !run.Broken() {
+	if run == nil || !run.Broken() {
 		return nil
 	}
 	successors := s.linked().successors(run)

@@ -42,7 +42,7 @@ func (r *ranks) merge(e, from *Execution, source trust, seen time.Time) {
 		take(&e.Result, &r.result, from.Result, source)
 	}
 	if from.Step != "" {
-		take(&e.Step, &r.step, from.Step, int64(progress<<2|source)<<48|max(seen.UnixMilli(), 0))
+		r.mergeStep(e, from, int64(progress<<2|source)<<48|max(seen.UnixMilli(), 0))
 	}
 	if from.Created.After(e.Created) {
 		e.Created = from.Created
@@ -50,6 +50,14 @@ func (r *ranks) merge(e, from *Execution, source trust, seen time.Time) {
 	e.Revision = max(e.Revision, from.Revision)
 	e.RetryOf = max(e.RetryOf, from.RetryOf)
 	e.LaunchID = max(e.LaunchID, from.LaunchID)
+	e.Stamps = max(e.Stamps, from.Stamps)
+}
+
+// mergeStep keeps a step together with its routine.
+func (r *ranks) mergeStep(e, from *Execution, rank int64) {
+	if cmp.Or(cmp.Compare(rank, r.step), cmp.Compare(from.Step, e.Step), cmp.Compare(from.Routine, e.Routine)) > 0 {
+		e.Step, e.Routine, r.step = from.Step, from.Routine, rank
+	}
 }
 
 func stateProgress(state State) trust {

@@ -38,10 +38,14 @@ const (
 	JobTimedOut
 	JobFailed
 	JobUnreported
+	// JobCancelled is known only from a resource.
+	JobCancelled
 )
 
 func (s JobState) String() string {
-	return [...]string{"running", "exhausted", "succeeded", "submitted", "timed_out", "failed", "unreported"}[s]
+	return [...]string{
+		"running", "exhausted", "succeeded", "submitted", "timed_out", "failed", "unreported", "cancelled",
+	}[s]
 }
 
 // Broken reports whether the job is known to have gone wrong.
@@ -55,18 +59,27 @@ type Run struct {
 	Jobs  []Job
 	// Timeout is the budget of the whole run.
 	Timeout time.Duration
-	// Launch is set where step entries were read.
+	// Source is the run's own revision, or nil if that has not been read.
+	Source *Revision
+	// Parent is the id of the run that started this one.
+	Parent string
+	// Unjudged says why work of an active run may be near a timeout unseen.
+	Unjudged string
+	// NeedsSteps is set while its step entries would decide something.
+	NeedsSteps bool
+	// Launch holds the attempts to start its latest job, where they were read.
 	Launch  *Launch
 	Outcome Outcome
 	// Unverified marks a SUCCEEDED run whose result was never seen.
 	Unverified bool
-	// Detached marks a holder of jobs whose entries name no execution. It is
-	// not a run, and its ID is only a key.
+	// Detached marks a holder of jobs with no run: their entries name none, or
+	// none fits their resource. It is not a run, and its ID is only a key.
 	Detached bool
 
 	// hasEntries is set once any log entry of the run was seen.
 	hasEntries          bool
 	firstSeen, lastSeen int64
+	calls               []call
 	// failure is OwnFailure, worked out once for a broken run.
 	failure *Failure
 }
@@ -78,25 +91,57 @@ type Job struct {
 	Source             policy.Source
 	// LoggedTimeout is set where the end event says timed_out, whatever the state.
 	LoggedTimeout bool
-	// Launched is set once Cloud Run is known to have started the job.
+	// Launched is set once its resource is known to exist.
 	Launched bool
-	Start    time.Time
+	// Unlogged is set for a job that no log entry tells of.
+	Unlogged bool
+	// Queued is set while its resource waits to start, which uses none of its time.
+	Queued bool
+	// LeftBehind is set for a running job that its workflow no longer waits for.
+	LeftBehind bool
+	// Duplicate is set while another job of the same step and iteration runs too.
+	Duplicate bool
+	// loggedEnd is the state that the workflow logged, while the work goes on.
+	loggedEnd JobState
+	Start     time.Time
 	// Duration is set once the job is no longer running.
 	Duration time.Duration
 	// Timeout is what the job is judged by. The next three are what each
 	// party says, or zero.
 	Timeout, PolicyTimeout, Logged, Enforced time.Duration
-	// Wait is how long the workflow waits for the job.
+	// Wait is how long the workflow waits for the job, or zero if it does not.
 	Wait                  time.Duration
 	Error, CloudExecution string
 
-	// endedAt is the timestamp of its end event, or 0.
-	endedAt int64
+	Provider Provider
+	// Step is the step that started it, where that is known.
+	Step string
+	// Resource does its work, and Match says how the two were tied. It may be nil.
+	Resource *Resource
+	Match    Match
+
+	// endedAt is the timestamp of its end event, and entry the id of its step entry, or 0.
+	endedAt, entry int64
+}
+
+func (j *Job) wentWrong() bool { return j.State.Broken() || j.loggedEnd.Broken() }
+
+// Exhausted reports whether the workflow ran out of retries, even if the work goes on.
+func (j *Job) Exhausted() bool { return j.State == JobExhausted || j.loggedEnd == JobExhausted }
+
+// Attempt returns which of Cloud Run's attempts at a task the job is at, and how
+// many it has. With several tasks it counts the retries of them all.
+func (j *Job) Attempt() (current, most int) {
+	if j.Resource == nil {
+		return 1, 1
+	}
+	most = j.Resource.Retries + 1
+	return min(j.Resource.Retried+1, most), most
 }
 
 // Elapsed is how long the job has run.
 func (j *Job) Elapsed(now time.Time) time.Duration {
-	if j.State == JobRunning {
+	if j.State == JobRunning && !j.Queued {
 		return max(now.Sub(j.Start), 0)
 	}
 	return j.Duration
@@ -112,14 +157,23 @@ func (j *Job) End() time.Time {
 }
 
 // Key identifies the job within its run.
-func (j *Job) Key() string { return j.Name + "@" + strconv.FormatInt(j.Start.UnixNano(), 36) }
+func (j *Job) Key() string {
+	switch {
+	case j.Unlogged && j.Resource != nil:
+		return j.Name + "@" + j.Resource.Name
+	case j.Unlogged:
+		return j.Name + "#" + strconv.FormatInt(j.entry, 10)
+	}
+	return j.Name + "@" + strconv.FormatInt(j.Start.UnixNano(), 36)
+}
 
 // Over reports whether the run has ended.
 func (r *Run) Over() bool { return r.State.Ended() || !r.End.IsZero() }
 
-// Ticking reports whether the run's judgement changes with the time.
+// Ticking reports whether the run's judgement changes with the time: it is under
+// way, or a job of it is running, even one that it has left behind.
 func (r *Run) Ticking() bool {
-	return !r.Over() && (r.State != StateUnknown || r.RunningJob() != nil)
+	return !r.Over() && r.State != StateUnknown || r.RunningJob() != nil
 }
 
 // RunningJob returns the job that started last of those running, or nil.

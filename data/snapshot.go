@@ -32,6 +32,7 @@ type Snapshot struct {
 	Records   []Record
 	CloudJobs []CloudJob
 
+	revisions revisions
 	shards    [shardCount][]*Run
 	linksOnce sync.Once
 	links     links

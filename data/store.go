@@ -1,9 +1,7 @@
 package data
 
 import (
-	"cmp"
-	"hash/fnv"
-	"maps"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -13,22 +11,36 @@ import (
 // Store folds events into runs. The result depends only on the set of events,
 // not on their order or number. One goroutine owns it; others read Snapshots.
 type Store struct {
-	policy  *policy.Policy
-	runs    map[string]*stored
-	changed []*stored
-	kinds   map[jobKind]*jobKind
-	cloud   cloudRun
-	records map[string]Record
-	cutoff  time.Time
+	policy    *policy.Policy
+	runs      map[string]*stored
+	changed   []*stored
+	kinds     map[jobKind]*jobKind
+	revisions revisions
+	cloudJobs map[jobKey]CloudJob
+	work      work
+	records   map[string]Record
+	cutoff    time.Time
 
-	last       *Snapshot
+	last  *Snapshot
+	stale staleRuns
+	// asideDirty is set when a snapshot's records, jobs or revisions have changed.
 	asideDirty bool
+}
+
+// staleRuns says which runs must be derived again, for a change outside them.
+type staleRuns struct {
+	workflows map[WorkflowRef]bool
+	cloudJobs map[string]bool
+	// horizon is set when resources reach further back than they did.
+	horizon bool
 }
 
 type stored struct {
 	// run is shared with snapshots unless changed is set.
-	run     *Run
-	events  []event
+	run    *Run
+	events []event
+	// work is nil for a run that only log entries tell of.
+	work    *runWork
 	ranks   ranks
 	changed bool
 	dropped bool
@@ -37,8 +49,15 @@ type stored struct {
 // NewStore returns an empty store.
 func NewStore(p *policy.Policy) *Store {
 	return &Store{
-		policy: p, runs: map[string]*stored{}, kinds: map[jobKind]*jobKind{}, records: map[string]Record{},
-		cloud: newCloudRun(p), last: &Snapshot{Policy: p},
+		policy:    p,
+		runs:      map[string]*stored{},
+		kinds:     map[jobKind]*jobKind{},
+		revisions: revisions{},
+		cloudJobs: map[jobKey]CloudJob{},
+		work:      newWork(),
+		records:   map[string]Record{},
+		last:      &Snapshot{Policy: p},
+		stale:     staleRuns{workflows: map[WorkflowRef]bool{}, cloudJobs: map[string]bool{}},
 	}
 }
 
@@ -46,7 +65,8 @@ func (s *Store) find(id string) *stored {
 	held := s.runs[id]
 	if held == nil {
 		held = &stored{run: &Run{Execution: Execution{ID: id, State: StateUnknown}}, changed: true}
-		s.runs[id], s.changed = held, append(s.changed, held)
+		s.runs[id] = held
+		s.changed = append(s.changed, held)
 	}
 	return held
 }
@@ -68,13 +88,24 @@ func (s *Store) merge(held *stored, from *Execution, source trust, seen time.Tim
 	}
 }
 
+// trace widens the span in which anything was seen of a run.
 func (s *Store) trace(held *stored, at time.Time) {
 	if at.IsZero() {
 		return
 	}
-	if nanos := at.UnixNano(); held.run.firstSeen == 0 || nanos < held.run.firstSeen || nanos > held.run.lastSeen {
-		run := s.edit(held)
-		run.firstSeen, run.lastSeen = min(cmp.Or(run.firstSeen, nanos), nanos), max(run.lastSeen, nanos)
+	nanos := at.UnixNano()
+	if held.run.firstSeen == 0 || nanos < held.run.firstSeen {
+		s.edit(held).firstSeen = nanos
+	}
+	if nanos > held.run.lastSeen {
+		s.edit(held).lastSeen = nanos
+	}
+}
+
+// place notes the workflow that an entry gives its run.
+func (s *Store) place(held *stored, workflow, location string) {
+	if workflow != held.run.Workflow || location != held.run.Location {
+		s.merge(held, &Execution{Workflow: workflow, Location: location}, fromEntry, time.Time{})
 	}
 }
 
@@ -96,7 +127,8 @@ func (s *Store) AddEntry(e *Entry) {
 	id := e.ExecutionID
 	if id == "" && e.Job == nil {
 		return
-	} else if id == "" {
+	}
+	if id == "" {
 		id = "~" + e.Workflow + "/" + e.Job.Scene
 	}
 	held := s.find(id)
@@ -106,9 +138,7 @@ func (s *Store) AddEntry(e *Entry) {
 	if !held.run.hasEntries {
 		s.edit(held).hasEntries = true
 	}
-	if e.Workflow != held.run.Workflow || e.Location != held.run.Location {
-		s.merge(held, &Execution{Workflow: e.Workflow, Location: e.Location}, fromEntry, time.Time{})
-	}
+	s.place(held, e.Workflow, e.Location)
 	s.trace(held, e.Time)
 	if e.System != nil {
 		s.merge(held, e.System, fromSystemLog, time.Time{})
@@ -119,38 +149,53 @@ func (s *Store) AddEntry(e *Entry) {
 }
 
 func (s *Store) addEvent(held *stored, entry *Entry) {
+	e := s.eventOf(entry)
+	if len(held.events) > 0 && *held.events[0].scene == entry.Job.Scene {
+		e.scene = held.events[0].scene // one copy serves the run
+	} else {
+		e.scene = new(entry.Job.Scene)
+	}
+	if held.events == nil {
+		held.events = make([]event, 0, 2) // a start and its end
+	}
+	at, duplicate := slices.BinarySearchFunc(held.events, e, compareEvents)
+	if !duplicate {
+		held.events = slices.Insert(held.events, at, e)
+		s.edit(held)
+		return
+	}
+	whole := held.events[at].union(e)
+	if whole != held.events[at] {
+		held.events[at] = whole
+		s.edit(held)
+	}
+}
+
+// eventOf leaves the scene to its caller.
+func (s *Store) eventOf(entry *Entry) event {
 	job := entry.Job
-	kind := jobKind{job.Name, job.Tier, job.Complexity}
+	kind := jobKind{name: job.Name, tier: job.Tier, complexity: job.Complexity}
 	if s.kinds[kind] == nil {
 		s.kinds[kind] = new(kind)
 	}
-	insertID := fnv.New32a()
-	_, _ = insertID.Write([]byte(entry.InsertID))
 	e := event{
-		at: entry.Time.UnixNano(), insertID: insertID.Sum32(), timeout: job.Timeout, duration: job.Duration,
-		kind: s.kinds[kind], detail: noDetail, state: job.State, hasDuration: job.HasDuration, timedOut: job.TimedOut,
+		at:          entry.Time.UnixNano(),
+		insertID:    crc32.ChecksumIEEE([]byte(entry.InsertID)),
+		timeout:     job.Timeout,
+		duration:    job.Duration,
+		kind:        s.kinds[kind],
+		detail:      noDetail,
+		state:       job.State,
+		hasDuration: job.HasDuration,
+		timedOut:    job.TimedOut,
 	}
 	if !job.Start.IsZero() {
 		e.start = job.Start.UnixNano()
 	}
 	if job.Error != "" || job.CloudExecution != "" {
-		e.detail = &detail{job.Error, job.CloudExecution}
+		e.detail = &detail{err: job.Error, cloudExecution: job.CloudExecution}
 	}
-	if len(held.events) > 0 && *held.events[0].scene == job.Scene {
-		e.scene = held.events[0].scene // one copy serves the run
-	} else {
-		e.scene = new(job.Scene)
-	}
-	if held.events == nil {
-		held.events = make([]event, 0, 2) // a start and its end
-	}
-	if at, duplicate := slices.BinarySearchFunc(held.events, e, compareEvents); !duplicate {
-		held.events = slices.Insert(held.events, at, e)
-		s.edit(held)
-	} else if whole := held.events[at].union(e); whole != held.events[at] {
-		held.events[at] = whole
-		s.edit(held)
-	}
+	return e
 }
 
 // AddRecord takes a record of an operator's action.
@@ -160,7 +205,7 @@ func (s *Store) AddRecord(record Record) {
 	}
 }
 
-// SetLaunch takes what a run's step entries say of its latest launch.
+// SetLaunch takes what a run's step entries say of the attempts to start its latest job.
 func (s *Store) SetLaunch(id string, launch Launch) {
 	if held := s.runs[id]; held != nil {
 		s.edit(held).Launch = &launch
@@ -173,103 +218,4 @@ func (s *Store) Forget(id string) {
 		s.edit(held)
 		held.dropped = true
 	}
-}
-
-// KeepSince drops what ended before the cutoff, now and when it comes again.
-func (s *Store) KeepSince(cutoff time.Time) {
-	s.cutoff = cutoff
-	for _, held := range s.runs {
-		if !held.changed && (held.run.Detached || s.outside(held.run)) {
-			s.edit(held)
-		}
-	}
-	count := len(s.records)
-	maps.DeleteFunc(s.records, func(_ string, r Record) bool { return r.Time.Before(cutoff) && r.Until.Before(cutoff) })
-	s.asideDirty = s.asideDirty || count != len(s.records)
-	s.cloud.prune(cutoff, s.last)
-}
-
-func (s *Store) outside(run *Run) bool {
-	switch {
-	case s.cutoff.IsZero():
-		return false
-	case !run.Ticking():
-		return run.Latest().Before(s.cutoff)
-	}
-	// With no state, nothing would ever end it.
-	return run.State == StateUnknown && run.Latest().Add(run.Timeout).Before(s.cutoff)
-}
-
-// eventsInWindow drops the events of a holder's jobs that have left the window.
-// With no run to keep them together, each job leaves by itself.
-func (s *Store) eventsInWindow(held *stored) []event {
-	if s.cutoff.IsZero() {
-		return held.events
-	}
-	pipeline, _ := s.policy.Pipeline(held.run.Workflow)
-	keepFrom := map[string]int64{}
-	for _, d := range fold(held.events, nil) {
-		_, seen := keepFrom[d.Name]
-		if !seen && !d.lastRelevant(pipeline.Timeout).Before(s.cutoff) {
-			keepFrom[d.Name] = d.firstEvent
-		}
-	}
-	return slices.DeleteFunc(held.events, func(e event) bool {
-		from, kept := keepFrom[e.kind.name]
-		return !kept || e.at < from
-	})
-}
-
-// Snapshot judges the runs that changed and returns the whole. It returns the
-// same snapshot as before if nothing did.
-func (s *Store) Snapshot() *Snapshot {
-	if len(s.changed) == 0 && !s.asideDirty {
-		return s.last
-	}
-	next := &Snapshot{Policy: s.policy, shards: s.last.shards, Records: s.last.Records, CloudJobs: s.last.CloudJobs}
-	if s.asideDirty {
-		next.Records = slices.SortedFunc(maps.Values(s.records), NewestFirst)
-		next.CloudJobs = s.cloud.list()
-	}
-	var touched [shardCount]bool
-	var added [shardCount][]*Run
-	for _, held := range s.changed {
-		if held.run.Detached {
-			held.events = s.eventsInWindow(held)
-		}
-		s.derive(held.run, held.events)
-		shard := shardOf(held.run.ID)
-		touched[shard] = true
-		if held.dropped || s.outside(held.run) {
-			delete(s.runs, held.run.ID)
-			continue
-		}
-		added[shard] = append(added[shard], held.run)
-		if held.run.Ticking() {
-			next.Ticking = append(next.Ticking, held.run)
-		}
-	}
-	for shard := range next.shards {
-		if touched[shard] {
-			next.shards[shard] = s.withUnchanged(added[shard], next.shards[shard])
-		}
-	}
-	next.Ticking = s.withUnchanged(next.Ticking, s.last.Ticking)
-	for _, held := range s.changed {
-		held.changed = false
-	}
-	s.last, s.changed, s.asideDirty = next, nil, false
-	return next
-}
-
-// withUnchanged adds to fresh those of the old runs that still stand, by id.
-func (s *Store) withUnchanged(fresh, old []*Run) []*Run {
-	fresh = slices.Grow(fresh, len(old))
-	for _, run := range old {
-		if held := s.runs[run.ID]; held != nil && !held.changed {
-			fresh = append(fresh, run)
-		}
-	}
-	slices.SortFunc(fresh, func(a, b *Run) int { return cmp.Compare(a.ID, b.ID) })
-	return fresh
 }

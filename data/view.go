@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"headroom/data/definition"
 	"headroom/policy"
 )
 
@@ -11,6 +12,8 @@ import (
 type View struct {
 	*Snapshot
 	Runs, Logs, CloudRun, Monitoring Health
+	// Sources, Steps and Builds tell of workflow source, step entries and Cloud Build.
+	Sources, Steps, Builds Health
 	// Workflows are those deployed; an export does not know them.
 	Workflows []Workflow
 	Incidents []Incident
@@ -76,7 +79,24 @@ func (v View) Gaps(now time.Time) []Gap {
 	return gaps
 }
 
-// Unconfirmed reports whether a run's running jobs may in truth have ended.
+// Unconfirmed reports whether a run's running jobs may in truth have ended,
+// because the source that would tell is not current.
 func (v View) Unconfirmed(run *Run, now time.Time) bool {
-	return run.RunningJob() != nil && (run.State == StateUnknown || v.Logs.Err != nil || v.Logs.Stale(now))
+	job := run.RunningJob()
+	if job == nil {
+		return false
+	}
+	current := func(h Health) bool { return h.Err == nil && !h.Stale(now) }
+	byLog := !job.Unlogged && !run.Over() && run.State != StateUnknown && current(v.Logs)
+	switch {
+	case byLog:
+		return false
+	case job.Resource == nil:
+		return !job.Unlogged || run.State == StateUnknown || !current(v.Runs) || !current(v.Steps)
+	case job.Provider == definition.CloudRun:
+		return !current(v.CloudRun)
+	case job.Provider == definition.CloudBuild:
+		return !current(v.Builds)
+	}
+	return !current(v.Runs)
 }

@@ -50,10 +50,12 @@ const (
 	FromOverride
 	FromDefault
 	FromEnforced
+	// FromWait is how long the workflow waits, for work with no limit of its own.
+	FromWait
 )
 
 func (s Source) String() string {
-	return [...]string{"policy", "logged", "override", "default", "enforced"}[s]
+	return [...]string{"policy", "logged", "override", "default", "enforced", "wait"}[s]
 }
 
 // Claims is what each party says of one job's timeout. Zero is no claim.
@@ -66,8 +68,10 @@ type Claims struct {
 	MayBeOverridden bool
 	// Standing is an override on the Cloud Run job that applied at launch.
 	Standing time.Duration
-	// Enforced is Cloud Run's own limit, over all of a task's attempts.
+	// Enforced is the service's own limit; for Cloud Run, over all of a task's attempts.
 	Enforced time.Duration
+	// Wait is how long the workflow's source says that it waits.
+	Wait time.Duration
 }
 
 // Adaptive returns the larger of the timeouts for a tier and a complexity, or zero.
@@ -90,6 +94,10 @@ func (p *Policy) Timeout(c Claims) (time.Duration, Source) {
 		timeout, source = c.Policy, FromPolicy
 	case c.Logged > 0:
 		timeout, source = c.Logged, FromLogged
+	case c.Enforced > 0:
+		timeout, source = c.Enforced, FromEnforced
+	case c.Wait > 0:
+		timeout, source = c.Wait, FromWait
 	}
 	if c.Enforced > 0 && c.Enforced < timeout {
 		return c.Enforced, FromEnforced

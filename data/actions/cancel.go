@@ -2,74 +2,103 @@ package actions
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"headroom/data"
+	"headroom/data/definition"
 	"headroom/policy"
 )
 
+// cancelling is a cancellation being planned.
+type cancelling struct {
+	*Operator
+	plan *Plan
+	run  *data.Run
+	// withJobs is set if the run's jobs are to be stopped too, and stopping are those.
+	withJobs bool
+	stopping []data.Resource
+}
+
 // PlanCancel plans to stop a run and, with jobs, its Cloud Run executions,
-// which would otherwise go on.
+// builds and child runs, which would otherwise go on.
 func (o *Operator) PlanCancel(ctx context.Context, target *data.Run, jobs bool) *Plan {
-	plan := o.newPlan("Stop the run", "Cancel a run", data.ActionCancel, func(ctx context.Context) *Plan { return o.PlanCancel(ctx, target, jobs) })
+	again := func(ctx context.Context) *Plan { return o.PlanCancel(ctx, target, jobs) }
+	plan := o.newPlan("Stop the run", "Cancel a run", data.ActionCancel, again)
 	run, err := o.current(ctx, target)
-	if plan.about(run); err != nil {
+	plan.about(run)
+	if err != nil {
 		return plan.refuse("run", data.Explain(err))
 	}
-	var live []data.CloudExecution
-	plan.Checks = o.runProbes(ctx, probe{cloudJobCheck, func(ctx context.Context) (checks []Check, err error) {
-		var ambiguous []data.CloudExecution
-		live, ambiguous, err = o.liveJobs(ctx, run)
-		for _, e := range ambiguous {
-			checks = append(checks, Check{Verdict: Warned, Detail: e.Name + " may be this run's, but the match is ambiguous, so it is left running"})
-		}
-		for _, e := range live {
-			if jobs {
-				checks = append(checks, Check{Verdict: Passed, Detail: e.Name + " is this run's, and is cancelled too"})
-			} else {
-				checks = append(checks, Check{Verdict: Warned, Way: CancelJobs, Detail: e.Name + " goes on running unless it is cancelled too"})
-			}
-		}
-		return orPassed(checks, "none is running"), err
-	}}, probe{"lock", func(ctx context.Context) (checks []Check, err error) {
-		pipeline, _ := o.Policy.Pipeline(run.Workflow)
-		standing, err := o.blockers(ctx, pipeline, data.Argument(run.Argument), run.Scene)
-		for _, b := range standing {
-			if b.Kind == policy.Lock && (b.owner == run.ID || b.owner == "") {
-				checks = append(checks, Check{Verdict: Warned, Detail: fmt.Sprintf("%s is left behind, and a retry skips until you unblock it", b.object.URL())})
-			}
-		}
-		return checks, err
-	}})
-	if run.State.Ended() && (len(live) == 0 || !jobs) {
+	c := &cancelling{Operator: o, plan: plan, run: run, withJobs: jobs}
+	plan.Checks = o.runProbes(ctx, probe{name: cloudJobCheck, run: c.checkJobs}, probe{name: "lock", run: c.checkLocks})
+	if run.State.Ended() && len(c.stopping) == 0 {
 		return plan.refuse("run", fmt.Sprintf("the run has already ended (%s)", run.State))
 	}
-	if !jobs {
-		live = nil
+	c.describe()
+	plan.apply = c.apply
+	return plan
+}
+
+func (c *cancelling) checkJobs(ctx context.Context) (checks []Check, err error) {
+	certain, ambiguous, err := c.liveJobs(ctx, c.run)
+	for _, r := range ambiguous {
+		detail := r.String() + " may be this run's, but the match is ambiguous, so it is left running"
+		checks = append(checks, Check{Verdict: Warned, Detail: detail})
 	}
-	if len(live) > 0 {
+	for _, r := range certain {
+		check := Check{Verdict: Warned, Way: CancelJobs, Detail: r.String() + " goes on running unless it is cancelled too"}
+		if c.withJobs {
+			check = Check{Verdict: Passed, Detail: r.String() + " is this run's, and is cancelled too"}
+			c.stopping = append(c.stopping, r)
+		}
+		checks = append(checks, check)
+	}
+	return orPassed(checks, "none is running"), err
+}
+
+func (c *cancelling) checkLocks(ctx context.Context) (checks []Check, err error) {
+	pipeline, _ := c.Policy.Pipeline(c.run.Workflow)
+	standing, err := c.blockers(ctx, pipeline, data.Argument(c.run.Argument), c.run.Scene)
+	for _, b := range standing {
+		if b.Kind == policy.Lock && (b.owner == c.run.ID || b.owner == "") {
+			detail := b.object.URL() + " is left behind, and a retry skips until you unblock it"
+			checks = append(checks, Check{Verdict: Warned, Detail: detail})
+		}
+	}
+	return checks, err
+}
+
+func (c *cancelling) describe() {
+	plan := c.plan
+	plan.basis["what would be stopped"] = "the run" + andJobs(c.stopping)
+	plan.record.Change = "cancel the run" + andJobs(c.stopping)
+	switch {
+	case c.run.State.Ended():
+		plan.Verb = "Stop the job"
+		plan.record.Change = "cancel what the ended run left: " + jobNames(c.stopping)
+	case len(c.stopping) > 0:
 		plan.Verb = "Stop run and job"
 	}
-	plan.basis["what would be stopped"] = "the run" + andJobs(live)
-	plan.record.Change = "cancel the run" + andJobs(live)
-	if run.State.Ended() {
-		plan.Verb, plan.record.Change = "Stop the job", "cancel what the ended run left: "+jobNames(live)
-	}
 	plan.fact("Change", plan.record.Change)
-	plan.apply = func(ctx context.Context, _ string) Result {
-		result := o.stop(ctx, run, live)
-		if result.OK() {
-			result.Detail += plan.leftOver(Warned, "")
-			if unseen := plan.leftOver(Unchecked, cloudJobCheck); unseen != "" {
-				if result.Detail += "; its job may still be running" + unseen; jobs {
-					result.Status = data.StatusUncertain
-				}
-			}
-		}
+}
+
+func (c *cancelling) apply(ctx context.Context, _ string) Result {
+	result := c.stop(ctx, c.run, c.stopping)
+	if !result.OK() {
 		return result
 	}
-	return plan
+	result.Detail += c.plan.leftOver(Warned, "")
+	unseen := c.plan.leftOver(Unchecked, cloudJobCheck)
+	if unseen == "" {
+		return result
+	}
+	result.Detail += "; its job may still be running" + unseen
+	if c.withJobs {
+		result.Status = data.StatusUncertain
+	}
+	return result
 }
 
 // leftOver words the checks of a verdict, and of a name if one is given, for a result.
@@ -82,46 +111,62 @@ func (p *Plan) leftOver(verdict Verdict, name string) (details string) {
 	return details
 }
 
-func jobNames(executions []data.CloudExecution) string {
-	names := make([]string, len(executions))
-	for i, e := range executions {
-		names[i] = e.Name
+func jobNames(resources []data.Resource) string {
+	names := make([]string, len(resources))
+	for i, r := range resources {
+		names[i] = r.String()
 	}
 	return strings.Join(names, ", ")
 }
 
-func andJobs(executions []data.CloudExecution) string {
-	if len(executions) == 0 {
+func andJobs(resources []data.Resource) string {
+	if len(resources) == 0 {
 		return ""
 	}
-	return " and Cloud Run execution " + jobNames(executions)
+	return " and " + jobNames(resources)
 }
 
 // stop cancels the workflow first, or it would treat its job's end as a failure
 // and delete the outputs.
-func (o *Operator) stop(ctx context.Context, run *data.Run, jobs []data.CloudExecution) Result {
+func (o *Operator) stop(ctx context.Context, run *data.Run, jobs []data.Resource) Result {
+	done := "cancelled " + jobNames(jobs)
 	if !run.State.Ended() {
-		err := o.Cloud.CancelExecution(ctx, run.Ref(), run.ID)
-		e, readErr := o.Cloud.Execution(ctx, run.Ref(), run.ID)
-		if readErr == nil {
-			o.Board.Observe(e)
+		if result := o.stopRun(ctx, run); !result.OK() {
+			return result
 		}
-		switch {
-		case e.State == data.StateCancelled:
-		case e.State.Ended():
-			return Result{Status: data.StatusFailed, Detail: fmt.Sprintf("the run ended by itself first (%s)", e.State)}
-		case err != nil:
-			return outcomeOf(err, "")
-		}
+		done = "cancelled " + run.ShortID() + andJobs(jobs)
 	}
+	defer o.Board.Refresh()
+	return outcomeOf(o.stopJobs(ctx, jobs), done)
+}
+
+func (o *Operator) stopRun(ctx context.Context, run *data.Run) Result {
+	cancelErr := o.Cloud.CancelExecution(ctx, run.Ref(), run.ID)
+	e, readErr := o.Cloud.Execution(ctx, run.Ref(), run.ID)
+	if readErr == nil {
+		o.Board.Observe(e)
+	}
+	switch {
+	case e.State == data.StateCancelled:
+		return outcomeOf(nil, "")
+	case e.State.Ended():
+		return Result{Status: data.StatusFailed, Detail: fmt.Sprintf("the run ended by itself first (%s)", e.State)}
+	}
+	return outcomeOf(cancelErr, "")
+}
+
+// stopJobs goes on after a failure, unless a child run could not be stopped:
+// that would take the end of its own jobs for a failure.
+func (o *Operator) stopJobs(ctx context.Context, jobs []data.Resource) (failures error) {
 	for _, job := range jobs {
-		// A conflict means that it has ended meanwhile.
-		if err := o.Cloud.CancelCloudExecution(ctx, job); err != nil && !data.IsFault(err, data.Conflict) {
-			return outcomeOf(fmt.Errorf("the run is stopped, but not %s: %w", job.Name, err), "")
+		err := o.cancelResource(ctx, job)
+		if err == nil || data.IsFault(err, data.Conflict) { // a conflict means that it has ended meanwhile
+			continue
+		}
+		failures = errors.Join(failures, fmt.Errorf("the run is stopped, but not %s: %w", job, err))
+		if job.Provider == definition.Workflow {
+			break
 		}
 	}
-	if run.State.Ended() {
-		return outcomeOf(nil, "cancelled "+jobNames(jobs))
-	}
-	return outcomeOf(nil, "cancelled "+run.ShortID()+andJobs(jobs))
+	return failures
 }

@@ -3,7 +3,6 @@ package actions
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"headroom/data"
 	"headroom/policy"
@@ -100,9 +99,8 @@ func (o *Operator) expectedJob(f followed) (job *data.Job, onBoard bool) {
 }
 
 func (o *Operator) isCloudRunJob(location, name string) bool {
-	return slices.ContainsFunc(o.Board.View().CloudJobs, func(job data.CloudJob) bool {
-		return job.Name == name && job.Location == location
-	})
+	_, defined := o.Board.View().CloudJob(location, name)
+	return defined
 }
 
 // conclusion words a launch that got through. Only the Cloud Run execution's

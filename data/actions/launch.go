@@ -24,7 +24,7 @@ type Launch struct {
 	Stage string
 	// Reprocess sets the pipeline's force field.
 	Reprocess bool
-	// CancelFirst stops Run and its Cloud Run jobs before the launch.
+	// CancelFirst stops Run and its jobs before the launch.
 	CancelFirst bool
 }
 
@@ -38,8 +38,8 @@ type launching struct {
 	// stage and field are where a timeout goes.
 	stage *policy.Stage
 	field string
-	// stopping are the Cloud Run executions that CancelFirst stops.
-	stopping []data.CloudExecution
+	// stopping are the resources that CancelFirst stops.
+	stopping []data.Resource
 	// claim is nil where claims are off, or could not be read.
 	claim *claimSlot
 }

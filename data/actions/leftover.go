@@ -16,12 +16,12 @@ func mayBeRunning(run *data.Run) bool {
 		return true
 	}
 	return slices.ContainsFunc(run.Jobs, func(job data.Job) bool {
-		return job.State.Broken() && run.Failure(&job).Category == policy.MayBeRunning
+		return job.Error != "" && run.Failure(&job).Category == policy.MayBeRunning
 	})
 }
 
 // leftoverJobsProbe looks for jobs of this work that have outlived their run.
-// Cloud Run is optional, unless a failure says that there may be one.
+// Their services are optional, unless a failure says that there may be one.
 func (l *launching) leftoverJobsProbe() probe {
 	runs := l.runsThatMayHaveLeftJobs()
 	p := probe{name: cloudJobCheck, run: func(ctx context.Context) ([]Check, error) {
@@ -38,12 +38,16 @@ func (l *launching) runsThatMayHaveLeftJobs() (runs []*data.Run) {
 		runs = append(runs, l.Run)
 	}
 	for other := range l.Board.View().All() {
-		if other.Over() && l.sameWork(other) && (other.Outcome == data.Cancelled || mayBeRunning(other)) {
+		if other.Over() && l.sameWork(other) && mayHaveLeftJobs(other) {
 			runs = append(runs, other)
 		}
 	}
 	slices.SortFunc(runs, func(a, b *data.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return runs
+}
+
+func mayHaveLeftJobs(run *data.Run) bool {
+	return run.Outcome == data.Cancelled || run.RunningJob() != nil || mayBeRunning(run)
 }
 
 func (l *launching) checkLeftoverJobs(ctx context.Context, runs []*data.Run) (checks []Check, err error) {
@@ -59,13 +63,13 @@ func (l *launching) checkLeftoverJobs(ctx context.Context, runs []*data.Run) (ch
 		}
 		for _, e := range certain {
 			checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf(
-				"Cloud Run execution %s outlived the run %s and is still at work: wait for it, or cancel it",
-				e.Name, run.ShortID())})
+				"%s outlived the run %s and is still at work: wait for it, or cancel it",
+				e, run.ShortID())})
 		}
 		for _, e := range ambiguous {
 			checks = append(checks, Check{Verdict: Blocked, Detail: fmt.Sprintf(
-				"Cloud Run execution %s is at work and may be run %s's; the match is ambiguous, so it is left alone",
-				e.Name, run.ShortID())})
+				"%s is at work and may be run %s's; the match is ambiguous, so it is left alone",
+				e, run.ShortID())})
 		}
 	}
 	return orPassed(checks, "none would run beside the new one"), err
@@ -74,8 +78,7 @@ func (l *launching) checkLeftoverJobs(ctx context.Context, runs []*data.Run) (ch
 // unseenJob is an error if a run gave up on a job that the board does not know,
 // as when its entries are late.
 func unseenJob(run *data.Run) error {
-	unfinished := func(job data.Job) bool { return job.State != data.JobSucceeded }
-	if mayBeRunning(run) && !slices.ContainsFunc(run.Jobs, unfinished) {
+	if mayBeRunning(run) && len(run.OpenCallees()) == 0 {
 		return fmt.Errorf("nothing says yet which job run %s was waiting for", run.ShortID())
 	}
 	return nil

@@ -40,6 +40,13 @@ type ObjectDeleter interface {
 	DeleteObject(ctx context.Context, object data.Object) error
 }
 
+// BuildService is a Cloud that can see and stop Cloud Build's builds.
+type BuildService interface {
+	// Builds lists the builds of a location, which may be "global", back to a time.
+	Builds(ctx context.Context, location string, since time.Time) ([]data.Resource, error)
+	CancelBuild(ctx context.Context, build data.Resource) error
+}
+
 // Board is the live board that actions consult and report to.
 type Board interface {
 	View() data.View

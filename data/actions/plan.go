@@ -39,7 +39,7 @@ const (
 	Unblock
 	// CancelFirst stops the run before it is launched again.
 	CancelFirst
-	// CancelJobs stops a run's Cloud Run jobs with it.
+	// CancelJobs stops a run's jobs with it.
 	CancelJobs
 )
 

@@ -81,7 +81,8 @@ func (o *Operator) noJobIsWriting(run *data.Run) probe {
 func jobToRollBack(run *data.Run, stage string) (*data.Job, error) {
 	for i, job := range slices.Backward(run.Jobs) {
 		isLast := i == len(run.Jobs)-1
-		unfinished := job.State.Broken() || job.State == data.JobUnreported && isLast
+		unfinished := job.State.Broken() || job.State == data.JobRunning || job.State == data.JobCancelled ||
+			job.State == data.JobUnreported && isLast
 		if stage == "" && unfinished || job.Stage == stage || job.Name == stage {
 			return &run.Jobs[i], nil
 		}

@@ -64,7 +64,7 @@ func (s *Sandbox) Writes() (n int) {
 	calls := s.Calls()
 	for _, method := range []string{
 		"executions/CreateExecution", "executions/CancelExecution", "logging/WriteLogEntries", "run/UpdateJob", "run/CancelExecution",
-		"storage/DeleteObject", "storage/RewriteObject", "storage/CreateObject",
+		"storage/DeleteObject", "storage/MoveObject", "storage/CreateObject",
 	} {
 		n += calls[method]
 	}

@@ -1,0 +1,380 @@
+package data
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Match says how a resource was tied to a job, since no field of Google's does.
+// It is empty for a job with no resource, and for a resource with no run.
+type Match string
+
+// The ways of matching, surest first.
+const (
+	// Named is by a log entry, a result or an error of the run.
+	Named Match = "named"
+	// Stamped is by the run's id, which the resource carries.
+	Stamped Match = "stamped"
+	// Inferred is by callee, time and creator, where no other run fits.
+	Inferred Match = "inferred"
+	// Ambiguous means that several runs fit several resources.
+	Ambiguous Match = "ambiguous"
+)
+
+// longestPoll is how late a connector can learn that its work has ended.
+const longestPoll = time.Minute
+
+// tie is one resource, and how it was matched.
+type tie struct {
+	resource *Resource
+	match    Match
+}
+
+// claimant is a call while resources are being matched to it.
+type claimant struct {
+	*call
+	ties    []tie
+	pool    *pool
+	windows []*window
+}
+
+// window is a time in which a call is expected to create one resource.
+type window struct {
+	claimant    *claimant
+	from, until time.Time
+	used        bool
+}
+
+func (w *window) holds(at time.Time) bool {
+	return !at.Before(w.from) && (w.until.IsZero() || !at.After(w.until))
+}
+
+// pool is some calls and some resources that cannot be told apart.
+type pool struct {
+	claimants []*claimant
+	resources []*Resource
+}
+
+// settled reports whether each call of the pool can have had its resource.
+func (p *pool) settled() bool { return len(p.resources) >= len(p.claimants) }
+
+// matcher ties one provider's resources to calls. It takes the resources in the
+// order of their creation: a call that has its resource then no longer competes
+// for the next, unless its retry policy can start the work again.
+type matcher struct {
+	claimants []*claimant
+	// coming are the windows that have not opened, by their start, and current
+	// those that have opened and not closed.
+	coming, current []*window
+	// unopened and open are the same for whole calls.
+	unopened, open []*claimant
+	// young is the time after which a resource's own run may not be listed yet.
+	young time.Time
+
+	// unclaimed are the resources that no call fits, and deferred the first of
+	// them that would be matched if it were older.
+	unclaimed []tie
+	deferred  time.Time
+}
+
+// matchResources takes the resources oldest first. A zero young trusts the
+// listing of runs to be complete.
+func matchResources(calls []*call, resources []*Resource, young time.Time) *matcher {
+	m := &matcher{young: young}
+	slices.SortStableFunc(calls, func(a, b *call) int { return cmp.Or(a.from.Compare(b.from), cmp.Compare(a.run, b.run)) })
+	for _, c := range calls {
+		m.claimants = append(m.claimants, &claimant{call: c})
+	}
+	m.unopened = m.claimants
+	for _, c := range m.claimants {
+		m.openFirstWindows(c)
+	}
+	for _, r := range m.tieExplicitly(resources) {
+		m.advanceTo(r.Created)
+		m.infer(r)
+	}
+	m.listSurplus()
+	return m
+}
+
+func (m *matcher) openFirstWindows(c *claimant) {
+	switch {
+	case !c.timed:
+		m.expect(c, c.from, c.until)
+	case !c.rejected:
+		m.expect(c, c.from, c.from.Add(c.window))
+		if c.lastAttempt.After(c.from) {
+			m.expect(c, c.lastAttempt, c.lastAttempt.Add(c.window))
+		}
+	}
+}
+
+func (m *matcher) expect(c *claimant, from, until time.Time) {
+	w := &window{claimant: c, from: from.Add(-clockSlack), until: until}
+	c.windows = append(c.windows, w)
+	at, _ := slices.BinarySearchFunc(m.coming, w, func(a, b *window) int { return cmp.Or(a.from.Compare(b.from), -1) })
+	m.coming = slices.Insert(m.coming, at, w)
+}
+
+// consume records that a call may have created a resource, and when it would
+// then create another.
+func (m *matcher) consume(c *claimant, r *Resource) {
+	if c.repeats {
+		return
+	}
+	for _, w := range c.windows {
+		if w.holds(r.Created) && !w.used {
+			w.used, w.until = true, r.Created.Add(c.window)
+		}
+	}
+	if !c.retried {
+		return
+	}
+	waitEnds := r.Created.Add(c.wait)
+	switch {
+	case r.State.Ended() && (c.wait == 0 || r.Ended.Before(waitEnds)):
+		if r.State != ResourceSucceeded {
+			m.expect(c, r.Ended, r.Ended.Add(longestPoll+c.window))
+		}
+	case c.wait > 0 && !c.detaches:
+		m.expect(c, waitEnds.Add(-c.window), waitEnds.Add(longestPoll+c.window))
+	}
+}
+
+func (m *matcher) tie(c *claimant, r *Resource, how Match) {
+	c.ties = append(c.ties, tie{resource: r, match: how})
+	m.consume(c, r)
+}
+
+// tieExplicitly matches by names and stamps, and returns the other resources.
+func (m *matcher) tieExplicitly(resources []*Resource) (rest []*Resource) {
+	byName, byRun := map[string][]*claimant{}, map[string][]*claimant{}
+	for _, c := range m.claimants {
+		byRun[c.run] = append(byRun[c.run], c)
+		for name := range strings.FieldsSeq(c.named + " " + c.mentioned) {
+			byName[name] = append(byName[name], c)
+		}
+	}
+	for _, r := range resources {
+		var stamping []*claimant
+		for id := range strings.FieldsSeq(r.Stamps) {
+			stamping = append(stamping, byRun[id]...)
+		}
+		if c := chooseWithinOneRun(byName[r.Name], r); c != nil {
+			m.tie(c, r, Named)
+		} else if c := chooseWithinOneRun(stamping, r); c != nil {
+			m.tie(c, r, Stamped)
+		} else {
+			rest = append(rest, r)
+		}
+	}
+	return rest
+}
+
+// chooseWithinOneRun picks the call that created a resource which its run names
+// or stamped. It returns nil if none can have, or if calls of two runs can.
+func chooseWithinOneRun(claimants []*claimant, r *Resource) *claimant {
+	var possible []*claimant
+	for _, c := range claimants {
+		if c.named == r.Name && !differ(c.location, r.Location) {
+			return c
+		}
+		if c.calls(r) && c.openAt(r.Created) && c.run != r.Name {
+			possible = append(possible, c)
+		}
+	}
+	if !ofOneRun(possible) {
+		return nil
+	}
+	for _, c := range possible {
+		if len(c.ties) == 0 {
+			return c
+		}
+	}
+	return possible[len(possible)-1]
+}
+
+// ofOneRun is false for no calls.
+func ofOneRun(claimants []*claimant) bool {
+	return len(claimants) > 0 && !slices.ContainsFunc(claimants, func(c *claimant) bool { return c.run != claimants[0].run })
+}
+
+func (m *matcher) advanceTo(at time.Time) {
+	for len(m.coming) > 0 && !m.coming[0].from.After(at) {
+		m.current = append(m.current, m.coming[0])
+		m.coming = m.coming[1:]
+	}
+	m.current = slices.DeleteFunc(m.current, func(w *window) bool { return !w.holds(at) })
+}
+
+// openAt returns the calls that were going on at a time, which only moves forward.
+func (m *matcher) openAt(at time.Time) []*claimant {
+	for len(m.unopened) > 0 && !m.unopened[0].from.After(at.Add(clockSlack)) {
+		m.open = append(m.open, m.unopened[0])
+		m.unopened = m.unopened[1:]
+	}
+	m.open = slices.DeleteFunc(m.open, func(c *claimant) bool { return !c.openAt(at) })
+	return m.open
+}
+
+// infer matches a resource to the calls that were expected to create one just then.
+func (m *matcher) infer(r *Resource) {
+	var due, served []*claimant
+	for _, w := range m.current {
+		switch c := w.claimant; {
+		case !c.fits(r):
+		case !w.used:
+			due = appendOnce(due, c)
+		case c.wasInferred():
+			served = appendOnce(served, c)
+		}
+	}
+	if len(due) > 0 {
+		m.share(r, due)
+	} else {
+		m.inferUnexpected(r, served)
+	}
+}
+
+func appendOnce(claimants []*claimant, c *claimant) []*claimant {
+	if slices.Contains(claimants, c) {
+		return claimants
+	}
+	return append(claimants, c)
+}
+
+func (c *claimant) wasInferred() bool {
+	return c.pool != nil || len(c.ties) > 0 && c.ties[len(c.ties)-1].match == Inferred
+}
+
+func (c *claimant) hasResources() bool { return len(c.ties) > 0 || c.pool != nil }
+
+// inferUnexpected matches a resource that no call was expected to create then.
+// Served are the calls that took another resource a moment before, and may have
+// taken the wrong one.
+func (m *matcher) inferUnexpected(r *Resource, served []*claimant) {
+	possible := slices.Clone(served)
+	for _, c := range m.openAt(r.Created) {
+		canCreate := !c.hasResources() || c.retried
+		if canCreate && c.fits(r) && !c.calleeUnknown() {
+			possible = appendOnce(possible, c)
+		}
+	}
+	switch {
+	case len(possible) == 0:
+		m.unclaimed = append(m.unclaimed, tie{resource: r})
+	case m.isYoung(r) && slices.ContainsFunc(possible, (*claimant).hasResources):
+		m.unclaimed = append(m.unclaimed, tie{resource: r})
+		m.deferred = cmp.Or(m.deferred, r.Created)
+	case len(served) > 0 && (len(possible) > 1 || !served[0].retried):
+		m.doubt(r, possible, served)
+	default:
+		m.share(r, possible)
+	}
+}
+
+func (m *matcher) isYoung(r *Resource) bool { return !m.young.IsZero() && r.Created.After(m.young) }
+
+// share ties a resource to a call if only one run can have created it.
+func (m *matcher) share(r *Resource, possible []*claimant) {
+	first := slices.MinFunc(possible, func(a, b *claimant) int { return a.from.Compare(b.from) })
+	undecided := first.pool != nil && !first.pool.settled()
+	if ofOneRun(possible) && !undecided && !first.calleeUnknown() {
+		m.tie(first, r, Inferred)
+		return
+	}
+	m.addToPool(r, possible)
+}
+
+// doubt takes back what was inferred for the served calls.
+func (m *matcher) doubt(r *Resource, possible, served []*claimant) {
+	p := m.addToPool(r, possible)
+	for _, c := range served {
+		last := len(c.ties) - 1
+		if last >= 0 && c.ties[last].match == Inferred {
+			p.resources = append(p.resources, c.ties[last].resource)
+			c.ties = c.ties[:last]
+		}
+	}
+}
+
+func (m *matcher) addToPool(r *Resource, possible []*claimant) *pool {
+	p := joinPools(possible)
+	p.resources = append(p.resources, r)
+	if p.settled() {
+		for _, c := range possible {
+			m.consume(c, r)
+		}
+	}
+	return p
+}
+
+// joinPools puts some calls, and all that share a pool with them, in one pool.
+func joinPools(claimants []*claimant) *pool {
+	joined := &pool{}
+	for _, c := range claimants {
+		if c.pool != nil && len(c.pool.claimants) > len(joined.claimants) {
+			joined = c.pool // growing the largest keeps a long chain linear
+		}
+	}
+	for _, c := range claimants {
+		other := cmp.Or(c.pool, &pool{claimants: []*claimant{c}})
+		if other == joined {
+			continue
+		}
+		joined.resources = append(joined.resources, other.resources...)
+		joined.claimants = append(joined.claimants, other.claimants...)
+		for _, member := range other.claimants {
+			member.pool = joined
+		}
+	}
+	return joined
+}
+
+// listSurplus leaves unclaimed those of a pool's resources that no job stands
+// for, so that work which goes on is never hidden.
+func (m *matcher) listSurplus() {
+	for _, c := range m.claimants {
+		if c.pool == nil || c.pool.claimants[0] != c {
+			continue
+		}
+		slices.SortFunc(c.pool.resources, oldestResourceFirst)
+		for _, r := range c.pool.surplus() {
+			m.unclaimed = append(m.unclaimed, tie{resource: r, match: Ambiguous})
+		}
+	}
+}
+
+func (p *pool) surplus() (surplus []*Resource) {
+	var jobs, runningJobs int
+	for _, c := range p.claimants {
+		if c.timed {
+			jobs++
+		}
+		if c.timed && c.until.IsZero() {
+			runningJobs++
+		}
+	}
+	for _, r := range p.resources {
+		switch {
+		case !r.atWork():
+		case runningJobs > 0:
+			runningJobs--
+			jobs--
+		default:
+			surplus = append(surplus, r)
+		}
+	}
+	for _, r := range p.resources {
+		switch {
+		case r.atWork():
+		case jobs > 0:
+			jobs--
+		default:
+			surplus = append(surplus, r)
+		}
+	}
+	return surplus
+}

@@ -1,0 +1,200 @@
+package data
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/data/definition"
+)
+
+// Provider is the service that does a job's work. It is empty where that is not known.
+type Provider = definition.Provider
+
+// ResourceState is how far a resource has come. Later states rank higher.
+type ResourceState uint8
+
+// The states of a resource.
+const (
+	ResourceQueued ResourceState = iota + 1
+	ResourceRunning
+	// endedSomehow is a CloudExecution that says only that it is not running.
+	endedSomehow
+	ResourceSucceeded
+	ResourceCancelled
+	ResourceFailed
+	ResourceTimedOut
+)
+
+// Ended reports whether the state says how the resource ended.
+func (s ResourceState) Ended() bool { return s >= ResourceSucceeded }
+
+// Resource is what does a job's work: a Cloud Run execution, a build or a child run.
+type Resource struct {
+	Provider Provider
+	// Name is the last part of its resource name.
+	Name, Location string
+	// Callee is its Cloud Run job, its workflow, or the id of its build trigger.
+	Callee, Scene string
+	Created       time.Time
+	TaskLimit
+	// Overridden is set if it got its timeout from a standing override.
+	Overridden bool
+	Progress
+}
+
+// Progress is what a resource says of its own course.
+type Progress struct {
+	State ResourceState
+	// Started is zero while it is queued. Ended is set once its state is final.
+	Started, Ended time.Time
+	// Message says why it failed.
+	Message string
+	// Creator is the email of whoever started it.
+	Creator string
+	// Stamps are the run ids that it carries; see StampsIn.
+	Stamps string
+	// Tasks counts a Cloud Run execution's tasks, of which Parallelism run at once.
+	Tasks, Parallelism int
+	// Retried counts the attempts that Cloud Run has made again, and
+	// LastFailure says how the latest failed one ended, where that was read.
+	Retried     int
+	LastFailure string
+	// Seen is when it was read. It is zero in an export.
+	Seen time.Time
+}
+
+// StampsIn returns what could be run ids in a resource's variables, arguments,
+// tags and labels. Nothing else of them is kept, since they may hold secrets.
+func StampsIn(values ...string) string {
+	var ids []string
+	for _, value := range values {
+		if strings.Count(value, "-") >= 4 {
+			ids = append(ids, wholeID.FindAllString(strings.ToLower(value), -1)...)
+		}
+	}
+	slices.Sort(ids)
+	return strings.Join(slices.Compact(ids), " ")
+}
+
+func (r Resource) String() string {
+	switch r.Provider {
+	case definition.CloudBuild:
+		return "build " + r.Name
+	case definition.Workflow:
+		return "child run " + r.Name
+	default:
+		return "Cloud Run execution " + r.Name
+	}
+}
+
+// Limit is the longest that it can run: every attempt, for each wave of tasks.
+func (r *Resource) Limit() time.Duration {
+	waves := 1
+	if r.Parallelism > 0 {
+		waves = max((r.Tasks+r.Parallelism-1)/r.Parallelism, 1)
+	}
+	return r.Total() * time.Duration(waves)
+}
+
+// AsOf returns the resource as it stood at a time, and false if it did not yet exist.
+func (r Resource) AsOf(at time.Time) (Resource, bool) {
+	if r.Created.After(at) {
+		return Resource{}, false
+	}
+	if r.Ended.After(at) {
+		r.State, r.Ended, r.Message = ResourceRunning, time.Time{}, ""
+		// Nothing says when an attempt began, so only those that time proves are kept.
+		r.Retried, r.LastFailure = min(r.Retried, int(at.Sub(r.Started)/max(r.Timeout, 1))), ""
+	}
+	if !r.State.Ended() && (r.Started.IsZero() || r.Started.After(at)) {
+		r.State, r.Started, r.Retried = ResourceQueued, time.Time{}, 0
+	}
+	return r, true
+}
+
+// supersedes orders two readings of one resource, whichever came first.
+func (r *Resource) supersedes(old *Resource) bool {
+	if r.State.Ended() && old.State.Ended() && r.State == old.State && r.Ended.Equal(old.Ended) {
+		return r.compareDetail(old) > 0 // reading it again is no news
+	}
+	order := cmp.Or(cmp.Compare(r.State, old.State), r.Seen.Compare(old.Seen), r.Ended.Compare(old.Ended))
+	return cmp.Or(order, r.compareDetail(old)) > 0
+}
+
+func (r *Resource) compareDetail(other *Resource) int {
+	return cmp.Or(
+		cmp.Compare(r.Retried, other.Retried),
+		r.Started.Compare(other.Started),
+		cmp.Compare(r.Timeout, other.Timeout),
+		cmp.Compare(r.Stamps, other.Stamps),
+		cmp.Compare(r.Creator, other.Creator),
+		cmp.Compare(r.Scene, other.Scene),
+		cmp.Compare(r.Message, other.Message),
+		cmp.Compare(r.LastFailure, other.LastFailure),
+	)
+}
+
+type resourceKey struct {
+	provider       Provider
+	location, name string
+}
+
+func (r *Resource) key() resourceKey {
+	return resourceKey{provider: r.Provider, location: r.Location, name: r.Name}
+}
+
+func oldestResourceFirst(a, b *Resource) int {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
+}
+
+// Resource returns the execution as a resource.
+func (e CloudExecution) Resource() Resource {
+	r := Resource{
+		Provider:   definition.CloudRun,
+		Name:       e.Name,
+		Location:   e.Location,
+		Callee:     e.Job,
+		Scene:      e.Scene,
+		Created:    e.Created,
+		TaskLimit:  e.TaskLimit,
+		Overridden: e.Overridden,
+		Progress:   e.Progress,
+	}
+	switch {
+	case r.State != 0:
+	case e.Running:
+		r.State, r.Started = ResourceRunning, e.Created
+	default:
+		r.State = endedSomehow
+	}
+	return r
+}
+
+func (r *Resource) atWork() bool { return r.State == ResourceQueued || r.State == ResourceRunning }
+
+var childStates = map[State]ResourceState{
+	StateQueued:    ResourceQueued,
+	StateActive:    ResourceRunning,
+	StateSucceeded: ResourceSucceeded,
+	StateFailed:    ResourceFailed,
+	StateCancelled: ResourceCancelled,
+}
+
+// AsChild returns the execution as the resource of a parent's call. It is false
+// for one that no workflow can have started, or of which too little is known.
+func (e *Execution) AsChild() (Resource, bool) {
+	r := Resource{
+		Provider: definition.Workflow,
+		Name:     e.ID,
+		Location: e.Location,
+		Callee:   e.Workflow,
+		Created:  cmp.Or(e.Created, e.Start),
+		Progress: Progress{State: childStates[e.State], Started: e.Start, Ended: e.End, Stamps: StampsIn(e.Argument, e.Stamps)},
+	}
+	if e.State == StateFailed {
+		r.Message = cmp.Or(e.ErrorPayload, e.ErrorContext)
+	}
+	return r, e.LaunchID == "" && r.State != 0 && !r.Created.IsZero()
+}

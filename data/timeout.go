@@ -1,0 +1,136 @@
+package data
+
+import (
+	"cmp"
+	"time"
+
+	"headroom/data/definition"
+	"headroom/policy"
+)
+
+// runBudget is never less than an override that the pipeline reads.
+func runBudget(pipeline *policy.Pipeline, argument Argument) time.Duration {
+	budget := pipeline.Timeout
+	if pipeline.Override.Field != "" {
+		budget = max(budget, argument.Seconds(argument.OverridePath(pipeline.Override)))
+	}
+	for i := range pipeline.Stages {
+		if field := pipeline.Stages[i].Field; field != "" {
+			budget = max(budget, argument.Seconds(field))
+		}
+	}
+	return budget
+}
+
+// setTimeout gathers what each party says of a job's timeout, for the policy to choose from.
+func (s *Store) setTimeout(run *Run, pipeline *policy.Pipeline, d *draft) {
+	argument := Argument(run.Argument)
+	d.Wait = s.waitOf(d, argument)
+	d.PolicyTimeout = s.policyTimeoutOf(d, argument)
+	claims := policy.Claims{Policy: d.PolicyTimeout, Logged: d.Logged}
+	if pipeline.Override.Field != "" && d.takesBudgets() {
+		if run.HasArgument && argument.Valid() {
+			claims.Requested = argument.Seconds(argument.OverridePath(pipeline.Override))
+		} else {
+			claims.MayBeOverridden = true
+		}
+	}
+	claims.Standing, claims.Enforced = s.limitsOf(run, d)
+	if d.call != nil && d.call.step.Name != "" && !d.call.detaches {
+		claims.Wait = d.call.wait
+	}
+	d.Enforced = claims.Enforced
+	d.Timeout, d.Source = s.policy.Timeout(claims)
+	if d.Source == policy.FromDefault && d.Provider == definition.Workflow {
+		child, _ := s.policy.Pipeline(d.Name) // nobody waits for it, so it has a run's budget
+		d.Timeout, d.Source = child.Timeout, policy.FromPolicy
+	}
+}
+
+// takesBudgets is false for a wait, a request or a child run that is no stage:
+// the argument's tier and override are meant for the pipeline's jobs.
+func (d *draft) takesBudgets() bool {
+	isWait := d.Provider == definition.Callback || d.Provider == definition.HTTP || d.Provider == definition.Workflow
+	return !d.Unlogged || d.stage != nil || !isWait
+}
+
+func (s *Store) policyTimeoutOf(d *draft, argument Argument) time.Duration {
+	switch {
+	case d.stage != nil && d.stage.Timeout > 0:
+		return d.stage.Timeout
+	case !d.takesBudgets():
+		return 0
+	}
+	tier := cmp.Or(d.tier, argument.Option("bundle_tier"))
+	return s.policy.Adaptive(tier, cmp.Or(d.complexity, argument.Option("scene_complexity")))
+}
+
+// waitOf is how long the workflow waits for a job, or zero if it does not. The
+// source speaks where the policy is silent.
+func (s *Store) waitOf(d *draft, argument Argument) time.Duration {
+	switch {
+	case d.stage != nil && d.stage.FieldSetsWait:
+		return cmp.Or(argument.Seconds(d.stage.Field), d.stage.Wait)
+	case d.stage != nil && d.stage.Wait != s.policy.ConnectorWait:
+		return d.stage.Wait
+	case d.call == nil:
+		return d.Wait
+	case d.call.detaches:
+		return 0
+	}
+	return cmp.Or(d.call.wait, d.Wait)
+}
+
+// limitsOf returns the standing override that applied when a job started, and
+// the limit that its service enforces. Its resource knows both exactly.
+func (s *Store) limitsOf(run *Run, d *draft) (standing, enforced time.Duration) {
+	var t target
+	if d.call != nil {
+		t = d.call.target
+	}
+	isCloudRun := d.Provider == definition.CloudRun || d.Provider == ""
+	switch {
+	case isCloudRun:
+		return s.cloudRunLimits(run, d, t)
+	case d.Resource != nil:
+		return 0, d.Resource.Limit()
+	}
+	return 0, cmp.Or(tightestLimit(d.rivals), t.limit)
+}
+
+func tightestLimit(resources []*Resource) (limit time.Duration) {
+	for _, r := range resources {
+		limit = min(cmp.Or(limit, r.Limit()), r.Limit())
+	}
+	return limit
+}
+
+func (s *Store) cloudRunLimits(run *Run, d *draft, t target) (standing, enforced time.Duration) {
+	passesOwn := t.placement == definition.InPlace || d.stage != nil && d.stage.PassesTimeout
+	job, defined := s.cloudJobs[jobKey{location: cmp.Or(t.location, run.Location), name: cmp.Or(t.callee, d.Name)}]
+	overrideApplied := job.Overridden() && !passesOwn && !d.Start.Before(job.Override.Changed)
+
+	if r := d.Resource; r != nil {
+		saysOverridden := r.Overridden && !passesOwn
+		if saysOverridden || overrideApplied && r.Timeout == job.Override.Timeout {
+			standing = r.Timeout
+		}
+		return standing, r.Limit()
+	}
+	mayPassOwn := t.step.Name != "" && t.placement == definition.PlacementUnknown
+	switch {
+	case len(d.rivals) > 0 && !overrideApplied:
+		return 0, tightestLimit(d.rivals)
+	case t.limit > 0:
+		return 0, TaskLimit{Timeout: t.limit, Retries: job.Retries}.Total()
+	case !defined || passesOwn || mayPassOwn || t.elsewhere:
+		return 0, 0
+	case overrideApplied:
+		return job.Override.Timeout, job.Total()
+	case job.Overridden():
+		job.Timeout = job.Override.Original
+	case d.State != JobRunning && job.Updated.After(d.Start):
+		return 0, 0 // it may have had another limit then
+	}
+	return 0, job.Total()
+}

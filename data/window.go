@@ -1,0 +1,57 @@
+package data
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// KeepSince drops what ended before the cutoff, now and when it comes again.
+func (s *Store) KeepSince(cutoff time.Time) {
+	s.cutoff = cutoff
+	for _, held := range s.runs {
+		if !held.changed && (held.run.Detached && len(held.events) > 0 || s.outside(held.run)) {
+			s.edit(held)
+		}
+	}
+	count := len(s.records)
+	maps.DeleteFunc(s.records, func(_ string, r Record) bool { return r.Time.Before(cutoff) && r.Until.Before(cutoff) })
+	s.asideDirty = s.asideDirty || count != len(s.records)
+	s.dropOldResources(cutoff)
+	s.dropUnusedRevisions()
+}
+
+func (s *Store) outside(run *Run) bool {
+	running := run.RunningJob()
+	switch {
+	case s.cutoff.IsZero():
+		return false
+	case !run.Ticking():
+		endedSince := func(job Job) bool { return job.Resource != nil && !job.End().Before(s.cutoff) }
+		return run.Latest().Before(s.cutoff) && !slices.ContainsFunc(run.Jobs, endedSince)
+	case run.State != StateUnknown || running.Resource != nil:
+		return false
+	}
+	// With no state and no resource, nothing would ever end it.
+	return run.Latest().Add(run.Timeout).Before(s.cutoff)
+}
+
+// eventsInWindow drops the events of a holder's jobs that have left the window.
+// With no run to keep them together, each job leaves by itself.
+func (s *Store) eventsInWindow(held *stored) []event {
+	if s.cutoff.IsZero() {
+		return held.events
+	}
+	pipeline, _ := s.policy.Pipeline(held.run.Workflow)
+	keepFrom := map[string]int64{}
+	for _, d := range fold(held.events, nil) {
+		_, seen := keepFrom[d.Name]
+		if !seen && !d.lastRelevant(pipeline.Timeout).Before(s.cutoff) {
+			keepFrom[d.Name] = d.firstEvent
+		}
+	}
+	return slices.DeleteFunc(held.events, func(e event) bool {
+		from, kept := keepFrom[e.kind.name]
+		return !kept || e.at < from
+	})
+}
