@@ -68,7 +68,7 @@ func newEnv(ctx context.Context, options Options) *pane.Env {
 			ReadOnly:      live && options.Operator.ReadOnly,
 			InitialFilter: options.Filter,
 		},
-		Look: present.Look{
+		Renderer: present.Renderer{
 			View:    options.Source.View(),
 			Now:     options.Source.Now(),
 			Zone:    zone,
@@ -130,7 +130,7 @@ func (c *console) carryOut(effects pane.Effects) tea.Cmd {
 		case pane.SayEffect:
 			c.notices.say(effect)
 		case pane.ReportEffect:
-			c.notices.report(effect, &c.env.Look)
+			c.notices.report(effect, &c.env.Renderer)
 		case pane.NewsEffect:
 			if receiver, ok := c.stack.top().(pane.Receiver); ok {
 				following = receiver.Update(effect.Msg)

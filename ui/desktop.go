@@ -33,7 +33,7 @@ func (d *desktop) copyID(row alerts.Row) pane.Effects {
 }
 
 func (d *desktop) copyCommand(row alerts.Row) pane.Effects {
-	return d.copy(d.env.Look.GcloudCommand(row.Run), "Copied")
+	return d.copy(d.env.Renderer.GcloudCommand(row.Run), "Copied")
 }
 
 func (d *desktop) copyLink(url string) pane.Effects {
@@ -54,7 +54,7 @@ func (d *desktop) copy(content, remark string) pane.Effects {
 }
 
 func (d *desktop) browse(row alerts.Row) pane.Effects {
-	url := d.env.Look.ConsoleURL(row.Run)
+	url := d.env.Renderer.ConsoleURL(row.Run)
 	switch {
 	case d.env.Live && d.env.Badge != "":
 		return pane.Say(text.Dim, "The sandbox's runs have no page in Google's console.")
@@ -98,7 +98,7 @@ func (d *desktop) announce(urgent []*alerts.Alert) pane.Effects {
 func (d *desktop) notification(message string) string {
 	const longest = 200
 	// A semicolon would end the sequence's field.
-	title := strings.ReplaceAll(text.Clean("Headroom "+d.env.Look.Project), ";", ",")
+	title := strings.ReplaceAll(text.Clean("Headroom "+d.env.Renderer.Project), ";", ",")
 	body := strings.ReplaceAll(text.Plain.Of(message).Cut(longest).String(), ";", ",")
 
 	sequence := ansi.Notify(title + ": " + body)

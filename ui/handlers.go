@@ -114,15 +114,15 @@ func reload(c *console, _ string) pane.Effects {
 }
 
 func toggleSecrets(c *console, _ string) pane.Effects {
-	c.env.Look.Reveal = !c.env.Look.Reveal
+	c.env.Renderer.Reveal = !c.env.Renderer.Reveal
 	return c.stack.top().Refresh()
 }
 
 func toggleUTC(c *console, _ string) pane.Effects {
-	if c.env.Look.Zone == time.UTC {
-		c.env.Look.Zone = time.Local
+	if c.env.Renderer.Zone == time.UTC {
+		c.env.Renderer.Zone = time.Local
 	} else {
-		c.env.Look.Zone = time.UTC
+		c.env.Renderer.Zone = time.UTC
 	}
 	return c.stack.top().Refresh()
 }

@@ -25,9 +25,9 @@ type report struct {
 
 func (n *notices) say(said pane.SayEffect) { n.remark = said.Tone.Of(said.Text) }
 
-func (n *notices) report(reported pane.ReportEffect, look *present.Look) {
+func (n *notices) report(reported pane.ReportEffect, renderer *present.Renderer) {
 	const mostKept = 2
-	line := text.Join(text.Dim.Of(look.Clock(look.Now)+" "), reported.Tone.Of(look.Mask(reported.Text)))
+	line := text.Join(text.Dim.Of(renderer.Clock(renderer.Now)+" "), reported.Tone.Of(renderer.Mask(reported.Text)))
 	n.reports = append(n.reports, report{line: line, at: time.Now()})
 	n.reports = n.reports[max(len(n.reports)-mostKept, 0):]
 	n.remark = nil

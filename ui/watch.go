@@ -60,9 +60,9 @@ func (c *console) takeBoard(msg boardMsg) pane.Effects {
 	if env.Loading() {
 		env.LastLoading = time.Now()
 	}
-	env.Look.View = update.View
-	env.Look.Now = update.Now
-	env.Look.History = msg.history
+	env.Renderer.View = update.View
+	env.Renderer.Now = update.Now
+	env.Renderer.History = msg.history
 	env.Counts = update.Counts
 	env.Open = update.Open
 	env.Judged = true

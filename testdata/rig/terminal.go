@@ -19,8 +19,6 @@ import (
 type Terminal struct {
 	// TTY is the end that a program reads and writes.
 	TTY *os.File
-	// Presses counts the keys so far.
-	Presses int
 
 	t        testing.TB
 	keyboard *os.File
@@ -83,8 +81,8 @@ var keyCodes = map[string]string{"enter": "\r", "tab": "\t", "space": " ", "ctrl
 func (term *Terminal) Press(keys ...string) *Terminal {
 	for _, key := range keys {
 		code, named := keyCodes[key]
-		if term.Presses++; !named {
-			code, term.Presses = key, term.Presses+len(key)-1
+		if !named {
+			code = key
 		}
 		_, err := term.keyboard.WriteString(code)
 		story.Must(term.t, err)

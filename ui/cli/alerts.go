@@ -29,8 +29,8 @@ func alertsCommand(a *app) *cobra.Command {
 			}
 			ctx := command.Context()
 			return a.list(ctx, backend.Options{Alerts: true, Follow: follow}, func(s *session) error {
-				if s.Live() && s.look.Monitoring.Err != nil {
-					a.out.Warn("Cloud Monitoring's incidents are not listed: " + data.Explain(s.look.Monitoring.Err))
+				if s.Live() && s.renderer.Monitoring.Err != nil {
+					a.out.Warn("Cloud Monitoring's incidents are not listed: " + data.Explain(s.renderer.Monitoring.Err))
 				}
 				switch {
 				case follow:
@@ -47,28 +47,28 @@ func alertsCommand(a *app) *cobra.Command {
 	return command
 }
 
-// openAlerts also moves the session's look to the moment that they were judged.
+// openAlerts also moves the session's renderer to the moment that they were judged.
 func openAlerts(s *session) []*alerts.Alert {
 	board, _ := s.Board() // loading has already warned of a journal that cannot be read
-	s.look.View, s.look.Now = board.View, board.Now
+	s.renderer.View, s.renderer.Now = board.View, board.Now
 	return board.Open
 }
 
 func printAlerts(out *output.Printer, s *session, open []*alerts.Alert) error {
-	return output.List(out, open, s.look.AlertColumns(), func(alert *alerts.Alert) record.Alert {
-		return record.NewAlert(s.look, alert)
+	return output.List(out, open, s.renderer.AlertColumns(), func(alert *alerts.Alert) record.Alert {
+		return record.NewAlert(s.renderer, alert)
 	})
 }
 
-// followAlerts leaves the session's look at the last board.
+// followAlerts leaves the session's renderer at the last board.
 func followAlerts(ctx context.Context, out *output.Printer, s *session) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var gaps []data.Gap
 	for update := range s.Watcher.Subscribe(ctx) {
-		s.look.View, s.look.Now = update.View, update.Now
+		s.renderer.View, s.renderer.Now = update.View, update.Now
 		for _, change := range update.Changes {
-			if err := output.JSONLine(out, record.NewAlertChange(s.look, change)); err != nil {
+			if err := output.JSONLine(out, record.NewAlertChange(s.renderer, change)); err != nil {
 				return err
 			}
 		}

@@ -36,7 +36,7 @@ type app struct {
 // session is an open backend, and the board as it stood once that had loaded.
 type session struct {
 	*backend.Backend
-	look *present.Look
+	renderer *present.Renderer
 }
 
 // settings reads the settings. A command calls it once, since a policy may come from a pipe.
@@ -73,11 +73,11 @@ func (a *app) load(ctx context.Context, settings config.Settings, options backen
 		return err
 	}
 	if b.Live() {
-		for _, doubt := range present.Doubts(b.Operator.Reconcile(ctx)) {
+		for _, doubt := range present.UncertainLaunches(b.Operator.Reconcile(ctx)) {
 			a.out.Warn(doubt)
 		}
 	}
-	return use(&session{Backend: b, look: a.lookAt(b)})
+	return use(&session{Backend: b, renderer: a.rendererFor(b)})
 }
 
 // list runs a command that only looks, and then says what its result lacks.
@@ -115,12 +115,12 @@ func (a *app) act(
 	options.Writes = !flags.DryRun
 	options.Follow = (options.Follow || flags.Wait) && !flags.DryRun
 	return a.load(ctx, settings, options, func(s *session) error {
-		warnOfGaps(a.out, s.look.Gaps(s.look.Now))
+		warnOfGaps(a.out, s.renderer.Gaps(s.renderer.Now))
 		dialog := &confirm.Dialog{
 			Flags:    flags,
 			Operator: s.Operator,
 			Out:      a.out,
-			Look:     func() *present.Look { return a.lookAt(s.Backend) },
+			Renderer: func() *present.Renderer { return a.rendererFor(s.Backend) },
 		}
 		if a.canAsk {
 			dialog.Answers = a.stdin
@@ -129,12 +129,12 @@ func (a *app) act(
 	})
 }
 
-func (a *app) lookAt(b *backend.Backend) *present.Look {
+func (a *app) rendererFor(b *backend.Backend) *present.Renderer {
 	zone := time.Local
 	if a.flags.UTC {
 		zone = time.UTC
 	}
-	return &present.Look{View: b.Source.View(), Now: b.Source.Now(), Zone: zone, Reveal: a.flags.Reveal, Project: b.Project}
+	return &present.Renderer{View: b.Source.View(), Now: b.Source.Now(), Zone: zone, Reveal: a.flags.Reveal, Project: b.Project}
 }
 
 func (a *app) stopDebugLog() {
@@ -159,16 +159,16 @@ func noteProgress(out *output.Printer, view data.View) {
 // warnOfWhatIsMissing reports whether the session has all the executions and
 // entries that it asked for. The other sources only add to them.
 func warnOfWhatIsMissing(out *output.Printer, s *session) (complete bool) {
-	for _, note := range []string{s.look.Runs.Note, s.look.Logs.Note} {
+	for _, note := range []string{s.renderer.Runs.Note, s.renderer.Logs.Note} {
 		if note != "" {
 			out.Warn(data.Mask(note))
 		}
 	}
-	if s.Live() && s.look.CloudRun.Err != nil {
-		out.Warn("timeouts that Cloud Run enforces are not applied: " + data.Explain(s.look.CloudRun.Err))
+	if s.Live() && s.renderer.CloudRun.Err != nil {
+		out.Warn("timeouts that Cloud Run enforces are not applied: " + data.Explain(s.renderer.CloudRun.Err))
 	}
-	gaps := s.look.Gaps(s.look.Now)
-	warnOfGaps(out, append(gaps, s.look.Unjudged(s.look.Now)...))
+	gaps := s.renderer.Gaps(s.renderer.Now)
+	warnOfGaps(out, append(gaps, s.renderer.Unjudged(s.renderer.Now)...))
 	return len(gaps) == 0
 }
 

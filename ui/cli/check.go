@@ -16,7 +16,7 @@ import (
 func checkAlerts(out *output.Printer, s *session) error {
 	open := openAlerts(s)
 	warnOfWhatIsMissing(out, s)
-	code, summary := verdict(s.look, open)
+	code, summary := verdict(s.renderer, open)
 	var err error
 	if out.Format == output.Table {
 		err = printVerdict(out, code, summary)
@@ -31,7 +31,7 @@ func checkAlerts(out *output.Printer, s *session) error {
 
 // verdict counts Headroom's own alerts that nobody has acknowledged. A critical
 // one is certain even on a partial board; anything milder is not.
-func verdict(look *present.Look, open []*alerts.Alert) (code int, summary string) {
+func verdict(renderer *present.Renderer, open []*alerts.Alert) (code int, summary string) {
 	counts, acknowledged := map[policy.Level]int{}, 0
 	worst := &alerts.Alert{Level: policy.OK}
 	for _, alert := range open {
@@ -48,9 +48,9 @@ func verdict(look *present.Look, open []*alerts.Alert) (code int, summary string
 	summary = fmt.Sprintf("%d critical, %d warning, %d acknowledged",
 		counts[policy.Critical], counts[policy.Warning], acknowledged)
 	if worst.Message != "" {
-		summary += "; " + look.Mask(worst.Message)
+		summary += "; " + renderer.Mask(worst.Message)
 	}
-	spots := look.BlindSpots(look.Now)
+	spots := renderer.BlindSpots(renderer.Now)
 	if len(spots) > 0 && worst.Level != policy.Critical {
 		return status.CannotTell, data.Mask(spots[0].String()) + "; " + summary
 	}

@@ -26,7 +26,7 @@ func journalCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return output.List(a.out, records, s.look.JournalColumns(), record.NewAction)
+				return output.List(a.out, records, s.renderer.JournalColumns(), record.NewAction)
 			})
 		},
 	}

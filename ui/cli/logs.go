@@ -63,40 +63,40 @@ func (p *logPrinter) printRun(ctx context.Context, s *session, run *data.Run) er
 	for _, note := range lines.Notes {
 		p.out.Warn(note)
 	}
-	s.look.Logs.Err = cmp.Or(s.look.Logs.Err, readErr)
+	s.renderer.Logs.Err = cmp.Or(s.renderer.Logs.Err, readErr)
 	if !p.follow || readErr != nil {
-		return p.print(s.look, lines.Entries)
+		return p.print(s.renderer, lines.Entries)
 	}
 	more := s.Source.FollowLogs(ctx, run, lines)
-	if err := p.print(s.look, lines.Entries); err != nil {
+	if err := p.print(s.renderer, lines.Entries); err != nil {
 		return err
 	}
 	for entries := range more {
-		if err := p.print(s.look, lines.Add(entries)); err != nil {
+		if err := p.print(s.renderer, lines.Add(entries)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *logPrinter) selects(look *present.Look, e *data.Entry) bool {
-	return e.AtLeast(p.severity) && strings.Contains(strings.ToLower(look.Mask(e.Text)), strings.ToLower(p.search))
+func (p *logPrinter) selects(renderer *present.Renderer, e *data.Entry) bool {
+	return e.AtLeast(p.severity) && strings.Contains(strings.ToLower(renderer.Mask(e.Text)), strings.ToLower(p.search))
 }
 
-func (p *logPrinter) print(look *present.Look, entries []data.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e data.Entry) bool { return !p.selects(look, &e) })
+func (p *logPrinter) print(renderer *present.Renderer, entries []data.Entry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e data.Entry) bool { return !p.selects(renderer, &e) })
 	if p.out.Format == output.Table {
 		var lines []text.Line
 		for i := range entries {
-			lines = append(lines, text.Join(look.LogLine(&entries[i], "2006-01-02 15:04:05 MST ")))
+			lines = append(lines, text.Join(renderer.LogLine(&entries[i], "2006-01-02 15:04:05 MST ")))
 		}
 		return p.out.Lines(lines)
 	}
 	if !p.follow {
-		return output.List(p.out, entries, nil, func(e data.Entry) record.LogLine { return record.NewLogLine(look, e) })
+		return output.List(p.out, entries, nil, func(e data.Entry) record.LogLine { return record.NewLogLine(renderer, e) })
 	}
 	for _, entry := range entries {
-		if err := output.JSONLine(p.out, record.NewLogLine(look, entry)); err != nil {
+		if err := output.JSONLine(p.out, record.NewLogLine(renderer, entry)); err != nil {
 			return err
 		}
 	}

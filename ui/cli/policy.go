@@ -122,7 +122,7 @@ func policyDriftCommand(a *app) *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
 			return a.list(ctx, backend.Options{}, func(s *session) error {
-				drifts, notes := present.Drifts(s.look.View, present.Got(s.Source.AlertConditions(ctx)))
+				drifts, notes := present.Drifts(s.renderer.View, present.FetchedFrom(s.Source.AlertConditions(ctx)))
 				for _, note := range notes {
 					a.out.Warn(note)
 				}
@@ -147,7 +147,7 @@ func policyAdviseCommand(a *app) *cobra.Command {
 }
 
 func printAdvice(out *output.Printer, s *session) error {
-	advice := alerts.Advise(s.look.Snapshot, s.look.Now)
+	advice := alerts.Advise(s.renderer.Snapshot, s.renderer.Now)
 	if len(advice) == 0 {
 		out.Note(fmt.Sprintf("No stage with at least %d past jobs is tight or wasteful.", s.Policy.History.MinSamples))
 	}

@@ -38,5 +38,5 @@ func printReport(out *output.Printer, s *session) error {
 		title += " (DEMO)"
 	}
 	board := s.Watcher.Board().WithRecords(records)
-	return out.Document(report.Report{Title: title, Look: s.look, Board: board, Records: records}.Markdown())
+	return out.Document(report.Report{Title: title, Renderer: s.renderer, Board: board, Records: records}.Markdown())
 }

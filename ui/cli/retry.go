@@ -107,7 +107,7 @@ func matchingRuns(s *session, filter alerts.Filter) (runs []*data.Run, err error
 	for _, row := range selectRows(s, alerts.Layout{Key: alerts.ByAge, Reversed: true}, filter) {
 		runs = append(runs, row.Run)
 	}
-	if len(runs) == 0 && len(s.look.Gaps(s.look.Now)) > 0 {
+	if len(runs) == 0 && len(s.renderer.Gaps(s.renderer.Now)) > 0 {
 		return nil, errors.New("no run matches the filter, but the board is incomplete")
 	}
 	return runs, nil

@@ -73,18 +73,20 @@ func jobsCommand(a *app) *cobra.Command {
 }
 
 func listRuns(ctx context.Context, a *app, flags boardFlags) error {
-	return listBoard(ctx, a, flags, alerts.Layout{}, func(s *session, rows []alerts.Row) error {
+	var layout alerts.Layout
+	return listBoard(ctx, a, flags, layout, func(s *session, rows []alerts.Row) error {
 		defer warnOfUnverified(a.out, rows)
-		return output.List(a.out, rows, s.look.BoardColumns(false), func(row alerts.Row) record.Run {
-			return record.NewRun(s.look, row.Run)
+		return output.List(a.out, rows, s.renderer.BoardColumns(layout), func(row alerts.Row) record.Run {
+			return record.NewRun(s.renderer, row.Run)
 		})
 	})
 }
 
 func listJobs(ctx context.Context, a *app, flags boardFlags) error {
-	return listBoard(ctx, a, flags, alerts.Layout{Jobs: true}, func(s *session, rows []alerts.Row) error {
-		return output.List(a.out, rows, s.look.BoardColumns(true), func(row alerts.Row) record.Job {
-			return record.NewJob(s.look, row)
+	layout := alerts.Layout{Jobs: true}
+	return listBoard(ctx, a, flags, layout, func(s *session, rows []alerts.Row) error {
+		return output.List(a.out, rows, s.renderer.BoardColumns(layout), func(row alerts.Row) record.Job {
+			return record.NewJob(s.renderer, row)
 		})
 	})
 }
@@ -99,8 +101,8 @@ func listBoard(
 	}
 	return a.list(ctx, backend.Options{}, func(s *session) error {
 		// Only a table shows forecasts, and learning them reads every run.
-		if a.out.Format == output.Table && len(s.look.Ticking) > 0 {
-			s.look.History = alerts.NewHistory(s.look.Snapshot)
+		if a.out.Format == output.Table && len(s.renderer.Ticking) > 0 {
+			s.renderer.History = alerts.NewHistory(s.renderer.Snapshot)
 		}
 		return printRows(s, selectRows(s, layout, filter))
 	})
@@ -108,8 +110,8 @@ func listBoard(
 
 func selectRows(s *session, layout alerts.Layout, filter alerts.Filter) []alerts.Row {
 	const hideSkipped = false
-	board := alerts.NewBoard(s.look.Snapshot, layout)
-	return board.Select(filter, hideSkipped, s.look.Now).At(s.look.Now, s.look.History).All()
+	board := alerts.NewBoard(s.renderer.Snapshot, layout)
+	return board.Select(filter, hideSkipped, s.renderer.Now).At(s.renderer.Now, s.renderer.History).All()
 }
 
 func warnOfUnverified(out *output.Printer, rows []alerts.Row) {

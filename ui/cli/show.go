@@ -39,7 +39,7 @@ func withRun(
 		if err != nil {
 			return err
 		}
-		s.look.Logs = s.Source.View().Logs // a run outside the window has a read of its own
+		s.renderer.Logs = s.Source.View().Logs // a run outside the window has a read of its own
 		return use(s, run)
 	})
 }
@@ -47,15 +47,15 @@ func withRun(
 func printRun(ctx context.Context, out *output.Printer, s *session, run *data.Run) error {
 	switch out.Format {
 	case output.JSON:
-		return output.JSONLine(out, record.NewDetail(s.look, run))
+		return output.JSONLine(out, record.NewDetail(s.renderer, run))
 	case output.CSV:
-		return output.Records(out, []record.Detail{record.NewDetail(s.look, run)})
+		return output.Records(out, []record.Detail{record.NewDetail(s.renderer, run)})
 	default:
-		s.look.History = alerts.NewHistory(s.look.Snapshot)
-		return out.Lines(s.look.Run(run, present.Evidence{
-			Markers:  present.Got(s.Source.Markers(ctx, run)),
-			Launches: present.Got(s.Source.Launches(ctx, run)),
-			Related:  s.look.SameScene(run),
+		s.renderer.History = alerts.NewHistory(s.renderer.Snapshot)
+		return out.Lines(s.renderer.Run(run, present.Evidence{
+			Markers:  present.FetchedFrom(s.Source.Markers(ctx, run)),
+			Attempts: present.FetchedFrom(s.Source.Launches(ctx, run)),
+			Related:  s.renderer.SameScene(run),
 		}, 0))
 	}
 }

@@ -50,7 +50,7 @@ func listTrends(ctx context.Context, a *app, filterText, source string) error {
 		return err
 	case !usesMonitoring(settings, source):
 		return a.listWith(ctx, settings, backend.Options{}, func(s *session) error {
-			return printTrends(a.out, s.look, alerts.Trends(s.look.Snapshot, filter, s.look.Now))
+			return printTrends(a.out, s.renderer, alerts.Trends(s.renderer.Snapshot, filter, s.renderer.Now))
 		})
 	case a.flags.FromFiles() || !filter.Empty():
 		return status.Usagef("--from and --filter need single jobs, which Cloud Monitoring does not keep: add --source jobs")
@@ -74,8 +74,8 @@ func listMetricTrends(ctx context.Context, a *app, settings config.Settings) err
 	noteDemo(a.out, settings)
 	metrics := cloud.Metrics(ctx, settings.Window)
 	noRuns := data.View{Snapshot: data.NewStore(settings.Policy).Snapshot()}
-	look := &present.Look{View: noRuns, Now: metrics.To, Zone: time.Local}
-	if err := printTrends(a.out, look, alerts.MetricTrends(settings.Policy, metrics)); err != nil {
+	renderer := &present.Renderer{View: noRuns, Now: metrics.To, Zone: time.Local}
+	if err := printTrends(a.out, renderer, alerts.MetricTrends(settings.Policy, metrics)); err != nil {
 		return err
 	}
 	missing := alerts.MissingMetrics(metrics)
@@ -89,7 +89,7 @@ func listMetricTrends(ctx context.Context, a *app, settings config.Settings) err
 	return status.Exit{Code: status.Incomplete}
 }
 
-func printTrends(out *output.Printer, look *present.Look, trends []*alerts.Trend) error {
+func printTrends(out *output.Printer, renderer *present.Renderer, trends []*alerts.Trend) error {
 	source := output.Column("FROM", func(t *alerts.Trend) string { return t.Source })
-	return output.List(out, trends, append(look.TrendColumns(), source), record.NewTrend)
+	return output.List(out, trends, append(renderer.TrendColumns(), source), record.NewTrend)
 }

@@ -23,8 +23,8 @@ func triageCommand(a *app) *cobra.Command {
 			}
 			return a.list(command.Context(), backend.Options{}, func(s *session) error {
 				advice := output.Column("ADVICE", func(g *alerts.Group) string { return g.Advice })
-				groups := alerts.Triage(s.look.Snapshot, filter, s.look.Now)
-				return output.List(a.out, groups, append(s.look.TriageColumns(), advice), record.NewGroup)
+				groups := alerts.Triage(s.renderer.Snapshot, filter, s.renderer.Now)
+				return output.List(a.out, groups, append(s.renderer.TriageColumns(), advice), record.NewGroup)
 			})
 		},
 	}

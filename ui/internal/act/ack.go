@@ -25,9 +25,9 @@ func (m *Model) AlertOf(target pane.Target) *alerts.Alert {
 
 // Acknowledge asks for a note, and for how long to acknowledge an alert.
 func (m *Model) Acknowledge(alert *alerts.Alert) pane.Effects {
-	form := &dialog.Form{Title: "Acknowledge an alert", Intro: m.env.Look.Alert(alert)}
+	form := &dialog.Form{Title: "Acknowledge an alert", Intro: m.env.Renderer.Alert(alert)}
 	form.Add("note", "")
-	form.Add("for", policy.FormatDuration(m.env.Look.Policy.Alerts.AckFor))
+	form.Add("for", policy.FormatDuration(m.env.Renderer.Policy.Alerts.AckFor))
 	form.Submit = func(values map[string]string) (pane.Effects, error) {
 		lasts, err := policy.ParseTimeout(values["for"])
 		if err != nil {

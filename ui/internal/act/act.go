@@ -68,13 +68,9 @@ func (m *Model) Update(msg tea.Msg) pane.Effects {
 	case appliedMsg:
 		return m.reportResult(msg.plan, msg.result)
 	case verifiedMsg:
-		return pane.Report(verificationTone(msg.verification), msg.verification.Detail)
+		return reportVerification(msg.verification)
 	case reconciledMsg:
-		var effects pane.Effects
-		for _, note := range msg.notes {
-			effects = append(effects, pane.Report(text.Warn, note)...)
-		}
-		return effects
+		return warn(msg.notes...)
 	case batchPlannedMsg:
 		m.offerBatch(msg.dialog, msg.batch, actions.Consent{})
 	case waveMsg:
@@ -88,13 +84,13 @@ func (m *Model) Update(msg tea.Msg) pane.Effects {
 // Reconcile looks up the launches that an earlier Headroom left in doubt.
 func (m *Model) Reconcile() pane.Effects {
 	return pane.Background(m, func() tea.Msg {
-		return reconciledMsg{notes: present.Doubts(m.operator.Reconcile(m.env.Context))}
+		return reconciledMsg{notes: present.UncertainLaunches(m.operator.Reconcile(m.env.Context))}
 	})
 }
 
 // ask makes a plan and shows it. It is applied only on the operator's word.
 func (m *Model) ask(q question) pane.Effects {
-	d := dialog.Waiting("Checking", "Asking "+m.env.Look.Project+" what this would do…")
+	d := dialog.Waiting("Checking", "Asking "+m.env.Renderer.Project+" what this would do…")
 	return pane.All(pane.Open(d), pane.Background(m, func() tea.Msg {
 		return plannedMsg{question: q, dialog: d, plan: q.plan(m.env.Context)}
 	}))
@@ -116,7 +112,7 @@ func (m *Model) offerPlan(msg plannedMsg) {
 		buttons = append(buttons, dialog.Button{Label: plan.Verb, Press: confirm})
 		buttons = append(buttons, alternatives...)
 	}
-	msg.dialog.Offer(plan.Title, func(width int) []text.Line { return m.env.Look.Plan(plan, width) }, buttons)
+	msg.dialog.Offer(plan.Title, func(width int) []text.Line { return m.env.Renderer.Plan(plan, width) }, buttons)
 }
 
 // change is background work that quitting waits for.
@@ -144,9 +140,7 @@ func (m *Model) reportResult(plan *actions.Plan, result actions.Result) pane.Eff
 	if !result.OK() {
 		effects = pane.Report(text.Bad, string(result.Status)+": "+result.Detail)
 	}
-	if result.Warning != "" {
-		effects = pane.All(effects, pane.Report(text.Warn, result.Warning))
-	}
+	effects = pane.All(effects, warn(result.Warning))
 	if result.Status != data.StatusLaunched {
 		return effects
 	}
@@ -155,6 +149,20 @@ func (m *Model) reportResult(plan *actions.Plan, result actions.Result) pane.Eff
 		pane.News(pane.LaunchedMsg{Plan: plan, Run: result.Launched}),
 		m.change(func() tea.Msg { return verifiedMsg{verification: m.operator.Verify(m.env.Context, plan, result)} }),
 	)
+}
+
+// warn reports each warning that is not empty.
+func warn(warnings ...string) (effects pane.Effects) {
+	for _, warning := range warnings {
+		if warning != "" {
+			effects = append(effects, pane.Report(text.Warn, warning)...)
+		}
+	}
+	return effects
+}
+
+func reportVerification(v actions.Verification) pane.Effects {
+	return pane.All(pane.Report(verificationTone(v), v.Detail), warn(v.Warning))
 }
 
 func verificationTone(v actions.Verification) text.Tone {

@@ -61,7 +61,7 @@ func (m *Model) RetryBatch(rows []alerts.Row) pane.Effects {
 			requests = append(requests, actions.Launch{Run: row.Run})
 		}
 	}
-	d := dialog.Waiting(batchTitle(len(requests)), "Checking each against "+m.env.Look.Project+"…")
+	d := dialog.Waiting(batchTitle(len(requests)), "Checking each against "+m.env.Renderer.Project+"…")
 	return pane.All(pane.Open(d), pane.Background(m, func() tea.Msg {
 		return batchPlannedMsg{dialog: d, batch: m.operator.PlanBatch(m.env.Context, requests)}
 	}))
@@ -91,7 +91,7 @@ func (m *Model) offerBatch(d *dialog.Dialog, batch *actions.Batch, consent actio
 	if consent.Force {
 		title += ", forced"
 	}
-	d.Offer(title, func(width int) []text.Line { return m.env.Look.Batch(batch, consent.Force, width) }, buttons)
+	d.Offer(title, func(width int) []text.Line { return m.env.Renderer.Batch(batch, consent.Force, width) }, buttons)
 }
 
 func (m *Model) runBatch(batch *actions.Batch, consent actions.Consent) pane.Effects {
@@ -100,7 +100,7 @@ func (m *Model) runBatch(batch *actions.Batch, consent actions.Consent) pane.Eff
 	running := &runningBatch{progress: "starting", waves: make(chan actions.Progress, len(batch.Plans)), stop: stop}
 	m.batch = running
 	options := actions.BatchOptions{
-		Consent: consent, Parallel: m.env.Look.Policy.Actions.Parallel, Wait: true,
+		Consent: consent, Parallel: m.env.Renderer.Policy.Actions.Parallel, Wait: true,
 		Report: func(progress actions.Progress) { running.waves <- progress },
 	}
 	planned := batch.Ready(consent.Force)
@@ -134,7 +134,7 @@ func (m *Model) reportBatch(msg batchEndedMsg) pane.Effects {
 	if msg.summary.Started == msg.planned {
 		tone = text.Good
 	}
-	return pane.Report(tone, msg.summary.Sentence(msg.planned, msg.stopped))
+	return pane.All(pane.Report(tone, msg.summary.Sentence(msg.planned, msg.stopped)), warn(msg.summary.Warning))
 }
 
 // StopBatch keeps the running batch from launching more.

@@ -40,13 +40,13 @@ func (m *Model) Submit() pane.Effects {
 	})
 }
 
-func workflowsByName(look *present.Look, _ alerts.Filter) ([]data.Workflow, []string) {
+func workflowsByName(renderer *present.Renderer, _ alerts.Filter) ([]data.Workflow, []string) {
 	byName := func(a, b data.Workflow) int { return strings.Compare(a.Name, b.Name) }
-	return slices.SortedStableFunc(slices.Values(look.Workflows), byName), nil
+	return slices.SortedStableFunc(slices.Values(renderer.Workflows), byName), nil
 }
 
 func (m *Model) template(w data.Workflow) string {
-	pipeline, _ := m.env.Look.Policy.Pipeline(w.Name)
+	pipeline, _ := m.env.Renderer.Policy.Pipeline(w.Name)
 	return pipeline.Template
 }
 
@@ -64,11 +64,11 @@ func (m *Model) pipelineColumns() []text.Column[data.Workflow] {
 }
 
 func (m *Model) submissionForm(ref data.WorkflowRef) *dialog.Form {
-	look := &m.env.Look
-	pipeline, _ := look.Policy.Pipeline(ref.Name)
+	renderer := &m.env.Renderer
+	pipeline, _ := renderer.Policy.Pipeline(ref.Name)
 	form := &dialog.Form{
 		Title: "Submit a new run of " + ref.Name,
-		Intro: []text.Line{text.Plain.Of(look.Project + " · " + ref.Location), text.Dim.Of(pipeline.Template)},
+		Intro: []text.Line{text.Plain.Of(renderer.Project + " · " + ref.Location), text.Dim.Of(pipeline.Template)},
 	}
 	for _, gate := range pipeline.Gates {
 		// A gate lists the places where one field may be; the first is its usual name.
@@ -77,7 +77,7 @@ func (m *Model) submissionForm(ref data.WorkflowRef) *dialog.Form {
 	}
 	for _, name := range data.TemplateFields(pipeline.Template) {
 		if name == "bucket" {
-			form.Add(name, usualBucket(look.Snapshot))
+			form.Add(name, usualBucket(renderer.Snapshot))
 		} else {
 			form.Add(name, "")
 		}

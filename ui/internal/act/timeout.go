@@ -17,14 +17,14 @@ import (
 
 // Timeout asks for another timeout for the row's stage.
 func (m *Model) Timeout(row alerts.Row) pane.Effects {
-	look, run := &m.env.Look, row.Run
-	planner, err := actions.NewTimeoutPlanner(look.Snapshot, run, row.Job)
+	renderer, run := &m.env.Renderer, row.Run
+	planner, err := actions.NewTimeoutPlanner(renderer.Snapshot, run, row.Job)
 	if err != nil {
 		return pane.Say(text.Warn, "The timeout cannot be changed: "+err.Error()+".")
 	}
-	suggestion, basis := suggestTimeout(look, run, planner.Stage)
+	suggestion, basis := suggestTimeout(renderer, run, planner.Stage)
 
-	subject := text.JoinWith(" · ", text.Plain.Of(look.Project),
+	subject := text.JoinWith(" · ", text.Plain.Of(renderer.Project),
 		text.Plain.Of(run.Workflow), text.Plain.Of(run.Scene), text.Plain.Of(run.ShortID()))
 	intro := []text.Line{subject, nil}
 	if run.State.UnderWay() {
@@ -55,8 +55,8 @@ func (m *Model) askTimeout(request actions.TimeoutRequest, reason string) pane.E
 }
 
 // suggestTimeout goes by the stage's history if it can, and says on what basis.
-func suggestTimeout(look *present.Look, run *data.Run, stage *policy.Stage) (timeout time.Duration, basis string) {
-	rules := look.Policy
+func suggestTimeout(renderer *present.Renderer, run *data.Run, stage *policy.Stage) (timeout time.Duration, basis string) {
+	rules := renderer.Policy
 	job := latestJob(rules, run, stage)
 	if stage.FieldSetsWait {
 		wait := max(job.Wait, stage.Wait)
@@ -64,8 +64,8 @@ func suggestTimeout(look *present.Look, run *data.Run, stage *policy.Stage) (tim
 		return min(alerts.Comfortable(rules, wait), stage.Timeout), basis
 	}
 	basis = "It is " + policy.FormatDuration(job.Timeout) + " now. "
-	if look.History != nil {
-		proposal, enough := look.History.Propose(run.Workflow, job)
+	if renderer.History != nil {
+		proposal, enough := renderer.History.Propose(run.Workflow, job)
 		if enough && proposal > job.Timeout {
 			basis += fmt.Sprintf("Nearly all past jobs would have used at most %d%% of the timeout below.",
 				policy.Percent(rules.History.TargetUsage))

@@ -41,9 +41,9 @@ func Banners(env *pane.Env, status Status, width int) []text.Line {
 
 func banners(env *pane.Env, status Status) []banner {
 	const noticeableSkew = 30 * time.Second
-	look := &env.Look
+	renderer := &env.Renderer
 	var all []banner
-	for _, gap := range look.Gaps(look.Now) {
+	for _, gap := range renderer.Gaps(renderer.Now) {
 		all = append(all, banner{tone: text.Bad, sign: "!", message: gap.String(), maxLines: 3})
 	}
 	if status.Batch != "" {
@@ -54,20 +54,20 @@ func banners(env *pane.Env, status Status) []banner {
 		message := "Retry spike: " + env.Open[at].Message + "; press " + status.TriageKey + " for the cause"
 		all = append(all, banner{tone: text.Bad, sign: "!", message: message, maxLines: 1})
 	}
-	for _, note := range []string{look.Runs.Note, look.Logs.Note} {
+	for _, note := range []string{renderer.Runs.Note, renderer.Logs.Note} {
 		if note != "" {
 			all = append(all, banner{tone: text.Warn, sign: "!", message: note, maxLines: 2})
 		}
 	}
-	if look.CloudRun.Err != nil && env.Live {
-		message := "Enforced timeouts and overrides are not shown: " + data.Explain(look.CloudRun.Err)
+	if renderer.CloudRun.Err != nil && env.Live {
+		message := "Enforced timeouts and overrides are not shown: " + data.Explain(renderer.CloudRun.Err)
 		all = append(all, banner{tone: text.Warn, sign: "!", message: message, maxLines: 1})
 	}
-	if overrides := look.Overrides(); len(overrides) > 0 {
+	if overrides := renderer.Overrides(); len(overrides) > 0 {
 		all = append(all, banner{tone: text.Accent, sign: "↑", message: strings.Join(overrides, "; "), maxLines: 2})
 	}
-	if look.Skew.Abs() > noticeableSkew {
-		message := "This machine's clock is " + text.Span(look.Skew.Abs()) + " off; times are Google's"
+	if renderer.Skew.Abs() > noticeableSkew {
+		message := "This machine's clock is " + text.Span(renderer.Skew.Abs()) + " off; times are Google's"
 		all = append(all, banner{tone: text.Dim, sign: "·", message: message, maxLines: 1})
 	}
 	return all

@@ -17,7 +17,7 @@ import (
 
 // Title names the project, and gives each source's age, so that old data never looks live.
 func Title(env *pane.Env, width int) text.Line {
-	look := &env.Look
+	renderer := &env.Renderer
 	left := text.Strong.Of("headroom ")
 	if env.Badge != "" {
 		left = text.Join(left, text.Badge.Of(" "+env.Badge+" "), text.Space(1))
@@ -25,20 +25,20 @@ func Title(env *pane.Env, width int) text.Line {
 	if env.ReadOnly {
 		left = text.Join(left, text.Badge.Of(" READ-ONLY "), text.Space(1))
 	}
-	left = text.Join(left, text.Strong.Of(look.Project))
+	left = text.Join(left, text.Strong.Of(renderer.Project))
 
-	sources := text.JoinWith(" · ", health("runs", look.Runs, look.Now), health("logs", look.Logs, look.Now))
-	right := text.Plain.Of("as of " + look.Stamp(look.Now))
+	sources := text.JoinWith(" · ", health("runs", renderer.Runs, renderer.Now), health("logs", renderer.Logs, renderer.Now))
+	right := text.Plain.Of("as of " + renderer.Stamp(renderer.Now))
 	if env.Live {
-		right = text.Join(sources, text.Dim.Of(look.Now.In(look.Zone).Format("  15:04:05 MST")))
+		right = text.Join(sources, text.Dim.Of(renderer.Now.In(renderer.Zone).Format("  15:04:05 MST")))
 	}
 	// The project's name gives way to nothing; the rest is added as it fits.
 	if left.Width()+right.Width() >= width {
 		right = sources.Cut(width - left.Width() - 1)
 	}
 	var window string
-	if look.Window > 0 {
-		window = "last " + policy.FormatDuration(look.Window)
+	if renderer.Window > 0 {
+		window = "last " + policy.FormatDuration(renderer.Window)
 	}
 	for _, detail := range []string{window, strings.Join(env.Locations, ",")} {
 		longer := text.JoinWith(" · ", left, text.Dim.Of(detail))
@@ -68,17 +68,17 @@ func health(source string, h data.Health, now time.Time) text.Line {
 // Counts sums up the board. The harmless counts are left out if they do not fit.
 func Counts(env *pane.Env, width int) text.Line {
 	const gap = "  "
-	look, n := &env.Look, env.Counts
+	renderer, n := &env.Renderer, env.Counts
 	// Counts from a partial board must not read as a calm one.
 	var caveat text.Line
-	if len(look.Gaps(look.Now)) > 0 {
+	if len(renderer.Gaps(renderer.Now)) > 0 {
 		caveat = text.Alarm.Of(" INCOMPLETE ")
 	} else if env.Loading() {
 		caveat = text.Warn.Of("so far:")
 	}
 	// The levels are of the running ones only; Alerts counts the finished too.
 	levels := text.JoinWith(", ", count(n.Critical, text.Bad, "critical"), count(n.Warning, text.Warn, "warning"))
-	if look.Logs.Err != nil && n.Critical+n.Warning == 0 {
+	if renderer.Logs.Err != nil && n.Critical+n.Warning == 0 {
 		levels = text.Warn.Of("levels unknown")
 	}
 	line := text.JoinWith(gap,

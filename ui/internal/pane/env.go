@@ -40,9 +40,9 @@ type Connection struct {
 // it. Background work must copy what it needs, apart from the Connection.
 type Env struct {
 	Connection
-	Look   present.Look
-	Counts alerts.Counts
-	Open   []*alerts.Alert
+	Renderer present.Renderer
+	Counts   alerts.Counts
+	Open     []*alerts.Alert
 	// Judged is false until the first board has come.
 	Judged bool
 	// LastLoading is the last time that a source was seen loading, by this machine's clock.
@@ -50,7 +50,7 @@ type Env struct {
 }
 
 // Loading reports whether the first pass over the window is still going on.
-func (e *Env) Loading() bool { return !e.Judged || e.Look.Runs.Loading || e.Look.Logs.Loading }
+func (e *Env) Loading() bool { return !e.Judged || e.Renderer.Runs.Loading || e.Renderer.Logs.Loading }
 
 // Settling reports whether the first rows are still coming in, during which a
 // cursor keeps to the most urgent one.

@@ -16,6 +16,8 @@ type BatchSummary struct {
 	Unmet int
 	// Trouble is the first thing that went wrong with a plan that was sent.
 	Trouble string
+	// Warning tells of the first record that could not be written.
+	Warning string
 }
 
 // SummarizeBatch sums up outcomes. A run that has not yet shown how it went is
@@ -23,6 +25,7 @@ type BatchSummary struct {
 func SummarizeBatch(outcomes []actions.Outcome, options actions.BatchOptions) BatchSummary {
 	var s BatchSummary
 	for _, outcome := range outcomes {
+		s.Warning = cmp.Or(s.Warning, outcome.Warning, outcome.Verification.Warning)
 		if outcome.OK() {
 			s.Launched++
 		}

@@ -3,6 +3,7 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"headroom/alerts"
@@ -27,46 +28,46 @@ func Legend() []LegendEntry {
 }
 
 // BoardColumns are the columns of the Runs or the Jobs table.
-func (l *Look) BoardColumns(jobs bool) []text.Column[alerts.Row] {
-	focus := func(row alerts.Row) alerts.Usage { return alerts.Judge(l.Policy, row, l.Now).Focus }
+func (r *Renderer) BoardColumns(layout alerts.Layout) []text.Column[alerts.Row] {
+	focus := func(row alerts.Row) alerts.Usage { return alerts.Judge(r.Policy, row, r.Now).Focus }
 	outcome, nameWidth := "OUTCOME", 14
 	stageDrop := 1
-	if jobs {
+	if layout.Jobs {
 		outcome, nameWidth = "STATE", 11
 		stageDrop = 0
 	}
 	return []text.Column[alerts.Row]{
-		{Title: "LVL", Width: 4, Cell: func(r alerts.Row, w int) text.Line {
-			j := alerts.Judge(l.Policy, r, l.Now)
+		{Title: "LVL", Width: 4, Cell: func(row alerts.Row, w int) text.Line {
+			j := alerts.Judge(r.Policy, row, r.Now)
 			if j.LiveLevel > policy.OK {
 				return level(j.Level, w)
 			}
 			return text.Dim.Of(level(j.Level, w).String()) // it is too late to save, so it must not shout
 		}},
-		{Title: "RUN", Width: 8, Drop: 3, Cell: func(r alerts.Row, _ int) text.Line {
-			return text.Dim.Of(shortID(r.Run))
+		{Title: "RUN", Width: 8, Drop: 3, Cell: func(row alerts.Row, _ int) text.Line {
+			return text.Dim.Of(shortID(row.Run))
 		}},
-		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(r alerts.Row, w int) text.Line {
-			return pipeline(r.Run.Workflow, w)
+		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(row alerts.Row, w int) text.Line {
+			return pipeline(row.Run.Workflow, w)
 		}},
-		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(r alerts.Row, w int) text.Line { return scene(r.Scene(), w) }},
-		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(r alerts.Row, w int) text.Line {
-			if job := focus(r).Job; job != nil {
-				return stage(r.Run.Workflow, job.Stage, w)
+		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(row alerts.Row, w int) text.Line { return scene(row.Scene(), w) }},
+		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(row alerts.Row, w int) text.Line {
+			if job := focus(row).Job; job != nil {
+				return stage(row.Run.Workflow, job.Stage, w)
 			}
 			return orDash("")
 		}},
-		{Title: outcome, Width: 10, Cell: l.outcome},
-		{Title: "USED", Width: 8, Grow: 10, Cell: func(r alerts.Row, w int) text.Line { return used(focus(r), w) }},
-		{Title: "OF", Width: 5, Cell: func(r alerts.Row, w int) text.Line { return timeout(focus(r), w) }},
-		{Title: "LEFT (WAIT)", Width: 12, Cell: func(r alerts.Row, _ int) text.Line { return l.left(r, focus(r)) }},
-		{Title: "STARTED", Width: 12, Drop: 4, Cell: func(r alerts.Row, w int) text.Line {
-			if r.Job == nil && r.Run.Start.IsZero() {
+		{Title: outcome, Width: 10, Cell: r.outcome},
+		{Title: "USED", Width: 8, Grow: 10, Cell: func(row alerts.Row, w int) text.Line { return used(focus(row), w) }},
+		{Title: "OF", Width: 5, Cell: func(row alerts.Row, w int) text.Line { return timeout(focus(row), w) }},
+		{Title: "LEFT (WAIT)", Width: 12, Cell: func(row alerts.Row, _ int) text.Line { return r.left(row, focus(row)) }},
+		{Title: "STARTED", Width: 12, Drop: 4, Cell: func(row alerts.Row, w int) text.Line {
+			if row.Job == nil && row.Run.Start.IsZero() {
 				return orDash("")
 			}
-			return l.when(r.Began(), w)
+			return r.when(row.Began(), w)
 		}},
-		{Title: "NOTE", Width: 22, Grow: 200, Drop: 2, Cell: l.note},
+		{Title: "NOTE", Width: 22, Grow: 200, Drop: 2, Cell: r.note},
 	}
 }
 
@@ -108,16 +109,16 @@ func timeout(u alerts.Usage, width int) text.Line {
 }
 
 // left is the time until the row's timeout, or else how long ago it ended.
-func (l *Look) left(row alerts.Row, u alerts.Usage) text.Line {
+func (r *Renderer) left(row alerts.Row, u alerts.Usage) text.Line {
 	switch running := row.RunningJob(); {
 	case u.Live:
 		return timeLeft(u)
 	case running != nil:
-		return timeLeft(alerts.JobUsage(l.Policy, running, l.Now))
+		return timeLeft(alerts.JobUsage(r.Policy, running, r.Now))
 	case row.Job == nil && row.Run.Ticking():
 		return orDash("")
 	}
-	return text.Dim.Of(l.Ago(row.Ended()))
+	return text.Dim.Of(r.Ago(row.Ended()))
 }
 
 func timeLeft(u alerts.Usage) text.Line {
@@ -164,7 +165,7 @@ func stateTone(state data.JobState) text.Tone {
 }
 
 // outcome has room for one word and one sign on screen, so it picks the most telling.
-func (l *Look) outcome(row alerts.Row, width int) text.Line {
+func (r *Renderer) outcome(row alerts.Row, width int) text.Line {
 	run := row.Run
 	word, tone := run.Outcome.String(), outcomeTone(run.Outcome)
 	broken := run.Broken() && run.Over()
@@ -175,18 +176,18 @@ func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	switch job := run.BrokenJob(); {
 	case width == 0:
 		return tone.Of(word)
-	case broken && l.MendedBy(run, row.Job) != nil:
+	case broken && r.MendedBy(run, row.Job) != nil:
 		word, tone = "recovered", text.Good
-	case broken && l.Retried(run):
+	case broken && r.Retried(run):
 		word, tone = "retried", text.Warn
 	case broken && row.Job == nil && job != nil && job.State == data.JobExhausted:
 		word = job.State.String()
 	}
 	var sign text.Line
 	switch {
-	case l.unconfirmed(row) || row.Job == nil && run.Unverified:
+	case r.unconfirmed(row) || row.Job == nil && run.Unverified:
 		sign = text.Warn.Of("?")
-	case l.History.Likely(row, l.Now):
+	case r.History.Likely(row, r.Now):
 		sign = text.Warn.Of("▲")
 	case run.RetryOf != "":
 		sign = text.Accent.Of("»")
@@ -197,64 +198,64 @@ func (l *Look) outcome(row alerts.Row, width int) text.Line {
 	return text.Join(tone.Of(word).Fit(min(len(word)+1, width-1)), sign)
 }
 
-func (l *Look) unconfirmed(row alerts.Row) bool {
-	return row.RunningJob() != nil && l.Unconfirmed(row.Run, l.Now)
+func (r *Renderer) unconfirmed(row alerts.Row) bool {
+	return row.RunningJob() != nil && r.Unconfirmed(row.Run, r.Now)
 }
 
 // note gives a row's links and doubts, and why it failed.
-func (l *Look) note(row alerts.Row, width int) text.Line {
+func (r *Renderer) note(row alerts.Row, width int) text.Line {
 	run := row.Run
 	var notes []text.Line
-	if l.unconfirmed(row) {
+	if r.unconfirmed(row) {
 		notes = append(notes, text.Warn.Of("unconfirmed"))
 	}
 	if row.Job == nil && run.Unverified {
 		notes = append(notes, text.Warn.Of("unverified"))
 	}
-	if l.History.Likely(row, l.Now) {
+	if r.History.Likely(row, r.Now) {
 		notes = append(notes, text.Warn.Of("likely to time out"))
 	}
 	if run.RetryOf != "" {
 		notes = append(notes, text.Accent.Of("retry of "+data.Short(run.RetryOf)))
 	}
 	broken := run.Broken() && (row.Job == nil || row.Job.State.Broken())
-	recovery, retries := l.MendedBy(run, row.Job), l.Retries(run)
+	recovery, retries := r.MendedBy(run, row.Job), r.Retries(run)
 	if broken && recovery != nil {
 		notes = append(notes, text.Good.Of("recovered by "+recovery.ShortID()))
 	} else if len(retries) > 0 {
 		notes = append(notes, text.Accent.Of("retried as "+retries[len(retries)-1].ShortID()))
 	}
 	if broken {
-		notes = append(notes, text.Dim.Of(brief(l.Mask(run.Failure(row.Job).Message), width)))
+		notes = append(notes, text.Dim.Of(brief(r.Mask(run.Failure(row.Job).Message), width)))
 	}
 	return text.JoinWith(" · ", notes...)
 }
 
 // Explain says in a few sentences why a row looks as it does.
-func (l *Look) Explain(row alerts.Row) []text.Line {
+func (r *Renderer) Explain(row alerts.Row) []text.Line {
 	var lines []text.Line
 	// For a run that is likely to time out, the forecast below says it better.
-	note := l.note(row, 0)
-	if len(note) > 0 && (row.Run.Broken() || !l.History.Likely(row, l.Now)) {
+	note := r.note(row, 0)
+	if len(note) > 0 && (row.Run.Broken() || !r.History.Likely(row, r.Now)) {
 		lines = append(lines, note)
 	}
-	focus := alerts.Judge(l.Policy, row, l.Now).Focus
-	lines = append(lines, text.Plain.Of(l.usageSentence(row, focus)))
+	focus := alerts.Judge(r.Policy, row, r.Now).Focus
+	lines = append(lines, text.Plain.Of(r.usageSentence(row, focus)))
 	if job := row.RunningJob(); job != nil && job != focus.Job {
-		lines = append(lines, text.Plain.Of(l.usageSentence(row, alerts.JobUsage(l.Policy, job, l.Now))))
+		lines = append(lines, text.Plain.Of(r.usageSentence(row, alerts.JobUsage(r.Policy, job, r.Now))))
 	}
-	own := alerts.OwnUsage(l.Policy, row.Run, l.Now)
-	if row.Job == nil && own.Elapsed > l.Policy.SoftTimeout {
+	own := alerts.OwnUsage(r.Policy, row.Run, r.Now)
+	if row.Job == nil && own.Elapsed > r.Policy.SoftTimeout {
 		lines = append(lines, text.Warn.Of(fmt.Sprintf("At %s the run is past its soft timeout of %s.",
-			text.Span(own.Elapsed), policy.FormatDuration(l.Policy.SoftTimeout))))
+			text.Span(own.Elapsed), policy.FormatDuration(r.Policy.SoftTimeout))))
 	}
-	if forecast, ok := l.History.Forecast(row, l.Now); ok {
+	if forecast, ok := r.History.Forecast(row, r.Now); ok {
 		lines = append(lines, forecastSentence(forecast))
 	}
 	return lines
 }
 
-func (l *Look) usageSentence(row alerts.Row, u alerts.Usage) string {
+func (r *Renderer) usageSentence(row alerts.Row, u alerts.Usage) string {
 	subject, limit := "The run", policy.FormatDuration(u.Timeout)
 	if u.Job != nil {
 		subject = u.Job.Name
@@ -272,7 +273,7 @@ func (l *Look) usageSentence(row alerts.Row, u alerts.Usage) string {
 			subject, text.Span(-u.Left()), limit, waitSentence(u))
 	}
 	return fmt.Sprintf("%s has used %s of its %s timeout and runs out at %s.%s",
-		subject, text.Span(u.Elapsed), limit, l.Clock(l.Now.Add(u.Left())), waitSentence(u))
+		subject, text.Span(u.Elapsed), limit, r.Clock(r.Now.Add(u.Left())), waitSentence(u))
 }
 
 // waitSentence is empty unless the workflow stops waiting before the job's timeout.
@@ -304,12 +305,21 @@ func forecastSentence(f alerts.Forecast) text.Line {
 }
 
 // Overrides words each standing override of a Cloud Run job, with its age.
-func (l *Look) Overrides() (lines []string) {
-	for _, job := range l.CloudJobs {
-		if o := job.Override; job.Overridden() {
-			lines = append(lines, fmt.Sprintf("%s has %s in place of %s, set %s by %s", job.Name,
-				policy.FormatDuration(o.Timeout), policy.FormatDuration(o.Original), l.Ago(o.Since), o.By))
+func (r *Renderer) Overrides() (lines []string) {
+	severalLocations := slices.ContainsFunc(r.CloudJobs, func(job data.CloudJob) bool {
+		return job.Location != r.CloudJobs[0].Location
+	})
+	for _, job := range r.CloudJobs {
+		if !job.Overridden() {
+			continue
 		}
+		name, override := job.Name, job.Override
+		if severalLocations {
+			name += " in " + job.Location
+		}
+		lines = append(lines, fmt.Sprintf("%s has %s in place of %s, set %s by %s",
+			name, policy.FormatDuration(override.Timeout), policy.FormatDuration(override.Original),
+			r.Ago(override.Since), override.By))
 	}
 	return lines
 }

@@ -26,7 +26,7 @@ func categoryTone(category policy.Category) text.Tone {
 }
 
 // TriageColumns are the columns of the Triage table.
-func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
+func (r *Renderer) TriageColumns() []text.Column[*alerts.Group] {
 	return []text.Column[*alerts.Group]{
 		{Title: "N", Width: 3, Right: true, Cell: func(g *alerts.Group, _ int) text.Line {
 			return text.Strong.Of(strconv.Itoa(len(g.Members)))
@@ -50,7 +50,7 @@ func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
 			return categoryTone(g.Category).Of(string(g.Category))
 		}},
 		{Title: "LAST", Width: 4, Right: true, Cell: func(g *alerts.Group, _ int) text.Line {
-			return text.Dim.Of(text.Rough(l.Now.Sub(g.Last())))
+			return text.Dim.Of(text.Rough(r.Now.Sub(g.Last())))
 		}},
 		{Title: "OVER TIME", Width: 12, Drop: 2, Cell: func(g *alerts.Group, _ int) text.Line {
 			return text.Accent.Of(text.Spark(g.Spark))
@@ -62,11 +62,11 @@ func (l *Look) TriageColumns() []text.Column[*alerts.Group] {
 }
 
 // Group says what broke, how widely, and whether retrying will help.
-func (l *Look) Group(g *alerts.Group) []text.Line {
+func (r *Renderer) Group(g *alerts.Group) []text.Line {
 	const mostScenes = 12
 	scenes := g.Scenes()
 	reach := fmt.Sprintf("%d× %s, %s to %s",
-		len(g.Members), cmp.Or(g.Job, "the run"), l.Clock(g.First()), l.Clock(g.Last()))
+		len(g.Members), cmp.Or(g.Job, "the run"), r.Clock(g.First()), r.Clock(g.Last()))
 	if g.Mended > 0 {
 		reach += fmt.Sprintf(", %d recovered", g.Mended)
 	}
@@ -81,7 +81,7 @@ func (l *Look) Group(g *alerts.Group) []text.Line {
 }
 
 // AlertColumns are the columns of the Alerts table.
-func (l *Look) AlertColumns() []text.Column[*alerts.Alert] {
+func (r *Renderer) AlertColumns() []text.Column[*alerts.Alert] {
 	return []text.Column[*alerts.Alert]{
 		{Title: "LVL", Width: 4, Cell: func(a *alerts.Alert, w int) text.Line {
 			if a.Ack != nil && w > 0 {
@@ -97,22 +97,22 @@ func (l *Look) AlertColumns() []text.Column[*alerts.Alert] {
 			return pipeline(a.Workflow, w)
 		}},
 		{Title: "FOR", Width: 4, Right: true, Cell: func(a *alerts.Alert, _ int) text.Line {
-			return text.Dim.Of(text.Rough(l.Now.Sub(a.Since)))
+			return text.Dim.Of(text.Rough(r.Now.Sub(a.Since)))
 		}},
 		{Title: "MESSAGE", Width: 36, Grow: 200, Cell: func(a *alerts.Alert, _ int) text.Line {
-			return text.JoinWith(" · ", l.Alert(a)...)
+			return text.JoinWith(" · ", r.Alert(a)...)
 		}},
 	}
 }
 
 // Alert words an alert, and who has acknowledged it.
-func (l *Look) Alert(a *alerts.Alert) []text.Line {
-	lines := []text.Line{text.Plain.Of(l.Mask(a.Message))}
+func (r *Renderer) Alert(a *alerts.Alert) []text.Line {
+	lines := []text.Line{text.Plain.Of(r.Mask(a.Message))}
 	if a.Unconfirmed {
 		lines = append(lines, text.Warn.Of("unconfirmed: the job may have ended"))
 	}
 	if a.Ack != nil {
-		ack := fmt.Sprintf("acknowledged by %s until %s", a.Ack.Who, l.Clock(a.Ack.Until))
+		ack := fmt.Sprintf("acknowledged by %s until %s", a.Ack.Who, r.Clock(a.Ack.Until))
 		if a.Ack.Reason != "" {
 			ack += ": " + a.Ack.Reason
 		}
@@ -131,7 +131,7 @@ func Status(record data.Record) data.Status {
 }
 
 // JournalColumns are the columns of the Journal table.
-func (l *Look) JournalColumns() []text.Column[data.Record] {
+func (r *Renderer) JournalColumns() []text.Column[data.Record] {
 	tones := map[data.Status]text.Tone{
 		data.StatusUncertain: text.Warn,
 		data.StatusFailed:    text.Bad,
@@ -139,21 +139,21 @@ func (l *Look) JournalColumns() []text.Column[data.Record] {
 		data.StatusDone:      text.Good,
 	}
 	return []text.Column[data.Record]{
-		{Title: "WHEN", Width: 12, Cell: func(r data.Record, w int) text.Line { return l.when(r.Time, w) }},
-		{Title: "ID", Width: 8, Drop: 3, Cell: func(r data.Record, _ int) text.Line {
-			return text.Dim.Of(data.Short(r.ID))
+		{Title: "WHEN", Width: 12, Cell: func(entry data.Record, w int) text.Line { return r.when(entry.Time, w) }},
+		{Title: "ID", Width: 8, Drop: 3, Cell: func(entry data.Record, _ int) text.Line {
+			return text.Dim.Of(data.Short(entry.ID))
 		}},
-		{Title: "WHO", Width: 12, Grow: 12, Cell: func(r data.Record, _ int) text.Line { return orDash(r.Who) }},
-		{Title: "ACTION", Width: 12, Cell: func(r data.Record, _ int) text.Line { return orDash(string(r.Action)) }},
-		{Title: "STATUS", Width: 9, Cell: func(r data.Record, _ int) text.Line {
-			return tones[Status(r)].Of(string(Status(r)))
+		{Title: "WHO", Width: 12, Grow: 12, Cell: func(entry data.Record, _ int) text.Line { return orDash(entry.Who) }},
+		{Title: "ACTION", Width: 12, Cell: func(entry data.Record, _ int) text.Line { return orDash(string(entry.Action)) }},
+		{Title: "STATUS", Width: 9, Cell: func(entry data.Record, _ int) text.Line {
+			return tones[Status(entry)].Of(string(Status(entry)))
 		}},
-		{Title: "PIPELINE", Width: 13, Grow: 8, Cell: func(r data.Record, w int) text.Line {
-			return pipeline(r.Workflow, w)
+		{Title: "PIPELINE", Width: 13, Grow: 8, Cell: func(entry data.Record, w int) text.Line {
+			return pipeline(entry.Workflow, w)
 		}},
-		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(r data.Record, w int) text.Line { return scene(r.Scene, w) }},
-		{Title: "WHAT", Width: 30, Grow: 200, Drop: 2, Cell: func(r data.Record, _ int) text.Line {
-			return text.JoinWith(" · ", Record(r)...)
+		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(entry data.Record, w int) text.Line { return scene(entry.Scene, w) }},
+		{Title: "WHAT", Width: 30, Grow: 200, Drop: 2, Cell: func(entry data.Record, _ int) text.Line {
+			return text.JoinWith(" · ", Record(entry)...)
 		}},
 	}
 }

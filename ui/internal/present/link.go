@@ -22,19 +22,19 @@ func shellWord(s string) string {
 
 // GcloudCommand describes a run with Google's own tool. Every value stays one
 // word, and none can become a flag.
-func (l *Look) GcloudCommand(run *data.Run) string {
+func (r *Renderer) GcloudCommand(run *data.Run) string {
 	return fmt.Sprintf("gcloud workflows executions describe %s --workflow=%s --location=%s --project=%s",
 		shellWord(strings.TrimLeft(run.ID, "-")), shellWord(run.Workflow),
-		shellWord(run.Location), shellWord(cmp.Or(l.Project, "PROJECT")))
+		shellWord(run.Location), shellWord(cmp.Or(r.Project, "PROJECT")))
 }
 
 // ConsoleURL is a run's page in Google's console.
-func (l *Look) ConsoleURL(run *data.Run) string {
+func (r *Renderer) ConsoleURL(run *data.Run) string {
 	segment := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
 	address := fmt.Sprintf("https://console.cloud.google.com/workflows/workflow/%s/%s/execution/%s",
 		segment(run.Location), segment(run.Workflow), segment(run.ID))
-	if l.Project != "" {
-		address += "?project=" + segment(l.Project)
+	if r.Project != "" {
+		address += "?project=" + segment(r.Project)
 	}
 	return address
 }

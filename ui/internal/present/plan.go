@@ -16,11 +16,11 @@ func verdictTone(v actions.Verdict) text.Tone {
 }
 
 // Plan lays out what an action would do, with the worst checks first.
-func (l *Look) Plan(plan *actions.Plan, width int) []text.Line {
+func (r *Renderer) Plan(plan *actions.Plan, width int) []text.Line {
 	const verdictWidth = 10
 	p := &Page{Width: width}
 	for _, fact := range plan.Facts {
-		p.Field(fact.Label, text.Plain.Of(l.Mask(fact.Value)))
+		p.Field(fact.Label, text.Plain.Of(r.Mask(fact.Value)))
 	}
 	checks := slices.Clone(plan.Checks)
 	slices.SortStableFunc(checks, func(a, b actions.Check) int { return cmp.Compare(b.Verdict, a.Verdict) })
@@ -28,7 +28,7 @@ func (l *Look) Plan(plan *actions.Plan, width int) []text.Line {
 		p.Add()
 	}
 	for _, check := range checks {
-		tone, detail := text.Plain, l.Mask(check.Detail)
+		tone, detail := text.Plain, r.Mask(check.Detail)
 		if check.Verdict == actions.Passed {
 			tone = text.Dim
 		}
@@ -52,14 +52,14 @@ func (l *Look) Plan(plan *actions.Plan, width int) []text.Line {
 }
 
 // Batch names each run of a batch, and says why one is left out.
-func (l *Look) Batch(batch *actions.Batch, force bool, width int) []text.Line {
+func (r *Renderer) Batch(batch *actions.Batch, force bool, width int) []text.Line {
 	p := &Page{Width: width}
-	p.Field("Project", text.Plain.Of(l.Project))
+	p.Field("Project", text.Plain.Of(r.Project))
 	p.Field("Launches", text.Plain.Of(fmt.Sprintf("%d of %d, in waves", batch.Ready(force), len(batch.Plans))))
 	p.Add()
 	for _, plan := range batch.Plans {
 		label, name := text.Good.Of("launch"), data.Short(plan.Target())
-		if run := l.View.Run(plan.Target()); run != nil {
+		if run := r.View.Run(plan.Target()); run != nil {
 			name = strings.TrimSpace(fmt.Sprintf("%s %s %s", name, run.Workflow, run.Scene))
 		}
 		notes := []text.Line{text.Plain.Of(name), text.Accent.Of(plan.Change())}
@@ -71,7 +71,7 @@ func (l *Look) Batch(batch *actions.Batch, force bool, width int) []text.Line {
 		for _, check := range plan.Checks {
 			if check.Verdict >= mildestShown {
 				verdict := verdictTone(check.Verdict).Of(check.Verdict.String() + ": ")
-				notes = append(notes, text.Join(verdict, text.Plain.Of(l.Mask(check.Detail))))
+				notes = append(notes, text.Join(verdict, text.Plain.Of(r.Mask(check.Detail))))
 			}
 		}
 		p.Lines = append(p.Lines, text.Hang(label.Fit(10), text.JoinWith(" · ", notes...), width)...)
@@ -84,11 +84,9 @@ func Progress(p actions.Progress) string {
 	return fmt.Sprintf("wave %d, width %d (%s): %d of %d done", p.Wave, p.Width, p.Why, p.Done, p.Total)
 }
 
-// Doubts words the uncertain launches that were looked up again.
-func Doubts(looked []data.Record, err error) (notes []string) {
-	if err != nil {
-		return []string{err.Error()}
-	}
+// UncertainLaunches words the uncertain launches that were looked up again, and
+// what went wrong on the way.
+func UncertainLaunches(looked []data.Record, err error) (notes []string) {
 	for _, r := range looked {
 		if r.Status == data.StatusLaunched {
 			notes = append(notes, fmt.Sprintf("The uncertain launch %s of %s did start, as %s",
@@ -97,6 +95,9 @@ func Doubts(looked []data.Record, err error) (notes []string) {
 			notes = append(notes, fmt.Sprintf("The launch %s of %s is still uncertain: no run has its label, "+
 				"and it is not resent unless you force it", data.Short(r.ID), r.Workflow))
 		}
+	}
+	if err != nil {
+		notes = append(notes, err.Error())
 	}
 	return notes
 }

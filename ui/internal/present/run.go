@@ -21,24 +21,24 @@ type Fetched[T any] struct {
 	Done  bool
 }
 
-// Got is evidence that has come, or failed to.
-func Got[T any](items []T, err error) Fetched[T] {
+// FetchedFrom is evidence that has come, or failed to.
+func FetchedFrom[T any](items []T, err error) Fetched[T] {
 	return Fetched[T]{Items: items, Err: err, Done: true}
 }
 
 // Evidence is what is fetched when a run is opened.
 type Evidence struct {
 	Markers  Fetched[data.Marker]
-	Launches Fetched[data.Launch]
+	Attempts Fetched[data.Launch]
 	// Related are the other runs of the scene.
 	Related []*data.Run
 }
 
 // Run lays out all that is known of a run.
-func (l *Look) Run(run *data.Run, evidence Evidence, width int) []text.Line {
+func (r *Renderer) Run(run *data.Run, evidence Evidence, width int) []text.Line {
 	p := &Page{Width: width}
 	row := alerts.Row{Run: run}
-	judgement := alerts.Judge(l.Policy, row, l.Now)
+	judgement := alerts.Judge(r.Policy, row, r.Now)
 	p.Add(text.JoinWith("  ", text.Strong.Of(run.Workflow), text.Strong.Of(run.Scene),
 		outcomeTone(run.Outcome).Of(run.Outcome.String()), level(judgement.Level, 4)))
 	if run.Detached {
@@ -48,37 +48,37 @@ func (l *Look) Run(run *data.Run, evidence Evidence, width int) []text.Line {
 		p.Field("State", text.JoinWith(" · ", text.Plain.Of(string(run.State)),
 			labelled("step ", run.Step), labelled("revision ", run.Revision)))
 	}
-	if elapsed, known := run.Elapsed(l.Now); known && !run.Start.IsZero() {
+	if elapsed, known := run.Elapsed(r.Now); known && !run.Start.IsZero() {
 		p.Field("Started", text.Plain.Of(fmt.Sprintf("%s · %s of its %s",
-			l.Stamp(run.Start), text.Span(elapsed), policy.FormatDuration(run.Timeout))))
+			r.Stamp(run.Start), text.Span(elapsed), policy.FormatDuration(run.Timeout))))
 	}
-	for _, line := range l.Explain(row) {
+	for _, line := range r.Explain(row) {
 		p.Add(line)
 	}
-	l.failure(p, run)
-	l.timeline(p, run)
+	r.failure(p, run)
+	r.timeline(p, run)
 	if !run.Detached {
-		l.markers(p, evidence.Markers)
-		l.attempts(p, run, evidence.Launches)
+		r.markers(p, evidence.Markers)
+		r.attempts(p, run, evidence.Attempts)
 	}
-	if chain := l.Chain(run); len(chain) > 1 {
-		l.others(p, "Chain of retries", chain, run)
+	if chain := r.Chain(run); len(chain) > 1 {
+		r.others(p, "Chain of retries", chain, run)
 	}
 	if len(evidence.Related) > 0 {
-		l.others(p, "Other runs of this scene", evidence.Related, run)
+		r.others(p, "Other runs of this scene", evidence.Related, run)
 	}
 	if run.HasArgument {
-		l.value(p, "Argument", run.Argument)
+		r.value(p, "Argument", run.Argument)
 	} else {
 		notSeen(p, "Argument")
 	}
 	if run.State == data.StateSucceeded && run.HasResult {
-		l.value(p, "Result", run.Result)
+		r.value(p, "Result", run.Result)
 	} else if run.State == data.StateSucceeded {
 		notSeen(p, "Result")
 	}
 	if failure := cmp.Or(run.ErrorPayload, run.ErrorContext); failure != "" {
-		l.value(p, "Error as Google gives it", failure)
+		r.value(p, "Error as Google gives it", failure)
 	}
 	return p.Lines
 }
@@ -90,13 +90,13 @@ func labelled(label, value string) text.Line {
 	return text.Join(text.Dim.Of(label), text.Plain.Of(value))
 }
 
-func (l *Look) failure(p *Page, run *data.Run) {
+func (r *Renderer) failure(p *Page, run *data.Run) {
 	if run.Broken() {
 		failure := run.Failure(nil)
 		p.Section("Error")
-		p.Add(text.Bad.Of(l.Mask(failure.Message)), text.Dim.Of(" ("+string(failure.Category)+")"))
+		p.Add(text.Bad.Of(r.Mask(failure.Message)), text.Dim.Of(" ("+string(failure.Category)+")"))
 		if own := run.OwnFailure(); own.Message != "" && own.Message != failure.Message {
-			p.Add(text.Plain.Of(l.Mask(own.Message)))
+			p.Add(text.Plain.Of(r.Mask(own.Message)))
 		}
 	}
 }
@@ -114,21 +114,21 @@ func begin[T any](p *Page, title, none string, f Fetched[T]) {
 	}
 }
 
-func (l *Look) markers(p *Page, markers Fetched[data.Marker]) {
+func (r *Renderer) markers(p *Page, markers Fetched[data.Marker]) {
 	begin(p, "Failure marker", "There is none.", markers)
 	for _, m := range markers.Items {
-		p.Add(text.Plain.Of(m.URL()), text.Dim.Of(", written "+l.Clock(m.Written)))
+		p.Add(text.Plain.Of(m.URL()), text.Dim.Of(", written "+r.Clock(m.Written)))
 		if m.Stale {
 			writer := cmp.Or(data.Short(m.Writer), "another execution")
 			p.Add(text.Warn.Of("Stale: " + writer + " wrote it, not this run."))
 		}
-		p.Add(text.JoinWith(" · ", text.Plain.Of(l.Mask(m.Message)),
+		p.Add(text.JoinWith(" · ", text.Plain.Of(r.Mask(m.Message)),
 			labelled("code ", m.Code), labelled("step ", m.FailedStep)))
 	}
 }
 
 // attempts lists the workflow's tries at starting each job.
-func (l *Look) attempts(p *Page, run *data.Run, starts Fetched[data.Launch]) {
+func (r *Renderer) attempts(p *Page, run *data.Run, starts Fetched[data.Launch]) {
 	begin(p, "Attempts to start jobs", "The step entries show none.", starts)
 	var atOnce []string
 	for _, start := range starts.Items {
@@ -136,12 +136,12 @@ func (l *Look) attempts(p *Page, run *data.Run, starts Fetched[data.Launch]) {
 			atOnce = append(atOnce, start.Step)
 			continue
 		}
-		schedule := data.RetryPolicy(l.Policy, run, jobStartedAt(run, start.Began)).Delays()
+		schedule := data.RetryPolicy(r.Policy, run, jobStartedAt(run, start.Began)).Delays()
 		retries := fmt.Sprintf(": %d of the policy's %d retries (%s)", start.Retries(), len(schedule), waits(schedule))
 		p.Add(text.Plain.Of(start.Step), text.Dim.Of(retries))
 		for i, attempt := range start.Attempts {
-			when := fmt.Sprintf("%3d  %s  %-22s", i+1, l.Clock(attempt.At), waitBefore(i, start.Attempts, schedule))
-			p.Add(text.Dim.Of(when), text.Plain.Of(l.Mask(cmp.Or(attempt.Error, "no error"))))
+			when := fmt.Sprintf("%3d  %s  %-22s", i+1, r.Clock(attempt.At), waitBefore(i, start.Attempts, schedule))
+			p.Add(text.Dim.Of(when), text.Plain.Of(r.Mask(cmp.Or(attempt.Error, "no error"))))
 		}
 	}
 	if len(atOnce) > 0 {
@@ -180,14 +180,14 @@ func waits(delays []time.Duration) string {
 	return strings.Join(words, ", ")
 }
 
-func (l *Look) others(p *Page, title string, runs []*data.Run, self *data.Run) {
+func (r *Renderer) others(p *Page, title string, runs []*data.Run, self *data.Run) {
 	const most = 20
 	p.Section(title)
 	if len(runs) > most {
 		p.Add(text.Dim.Of(fmt.Sprintf("The latest %d of %d:", most, len(runs))))
 	}
 	for _, run := range runs[max(len(runs)-most, 0):] {
-		line := text.Join(text.Dim.Of(run.ShortID()+"  "), text.Dim.Of(l.Clock(run.Began())).Fit(14),
+		line := text.Join(text.Dim.Of(run.ShortID()+"  "), text.Dim.Of(r.Clock(run.Began())).Fit(14),
 			outcomeTone(run.Outcome).Of(run.Outcome.String()).Fit(11), text.Plain.Of(run.Workflow))
 		if run.ID == self.ID {
 			line = text.Join(line, text.Accent.Of("  this run"))
@@ -201,10 +201,10 @@ func notSeen(p *Page, title string) {
 	p.Add(text.Dim.Of("Not seen."))
 }
 
-func (l *Look) value(p *Page, title, value string) {
+func (r *Renderer) value(p *Page, title, value string) {
 	const longest = 64 << 10
 	p.Section(title)
-	shown := l.Mask(value)
+	shown := r.Mask(value)
 	if shown != value {
 		p.Lines[len(p.Lines)-1] = text.Join(text.Accent.Of(title), text.Dim.Of(" (secrets masked)"))
 	}
@@ -227,7 +227,7 @@ func indentJSON(s string) string {
 var shortSeverities = map[string]string{"DEFAULT": " ", "NOTICE": "NOTE", "WARNING": "WARN", "CRITICAL": "CRIT"}
 
 // LogLine words one entry of a run's log.
-func (l *Look) LogLine(e *data.Entry, timeLayout string) (label, body text.Line) {
+func (r *Renderer) LogLine(e *data.Entry, timeLayout string) (label, body text.Line) {
 	const sourceWidth = 14
 	tone, source := text.Plain, "workflow"
 	if e.AtLeast("ERROR") {
@@ -240,10 +240,10 @@ func (l *Look) LogLine(e *data.Entry, timeLayout string) (label, body text.Line)
 	}
 	severity := cmp.Or(shortSeverities[e.Severity], e.Severity)
 	label = text.Join(
-		text.Dim.Of(e.Time.In(l.Zone).Format(timeLayout)),
+		text.Dim.Of(e.Time.In(r.Zone).Format(timeLayout)),
 		cmp.Or(tone, text.Dim).Of(fmt.Sprintf("%-6.5s", severity)),
 		text.Accent.Of(source).Fit(sourceWidth),
 		text.Space(1),
 	)
-	return label, tone.Of(l.Mask(e.Text))
+	return label, tone.Of(r.Mask(e.Text))
 }

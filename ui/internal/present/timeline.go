@@ -17,7 +17,7 @@ import (
 const stageWidth, stateWidth, figuresWidth = 17, 11, 30
 
 // timeline draws each job on the run's time axis, with its budget in dots.
-func (l *Look) timeline(p *Page, run *data.Run) {
+func (r *Renderer) timeline(p *Page, run *data.Run) {
 	const unlimited = 100
 	p.Section("Stages")
 	if len(run.Jobs) == 0 {
@@ -25,11 +25,11 @@ func (l *Look) timeline(p *Page, run *data.Run) {
 		return
 	}
 	width := max(cmp.Or(p.Width, unlimited)-stageWidth-stateWidth-figuresWidth, 4)
-	axis := axisOf(run.Jobs, l.Now, width)
+	axis := axisOf(run.Jobs, r.Now, width)
 	for i := range run.Jobs {
-		p.Lines = append(p.Lines, axis.draw(alerts.JobUsage(l.Policy, &run.Jobs[i], l.Now)))
+		p.Lines = append(p.Lines, axis.draw(alerts.JobUsage(r.Policy, &run.Jobs[i], r.Now)))
 	}
-	for _, stage := range stagesToCome(l.Policy, run) {
+	for _, stage := range stagesToCome(r.Policy, run) {
 		p.Lines = append(p.Lines, text.Join(text.Dim.Of(stage.Name).Fit(stageWidth-1), text.Dim.Of(" to come")))
 	}
 	for i := range run.Jobs {

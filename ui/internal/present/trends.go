@@ -26,20 +26,20 @@ func number(n *int, tone text.Tone) text.Line {
 	return tone.Of(strconv.Itoa(*n))
 }
 
-func (l *Look) against(d *time.Duration, budget time.Duration) text.Line {
+func (r *Renderer) against(d *time.Duration, budget time.Duration) text.Line {
 	if d == nil {
 		return noData()
 	}
 	if budget == 0 {
 		return text.Plain.Of(text.Span(*d))
 	}
-	return LevelTone(l.Policy.Thresholds.Level(float64(*d) / float64(budget))).Of(text.Span(*d))
+	return LevelTone(r.Policy.Thresholds.Level(float64(*d) / float64(budget))).Of(text.Span(*d))
 }
 
 type trend = *alerts.Trend
 
 // TrendColumns are the columns of the Trends table.
-func (l *Look) TrendColumns() []text.Column[trend] {
+func (r *Renderer) TrendColumns() []text.Column[trend] {
 	names := []text.Column[trend]{
 		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line {
 			return pipeline(t.Workflow, w)
@@ -49,14 +49,14 @@ func (l *Look) TrendColumns() []text.Column[trend] {
 		}},
 	}
 	charts := []text.Column[trend]{
-		{Title: "USAGE 0–100%", Width: 23, Drop: 2, Cell: func(t trend, _ int) text.Line { return l.histogram(t) }},
+		{Title: "USAGE 0–100%", Width: 23, Drop: 2, Cell: func(t trend, _ int) text.Line { return r.histogram(t) }},
 		{Title: "MEDIAN OVER TIME", Width: 20, Drop: 1, Cell: func(t trend, _ int) text.Line { return overTime(t) }},
 	}
-	return slices.Concat(names, l.TrendFigures(), charts)
+	return slices.Concat(names, r.TrendFigures(), charts)
 }
 
 // TrendFigures are the columns of the Trends table that hold numbers.
-func (l *Look) TrendFigures() []text.Column[trend] {
+func (r *Renderer) TrendFigures() []text.Column[trend] {
 	figure := func(title string, width int, cell func(trend) text.Line) text.Column[trend] {
 		return text.Column[trend]{
 			Title: title, Width: width, Right: true, Cell: func(t trend, _ int) text.Line { return cell(t) },
@@ -66,9 +66,9 @@ func (l *Look) TrendFigures() []text.Column[trend] {
 	count.Grow = 3
 	return []text.Column[trend]{
 		count,
-		figure("P50", 7, func(t trend) text.Line { return l.against(t.P50, t.Budget) }),
-		figure("P95", 7, func(t trend) text.Line { return l.against(t.P95, t.Budget) }),
-		figure("MAX", 7, func(t trend) text.Line { return l.against(t.Max, t.Budget) }),
+		figure("P50", 7, func(t trend) text.Line { return r.against(t.P50, t.Budget) }),
+		figure("P95", 7, func(t trend) text.Line { return r.against(t.P95, t.Budget) }),
+		figure("MAX", 7, func(t trend) text.Line { return r.against(t.Max, t.Budget) }),
 		figure("BUDGET", 6, func(t trend) text.Line { return budget(t.Budget) }),
 		figure("TIMEOUT", 7, func(t trend) text.Line { return number(t.Timeouts, text.Bad) }),
 		figure("GAVE UP", 7, func(t trend) text.Line { return number(t.Exhaustions, text.Bad) }),
@@ -76,15 +76,15 @@ func (l *Look) TrendFigures() []text.Column[trend] {
 }
 
 // edgeAfter returns the level that begins above a bin, if one does.
-func (l *Look) edgeAfter(bin int) (begins policy.Level, ok bool) {
+func (r *Renderer) edgeAfter(bin int) (begins policy.Level, ok bool) {
 	at := func(bin int) policy.Level {
-		return l.Policy.Thresholds.Level((float64(bin) + 0.5) * alerts.HistogramStep)
+		return r.Policy.Thresholds.Level((float64(bin) + 0.5) * alerts.HistogramStep)
 	}
 	return at(bin + 1), at(bin+1) != at(bin)
 }
 
 // histogram draws usage in one line, with a rule at each threshold.
-func (l *Look) histogram(t *alerts.Trend) (line text.Line) {
+func (r *Renderer) histogram(t *alerts.Trend) (line text.Line) {
 	if t.Histogram == nil {
 		return noData()
 	}
@@ -95,7 +95,7 @@ func (l *Look) histogram(t *alerts.Trend) (line text.Line) {
 		} else {
 			line = append(line, tone.Of(string(height))...)
 		}
-		if begins, ok := l.edgeAfter(bin); ok {
+		if begins, ok := r.edgeAfter(bin); ok {
 			tone = LevelTone(begins)
 			line = append(line, tone.Of("│")...)
 		}
@@ -114,8 +114,8 @@ func overTime(t *alerts.Trend) text.Line {
 	return line
 }
 
-// LaunchRate is the share of jobs that their workflow managed to start, or nil.
-func LaunchRate(t *alerts.Trend) *float64 {
+// StartRate is the share of jobs that their workflow managed to start, or nil.
+func StartRate(t *alerts.Trend) *float64 {
 	if t.Launches == nil || t.Exhaustions == nil || *t.Launches == 0 {
 		return nil
 	}
@@ -123,9 +123,9 @@ func LaunchRate(t *alerts.Trend) *float64 {
 }
 
 // Trend gives the figures of a stage that its row has no room for.
-func (l *Look) Trend(t *alerts.Trend) []text.Line {
+func (r *Renderer) Trend(t *alerts.Trend) []text.Line {
 	started, retries, errors := noData(), noData(), noData()
-	if rate := LaunchRate(t); rate != nil {
+	if rate := StartRate(t); rate != nil {
 		started = text.Plain.Of(fmt.Sprintf("%.0f%% of %d", *rate*100, *t.Launches))
 	}
 	if t.Retries != nil {
@@ -139,7 +139,7 @@ func (l *Look) Trend(t *alerts.Trend) []text.Line {
 		errors = text.Plain.Of(cmp.Or(strings.Join(words, ", "), "none"))
 	}
 	return []text.Line{
-		text.Join(text.Dim.Of("usage "), l.histogram(t), text.Dim.Of("  median over time "), overTime(t)),
+		text.Join(text.Dim.Of("usage "), r.histogram(t), text.Dim.Of("  median over time "), overTime(t)),
 		text.JoinWith(" · ",
 			text.Join(text.Dim.Of("jobs started: "), started),
 			text.Join(text.Dim.Of("retries succeeded: "), retries),
@@ -150,7 +150,7 @@ func (l *Look) Trend(t *alerts.Trend) []text.Line {
 }
 
 // Histogram draws a stage's usage in full, with the threshold lines.
-func (l *Look) Histogram(t *alerts.Trend, width int) (lines []text.Line) {
+func (r *Renderer) Histogram(t *alerts.Trend, width int) (lines []text.Line) {
 	const labels, longest = 18, 60
 	if t.Histogram == nil {
 		return []text.Line{noData()}
@@ -166,7 +166,7 @@ func (l *Look) Histogram(t *alerts.Trend, width int) (lines []text.Line) {
 			figure := text.Plain.Of(" " + strconv.Itoa(count))
 			lines = append(lines, text.Join(text.Dim.Of(label).Fit(10), tone.Of(bar), figure))
 		}
-		if begins, ok := l.edgeAfter(bin); ok {
+		if begins, ok := r.edgeAfter(bin); ok {
 			tone = LevelTone(begins)
 			lines = append(lines, tone.Of(fmt.Sprintf("%s %s above %d%%", strings.Repeat("╌", 9), begins, bin*5+5)))
 		}

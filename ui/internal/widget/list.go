@@ -227,13 +227,13 @@ func (l *List[T]) drawRule(labels Labels, width int) text.Line {
 
 // whyEmpty tells loading, filtered, failed and truly empty apart.
 func (l *List[T]) whyEmpty(labels Labels) text.Line {
-	look := &l.Env.Look
+	renderer := &l.Env.Renderer
 	switch {
 	case l.rows == nil:
 		return text.Dim.Of("Loading…")
 	case labels.Query != "":
 		return text.Plain.Of("Nothing matches the filter; esc clears it.")
-	case len(look.Gaps(look.Now)) > 0:
+	case len(renderer.Gaps(renderer.Now)) > 0:
 		return text.Bad.Of("Nothing could be read, which does not mean that all is well. " +
 			"The reason is above; ctrl+r tries again.")
 	case l.Env.Loading():

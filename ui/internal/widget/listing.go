@@ -12,8 +12,8 @@ import (
 )
 
 // Loader makes a listing's items, and notes on what is missing from them. It
-// runs in the background, on a copy of the look.
-type Loader[T any] func(look *present.Look, filter alerts.Filter) (items []T, notes []string)
+// runs in the background, on a copy of the renderer.
+type Loader[T any] func(renderer *present.Renderer, filter alerts.Filter) (items []T, notes []string)
 
 // Listing is a pane made of one list. Most screens need nothing more.
 type Listing[T any] struct {
@@ -49,15 +49,15 @@ type loadedMsg[T any] struct {
 // Refresh implements pane.Pane.
 func (l *Listing[T]) Refresh() pane.Effects {
 	if l.Immediate {
-		l.setItems(l.Load(&l.Env.Look, l.filter))
+		l.setItems(l.Load(&l.Env.Renderer, l.filter))
 		return nil
 	}
 	if !l.loading.Take() {
 		return nil
 	}
-	look, filter, load, resets := l.Env.Look, l.filter, l.Load, l.resets
+	renderer, filter, load, resets := l.Env.Renderer, l.filter, l.Load, l.resets
 	return pane.Background(l, func() tea.Msg {
-		items, notes := load(&look, filter)
+		items, notes := load(&renderer, filter)
 		return loadedMsg[T]{items: items, notes: notes, resets: resets}
 	})
 }

@@ -40,8 +40,8 @@ type Dialog struct {
 	Out      *output.Printer
 	// Answers is nil where there is no terminal to ask on.
 	Answers io.Reader
-	// Look gives the board as it is now.
-	Look func() *present.Look
+	// Renderer gives the board as it is now.
+	Renderer func() *present.Renderer
 }
 
 // WillAsk reports whether a plan that can go ahead leads to a question.
@@ -105,7 +105,7 @@ var hints = []struct {
 
 // CarryOut shows a plan, asks, applies it, and prints the result.
 func (d *Dialog) CarryOut(ctx context.Context, plan *actions.Plan) error {
-	if err := d.show(plan.Title, d.Look().Plan(plan, 0)); err != nil {
+	if err := d.show(plan.Title, d.Renderer().Plan(plan, 0)); err != nil {
 		return err
 	}
 	for _, hint := range hints {
@@ -138,7 +138,7 @@ func (d *Dialog) apply(ctx context.Context, plan *actions.Plan) actions.Result {
 
 // CarryOutBatch is CarryOut for a batch, whose first wave has a given width.
 func (d *Dialog) CarryOutBatch(ctx context.Context, batch *actions.Batch, width int) error {
-	if err := d.show("Retry "+text.Count(len(batch.Plans), "run"), d.Look().Batch(batch, d.Force, 0)); err != nil {
+	if err := d.show("Retry "+text.Count(len(batch.Plans), "run"), d.Renderer().Batch(batch, d.Force, 0)); err != nil {
 		return err
 	}
 	var otherwise actions.Result

@@ -21,16 +21,16 @@ type result struct {
 
 // printResults fails unless every action did, or would do, what was asked.
 func (d *Dialog) printResults(plans []*actions.Plan, outcomes []actions.Outcome) error {
-	look := d.Look()
+	renderer := d.Renderer()
 	d.warnOfLostRecords(outcomes)
-	failure := d.failure(look, outcomes)
+	failure := d.failure(renderer, outcomes)
 	if d.Out.Format != output.Table || len(outcomes) != 1 {
-		return errors.Join(d.list(look, plans, outcomes), failure)
+		return errors.Join(d.list(renderer, plans, outcomes), failure)
 	}
 	if failure != nil && !outcomes[0].OK() {
 		return failure
 	}
-	return errors.Join(d.Out.Line(look.Mask(record.Reason(outcomes[0]))), failure)
+	return errors.Join(d.Out.Line(renderer.Mask(record.Reason(outcomes[0]))), failure)
 }
 
 func (d *Dialog) warnOfLostRecords(outcomes []actions.Outcome) {
@@ -45,18 +45,18 @@ func (d *Dialog) warnOfLostRecords(outcomes []actions.Outcome) {
 	}
 }
 
-func (d *Dialog) failure(look *present.Look, outcomes []actions.Outcome) error {
+func (d *Dialog) failure(renderer *present.Renderer, outcomes []actions.Outcome) error {
 	if present.SummarizeBatch(outcomes, actions.BatchOptions{Wait: d.Wait}).Unmet == 0 {
 		return nil
 	}
 	why := errors.New("not every run was launched, or seen to start")
 	if len(outcomes) == 1 {
-		why = fmt.Errorf("%s: %s", outcomes[0].Status, look.Mask(record.Reason(outcomes[0])))
+		why = fmt.Errorf("%s: %s", outcomes[0].Status, renderer.Mask(record.Reason(outcomes[0])))
 	}
 	return status.Exit{Code: status.Failed, Err: why}
 }
 
-func (d *Dialog) list(look *present.Look, plans []*actions.Plan, outcomes []actions.Outcome) error {
+func (d *Dialog) list(renderer *present.Renderer, plans []*actions.Plan, outcomes []actions.Outcome) error {
 	results := make([]result, len(plans))
 	for i := range plans {
 		results[i] = result{plan: plans[i], Outcome: outcomes[i]}
@@ -64,9 +64,9 @@ func (d *Dialog) list(look *present.Look, plans []*actions.Plan, outcomes []acti
 	columns := []text.Column[result]{
 		output.Column("RETRY OF", func(r result) string { return data.Short(r.plan.Target()) }),
 		output.Column("STATUS", func(r result) string { return string(r.Status) }),
-		output.Column("DETAIL", func(r result) string { return look.Mask(record.Reason(r.Outcome)) }),
+		output.Column("DETAIL", func(r result) string { return renderer.Mask(record.Reason(r.Outcome)) }),
 	}
 	return output.List(d.Out, results, columns, func(r result) record.Result {
-		return record.NewResult(look, r.plan, r.Outcome)
+		return record.NewResult(renderer, r.plan, r.Outcome)
 	})
 }

@@ -25,11 +25,11 @@ type Check struct {
 }
 
 // NewResult describes a plan and its outcome.
-func NewResult(look *present.Look, plan *actions.Plan, outcome actions.Outcome) Result {
+func NewResult(renderer *present.Renderer, plan *actions.Plan, outcome actions.Outcome) Result {
 	result := Result{
 		ID:           orNull(plan.Target()),
 		Status:       string(outcome.Status),
-		Reason:       orNull(look.Mask(Reason(outcome))),
+		Reason:       orNull(renderer.Mask(Reason(outcome))),
 		Action:       orNull(outcome.ID),
 		Verification: orNull(string(outcome.Verification.Finding)),
 		Checks:       []Check{},
@@ -38,7 +38,7 @@ func NewResult(look *present.Look, plan *actions.Plan, outcome actions.Outcome) 
 		result.ID, result.RetryOf = orNull(outcome.Launched), orNull(plan.Target())
 	}
 	for _, c := range plan.Checks {
-		result.Checks = append(result.Checks, Check{Name: c.Name, Verdict: c.Verdict.String(), Detail: look.Mask(c.Detail)})
+		result.Checks = append(result.Checks, Check{Name: c.Name, Verdict: c.Verdict.String(), Detail: renderer.Mask(c.Detail)})
 	}
 	return result
 }

@@ -25,8 +25,8 @@ type Alert struct {
 	Unconfirmed  bool    `json:"unconfirmed"`
 }
 
-// NewAlert masks an alert, unless the look reveals secrets.
-func NewAlert(look *present.Look, a *alerts.Alert) Alert {
+// NewAlert masks an alert, unless the renderer reveals secrets.
+func NewAlert(renderer *present.Renderer, a *alerts.Alert) Alert {
 	ack := cmp.Or(a.Ack, &data.Record{})
 	return Alert{
 		ID:           a.ID,
@@ -36,7 +36,7 @@ func NewAlert(look *present.Look, a *alerts.Alert) Alert {
 		Job:          orNull(a.JobName),
 		Run:          runID(a.Run),
 		Since:        instant(a.Since),
-		Message:      look.Mask(a.Message),
+		Message:      renderer.Mask(a.Message),
 		Acknowledged: a.Ack != nil,
 		AckBy:        orNull(ack.Who),
 		AckNote:      orNull(ack.Reason),
@@ -51,9 +51,9 @@ type AlertChange struct {
 	Alert
 }
 
-// NewAlertChange masks a change, unless the look reveals secrets.
-func NewAlertChange(look *present.Look, change watch.Change) AlertChange {
-	return AlertChange{Event: change.Event, Time: instant(change.Time), Alert: NewAlert(look, change.Alert)}
+// NewAlertChange masks a change, unless the renderer reveals secrets.
+func NewAlertChange(renderer *present.Renderer, change watch.Change) AlertChange {
+	return AlertChange{Event: change.Event, Time: instant(change.Time), Alert: NewAlert(renderer, change.Alert)}
 }
 
 // Group is a row of triage.

@@ -10,6 +10,12 @@ import (
 
 // Run is a row of runs.
 type Run struct {
+	runFields
+	Parent *string `json:"parent_execution_id"`
+}
+
+// runFields begin both a Run and a Detail, so a new one would shift the columns of show.
+type runFields struct {
 	ID         string   `json:"execution_id"`
 	Workflow   *string  `json:"workflow"`
 	Location   *string  `json:"location"`
@@ -25,11 +31,15 @@ type Run struct {
 	Unverified bool     `json:"unverified"`
 }
 
-// NewRun judges a run at the look's time.
-func NewRun(look *present.Look, run *data.Run) Run {
-	judgement := alerts.Judge(look.Policy, alerts.Row{Run: run}, look.Now)
-	elapsed, known := run.Elapsed(look.Now)
-	return Run{
+// NewRun judges a run at the renderer's time.
+func NewRun(renderer *present.Renderer, run *data.Run) Run {
+	return Run{runFields: newRunFields(renderer, run), Parent: orNull(run.Parent)}
+}
+
+func newRunFields(renderer *present.Renderer, run *data.Run) runFields {
+	judgement := alerts.Judge(renderer.Policy, alerts.Row{Run: run}, renderer.Now)
+	elapsed, known := run.Elapsed(renderer.Now)
+	return runFields{
 		ID:         run.ID,
 		Workflow:   orNull(run.Workflow),
 		Location:   orNull(run.Location),
@@ -41,34 +51,37 @@ func NewRun(look *present.Look, run *data.Run) Run {
 		Ratio:      ifKnown(judgement.Ratio, judgement.Known),
 		Level:      judgement.Level.String(),
 		RetryOf:    orNull(run.RetryOf),
-		MendedBy:   runID(look.MendedBy(run, nil)),
+		MendedBy:   runID(renderer.MendedBy(run, nil)),
 		Unverified: run.Unverified,
 	}
 }
 
 // Job is a row of jobs.
 type Job struct {
-	ID            *string  `json:"execution_id"`
-	Workflow      *string  `json:"workflow"`
-	Job           string   `json:"job"`
-	Stage         string   `json:"stage"`
-	Scene         *string  `json:"scene_id"`
-	State         string   `json:"state"`
-	Start         *string  `json:"start_time"`
-	Elapsed       float64  `json:"elapsed_seconds"`
-	Timeout       float64  `json:"timeout_seconds"`
-	Source        string   `json:"timeout_source"`
-	PolicyTimeout *float64 `json:"policy_timeout_seconds"`
-	Ratio         float64  `json:"usage_ratio"`
-	Level         string   `json:"level"`
-	Wait          float64  `json:"wait_seconds"`
-	Unconfirmed   bool     `json:"unconfirmed"`
+	ID            *string        `json:"execution_id"`
+	Workflow      *string        `json:"workflow"`
+	Job           string         `json:"job"`
+	Stage         string         `json:"stage"`
+	Scene         *string        `json:"scene_id"`
+	State         string         `json:"state"`
+	Start         *string        `json:"start_time"`
+	Elapsed       float64        `json:"elapsed_seconds"`
+	Timeout       float64        `json:"timeout_seconds"`
+	Source        string         `json:"timeout_source"`
+	PolicyTimeout *float64       `json:"policy_timeout_seconds"`
+	Ratio         float64        `json:"usage_ratio"`
+	Level         string         `json:"level"`
+	Wait          *float64       `json:"wait_seconds"`
+	Unconfirmed   bool           `json:"unconfirmed"`
+	Provider      *data.Provider `json:"provider"`
+	Resource      *string        `json:"resource"`
+	Match         *data.Match    `json:"match"`
 }
 
-// NewJob judges a row's job at the look's time.
-func NewJob(look *present.Look, row alerts.Row) Job {
+// NewJob judges a row's job at the renderer's time.
+func NewJob(renderer *present.Renderer, row alerts.Row) Job {
 	job := row.Job
-	usage := alerts.JobUsage(look.Policy, job, look.Now)
+	usage := alerts.JobUsage(renderer.Policy, job, renderer.Now)
 	return Job{
 		ID:            runID(row.Run),
 		Workflow:      orNull(row.Run.Workflow),
@@ -83,14 +96,24 @@ func NewJob(look *present.Look, row alerts.Row) Job {
 		PolicyTimeout: orNull(job.PolicyTimeout.Seconds()),
 		Ratio:         usage.Ratio,
 		Level:         usage.Level.String(),
-		Wait:          job.Wait.Seconds(),
-		Unconfirmed:   usage.Live && look.Unconfirmed(row.Run, look.Now),
+		Wait:          orNull(job.Wait.Seconds()),
+		Unconfirmed:   usage.Live && renderer.Unconfirmed(row.Run, renderer.Now),
+		Provider:      orNull(job.Provider),
+		Resource:      resourceName(job),
+		Match:         orNull(job.Match),
 	}
+}
+
+func resourceName(job *data.Job) *string {
+	if job.Resource == nil {
+		return orNull(job.CloudExecution) // the log may name one that was not read
+	}
+	return &job.Resource.Name
 }
 
 // Detail is the result of show.
 type Detail struct {
-	Run
+	runFields
 	Step     *string `json:"step"`
 	Revision *string `json:"revision"`
 	Argument *string `json:"argument"`
@@ -99,27 +122,29 @@ type Detail struct {
 	Category *string `json:"error_category"`
 	Payload  *string `json:"error_payload"`
 	Jobs     []Job   `json:"jobs"`
+	Parent   *string `json:"parent_execution_id"`
 }
 
 // NewDetail describes a run in full.
-func NewDetail(look *present.Look, run *data.Run) Detail {
+func NewDetail(renderer *present.Renderer, run *data.Run) Detail {
 	failure := run.OwnFailure()
 	if failure.Message == "" && run.Broken() {
 		failure = run.Failure(nil)
 	}
 	detail := Detail{
-		Run:      NewRun(look, run),
-		Step:     orNull(run.Step),
-		Revision: orNull(run.Revision),
-		Argument: ifKnown(look.Mask(run.Argument), run.HasArgument),
-		Result:   ifKnown(look.Mask(run.Result), run.HasResult),
-		Error:    orNull(look.Mask(failure.Message)),
-		Category: ifKnown(string(failure.Category), failure.Message != ""),
-		Payload:  orNull(look.Mask(cmp.Or(run.ErrorPayload, run.ErrorContext))),
-		Jobs:     []Job{},
+		runFields: newRunFields(renderer, run),
+		Step:      orNull(run.Step),
+		Revision:  orNull(run.Revision),
+		Argument:  ifKnown(renderer.Mask(run.Argument), run.HasArgument),
+		Result:    ifKnown(renderer.Mask(run.Result), run.HasResult),
+		Error:     orNull(renderer.Mask(failure.Message)),
+		Category:  ifKnown(string(failure.Category), failure.Message != ""),
+		Payload:   orNull(renderer.Mask(cmp.Or(run.ErrorPayload, run.ErrorContext))),
+		Jobs:      []Job{},
+		Parent:    orNull(run.Parent),
 	}
 	for i := range run.Jobs {
-		detail.Jobs = append(detail.Jobs, NewJob(look, alerts.Row{Run: run, Job: &run.Jobs[i]}))
+		detail.Jobs = append(detail.Jobs, NewJob(renderer, alerts.Row{Run: run, Job: &run.Jobs[i]}))
 	}
 	return detail
 }
@@ -132,12 +157,12 @@ type LogLine struct {
 	Message        string  `json:"message"`
 }
 
-// NewLogLine masks an entry, unless the look reveals secrets.
-func NewLogLine(look *present.Look, e data.Entry) LogLine {
+// NewLogLine masks an entry, unless the renderer reveals secrets.
+func NewLogLine(renderer *present.Renderer, e data.Entry) LogLine {
 	return LogLine{
 		Time:           instant(e.Time),
 		Severity:       e.Severity,
 		CloudExecution: orNull(e.CloudExecution),
-		Message:        look.Mask(e.Text),
+		Message:        renderer.Mask(e.Text),
 	}
 }

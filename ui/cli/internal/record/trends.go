@@ -18,7 +18,7 @@ type Trend struct {
 	Timeouts    *int                    `json:"timeouts"`
 	Exhaustions *int                    `json:"exhaustions"`
 	Budget      *float64                `json:"budget_seconds"`
-	LaunchRate  *float64                `json:"launch_success_rate"`
+	StartRate   *float64                `json:"launch_success_rate"`
 	Retries     *int                    `json:"retries"`
 	RetryRate   *float64                `json:"retry_success_rate"`
 	Categories  map[policy.Category]int `json:"error_categories"`
@@ -41,7 +41,7 @@ func NewTrend(t *alerts.Trend) Trend {
 		Timeouts:    t.Timeouts,
 		Exhaustions: t.Exhaustions,
 		Budget:      orNull(t.Budget.Seconds()),
-		LaunchRate:  present.LaunchRate(t),
+		StartRate:   present.StartRate(t),
 		Retries:     t.Retries,
 		Categories:  t.Categories,
 		Histogram:   t.Histogram,

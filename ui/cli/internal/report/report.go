@@ -17,10 +17,10 @@ import (
 
 // Report is what a hand-over is made of.
 type Report struct {
-	Title   string
-	Look    *present.Look
-	Board   watch.Board
-	Records []data.Record
+	Title    string
+	Renderer *present.Renderer
+	Board    watch.Board
+	Records  []data.Record
 }
 
 // Markdown writes the hand-over.
@@ -37,20 +37,20 @@ func (r Report) Markdown() string {
 
 func (r Report) summary() string {
 	window := "Everything"
-	if r.Look.Window > 0 {
-		window = "The " + policy.FormatDuration(r.Look.Window)
+	if r.Renderer.Window > 0 {
+		window = "The " + policy.FormatDuration(r.Renderer.Window)
 	}
 	n := r.Board.Counts
 	return fmt.Sprintf("%s up to %s. %d running, of which %d critical and %d warning; "+
 		"%d failed and %d exhausted are neither recovered nor retried; %d skipped, %d unverified.",
-		window, r.Look.Stamp(r.Look.Now), n.Running, n.Critical, n.Warning, n.Failed, n.Exhausted, n.Skipped, n.Unverified)
+		window, r.Renderer.Stamp(r.Renderer.Now), n.Running, n.Critical, n.Warning, n.Failed, n.Exhausted, n.Skipped, n.Unverified)
 }
 
 func (r Report) missing() (items []string) {
-	for _, spot := range r.Look.BlindSpots(r.Look.Now) {
+	for _, spot := range r.Renderer.BlindSpots(r.Renderer.Now) {
 		items = append(items, escape(data.Mask(spot.String())))
 	}
-	if note := r.Look.Logs.Note; note != "" {
+	if note := r.Renderer.Logs.Note; note != "" {
 		items = append(items, escape(data.Mask(note)))
 	}
 	return items
@@ -62,18 +62,18 @@ func (r Report) openAlerts() (items []string) {
 		if alert.Run != nil && !alert.Run.Detached {
 			about += " run " + alert.Run.ID
 		}
-		parts := append(r.Look.Alert(alert), text.Plain.Of(about))
+		parts := append(r.Renderer.Alert(alert), text.Plain.Of(about))
 		items = append(items, fmt.Sprintf("**%s** %s since %s: %s",
-			alert.Level, alert.Kind, r.Look.Clock(alert.Since), escape(text.JoinWith(" · ", parts...).String())))
+			alert.Level, alert.Kind, r.Renderer.Clock(alert.Since), escape(text.JoinWith(" · ", parts...).String())))
 	}
 	return items
 }
 
 func (r Report) failures() (items []string) {
-	for _, g := range alerts.Triage(r.Look.Snapshot, alerts.Filter{}, r.Look.Now) {
+	for _, g := range alerts.Triage(r.Renderer.Snapshot, alerts.Filter{}, r.Renderer.Now) {
 		where := escape(strings.TrimSpace(g.Workflow + " " + g.Job))
 		heading := fmt.Sprintf("**%d× %s** in %s (%s, %d recovered), %s to %s: %s",
-			len(g.Members), g.Kind, where, g.Category, g.Mended, r.Look.Clock(g.First()), r.Look.Clock(g.Last()), escape(g.Cause))
+			len(g.Members), g.Kind, where, g.Category, g.Mended, r.Renderer.Clock(g.First()), r.Renderer.Clock(g.Last()), escape(g.Cause))
 		scenes := escape(cmp.Or(strings.Join(g.Scenes(), ", "), "none"))
 		advice := escape(strings.ReplaceAll(g.Advice, "`", ""))
 		items = append(items, heading+"\n  - Scenes: "+scenes+"\n  - "+advice)
@@ -85,18 +85,18 @@ func (r Report) actions() (items []string) {
 	for _, record := range slices.Backward(r.Records) {
 		parts := append([]text.Line{text.Plain.Of(record.Workflow), text.Plain.Of(record.Scene)}, present.Record(record)...)
 		items = append(items, escape(fmt.Sprintf("%s, %s: %s (%s) · %s",
-			r.Look.Clock(record.Time), record.Who, record.Action, present.Status(record), text.JoinWith(" · ", parts...))))
+			r.Renderer.Clock(record.Time), record.Who, record.Action, present.Status(record), text.JoinWith(" · ", parts...))))
 	}
 	return items
 }
 
 func (r Report) overrides() string {
 	otherwise := "None."
-	if err := r.Look.CloudRun.Err; err != nil {
+	if err := r.Renderer.CloudRun.Err; err != nil {
 		otherwise = "Not known: " + escape(err.Error()) + "."
 	}
 	var items []string
-	for _, override := range r.Look.Overrides() {
+	for _, override := range r.Renderer.Overrides() {
 		items = append(items, escape(override))
 	}
 	return section("Overrides that still stand", items, otherwise)

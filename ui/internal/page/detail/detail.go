@@ -54,15 +54,15 @@ type (
 func New(env *pane.Env, run *data.Run) pane.Pane {
 	m := &model{env: env, run: run}
 	m.ctx, m.stop = context.WithCancel(env.Context)
-	m.Compose = func(width int) []text.Line { return env.Look.Run(m.run, m.evidence, width) }
+	m.Compose = func(width int) []text.Line { return env.Renderer.Run(m.run, m.evidence, width) }
 	return m
 }
 
 func (m *model) Close() { m.stop() }
 
 func (m *model) Refresh() pane.Effects {
-	m.run = cmp.Or(m.env.Look.View.Run(m.run.ID), m.run)
-	if m.progress() == m.fetchedAt && !m.failure.RetryDue(m.env.Look.Now) {
+	m.run = cmp.Or(m.env.Renderer.View.Run(m.run.ID), m.run)
+	if m.progress() == m.fetchedAt && !m.failure.RetryDue(m.env.Renderer.Now) {
 		return m.findRelated()
 	}
 	return pane.All(m.findRelated(), m.fetch())
@@ -76,7 +76,7 @@ func (m *model) findRelated() pane.Effects {
 	if !m.relating.Take() {
 		return nil
 	}
-	snapshot, run := m.env.Look.Snapshot, m.run
+	snapshot, run := m.env.Renderer.Snapshot, m.run
 	return pane.Background(m, func() tea.Msg { return relatedMsg{runs: snapshot.SameScene(run)} })
 }
 
@@ -90,10 +90,10 @@ func (m *model) fetch() pane.Effects {
 	ctx, reader, run, fetch := m.ctx, m.env.Reader, m.run, m.fetches
 	return pane.All(
 		pane.Background(m, func() tea.Msg {
-			return markersMsg{fetch: fetch, markers: present.Got(reader.Markers(ctx, run))}
+			return markersMsg{fetch: fetch, markers: present.FetchedFrom(reader.Markers(ctx, run))}
 		}),
 		pane.Background(m, func() tea.Msg {
-			return attemptsMsg{fetch: fetch, attempts: present.Got(reader.Launches(ctx, run))}
+			return attemptsMsg{fetch: fetch, attempts: present.FetchedFrom(reader.Launches(ctx, run))}
 		}),
 	)
 }
@@ -112,7 +112,7 @@ func (m *model) Update(msg tea.Msg) pane.Effects {
 		}
 	case attemptsMsg:
 		if msg.fetch == m.fetches {
-			m.evidence.Launches = msg.attempts
+			m.evidence.Attempts = msg.attempts
 			m.noteFailure()
 		}
 	}
@@ -120,13 +120,13 @@ func (m *model) Update(msg tea.Msg) pane.Effects {
 }
 
 func (m *model) noteFailure() {
-	m.failure.Note(cmp.Or(m.evidence.Markers.Err, m.evidence.Launches.Err), m.env.Look.Now)
+	m.failure.Note(cmp.Or(m.evidence.Markers.Err, m.evidence.Attempts.Err), m.env.Renderer.Now)
 }
 
 func (m *model) Do(command pane.Command) (pane.Effects, bool) {
 	if command == pane.Reload && m.env.Live {
 		m.evidence.Markers.Done = false
-		m.evidence.Launches.Done = false
+		m.evidence.Attempts.Done = false
 		return m.fetch(), true
 	}
 	return m.Page.Do(command)

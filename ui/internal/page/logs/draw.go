@@ -66,7 +66,7 @@ func (m *model) layOut(width int) []text.Line {
 		if !entry.AtLeast(m.severity) {
 			continue
 		}
-		label, body := m.env.Look.LogLine(entry, "15:04:05 ")
+		label, body := m.env.Renderer.LogLine(entry, "15:04:05 ")
 		if len(search) > 0 && !search.Matches(label.String()+body.String()) {
 			continue
 		}

@@ -60,7 +60,7 @@ func New(env *pane.Env, run *data.Run) pane.Pane {
 func (m *model) Close() { m.stop() }
 
 func (m *model) Refresh() pane.Effects {
-	if !m.loaded || m.failure.RetryDue(m.env.Look.Now) {
+	if !m.loaded || m.failure.RetryDue(m.env.Renderer.Now) {
 		return m.load()
 	}
 	return nil
@@ -100,7 +100,7 @@ func (m *model) Update(msg tea.Msg) pane.Effects {
 		m.loading, m.loaded = false, true
 		m.lines = msg.lines
 		m.err = msg.err
-		m.failure.Note(msg.err, m.env.Look.Now)
+		m.failure.Note(msg.err, m.env.Renderer.Now)
 		m.laidOut = nil
 		return m.await(msg.more)
 	case entriesMsg:
@@ -116,7 +116,7 @@ func (m *model) add(entries []data.Entry) {
 	if len(added) == 0 {
 		return
 	}
-	excess := max(len(m.lines.Entries)-m.env.Look.Policy.Refresh.LogLines, 0)
+	excess := max(len(m.lines.Entries)-m.env.Renderer.Policy.Refresh.LogLines, 0)
 	m.lines.Entries = slices.Delete(m.lines.Entries, 0, excess)
 	m.laidOut = nil
 }

@@ -13,17 +13,16 @@ import (
 
 // New returns a page of some rows, which it keeps current as the board changes.
 func New(env *pane.Env, title text.Line, rows []alerts.Row) pane.Pane {
-	const ofJobs = true
 	return &widget.Listing[alerts.Row]{
 		List: widget.List[alerts.Row]{
-			Env: env, Columns: env.Look.BoardColumns(ofJobs), ID: alerts.Row.ID,
-			Preview: env.Look.Explain, PreviewHeight: 3,
+			Env: env, Columns: env.Renderer.BoardColumns(alerts.Layout{Jobs: true}), ID: alerts.Row.ID,
+			Preview: env.Renderer.Explain, PreviewHeight: 3,
 		},
 		Title:    title,
 		Empty:    "These runs have left the window.",
 		Commands: []pane.Command{pane.Back, pane.Enter, pane.Logs, pane.Retry, pane.Timeout},
-		Load: func(look *present.Look, _ alerts.Filter) ([]alerts.Row, []string) {
-			return current(look.Snapshot, rows), nil
+		Load: func(renderer *present.Renderer, _ alerts.Filter) ([]alerts.Row, []string) {
+			return current(renderer.Snapshot, rows), nil
 		},
 		OnEnter:  func(row alerts.Row) pane.Effects { return pane.Open(detail.New(env, row.Run)) },
 		TargetOf: pane.TargetOf,

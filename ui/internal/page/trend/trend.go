@@ -27,16 +27,16 @@ func New(env *pane.Env, trend *alerts.Trend) pane.Pane {
 }
 
 func (m *model) compose(width int) []text.Line {
-	look := &m.env.Look
+	renderer := &m.env.Renderer
 	p := &present.Page{Width: width}
 	p.Add(text.Strong.Of(strings.TrimSpace(m.trend.Workflow + "  " + m.trend.Stage)))
-	table := text.Fit(look.TrendFigures(), width)
+	table := text.Fit(renderer.TrendFigures(), width)
 	p.Lines = append(p.Lines, table.Header(), table.Row(m.trend))
-	for _, line := range look.Trend(m.trend) {
+	for _, line := range renderer.Trend(m.trend) {
 		p.Add(line)
 	}
 	p.Section("Usage of the timeout")
-	return slices.Concat(p.Lines, look.Histogram(m.trend, width))
+	return slices.Concat(p.Lines, renderer.Histogram(m.trend, width))
 }
 
 func (m *model) Do(command pane.Command) (pane.Effects, bool) {

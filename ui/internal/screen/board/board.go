@@ -57,8 +57,8 @@ type filteredMsg struct {
 func newModel(env *pane.Env, layout alerts.Layout) *model {
 	m := &model{env: env, layout: layout}
 	m.list = widget.List[alerts.Row]{
-		Env: env, Columns: env.Look.BoardColumns(layout.Jobs), ID: alerts.Row.ID,
-		Preview: env.Look.Explain, PreviewHeight: 3,
+		Env: env, Columns: env.Renderer.BoardColumns(layout), ID: alerts.Row.ID,
+		Preview: env.Renderer.Explain, PreviewHeight: 3,
 	}
 	if filter, err := alerts.ParseFilter(env.InitialFilter); err == nil {
 		m.query = env.InitialFilter
@@ -73,11 +73,11 @@ func (m *model) Refresh() pane.Effects {
 	if !m.env.Judged {
 		return nil
 	}
-	current := m.sorted != nil && m.sorted.Snapshot == m.env.Look.Snapshot && m.sorted.Layout == m.layout
+	current := m.sorted != nil && m.sorted.Snapshot == m.env.Renderer.Snapshot && m.sorted.Layout == m.layout
 	if !current {
 		return m.sort()
 	}
-	if m.query != "" && m.env.Look.Now.Sub(m.filteredAt) > refilterAfter {
+	if m.query != "" && m.env.Renderer.Now.Sub(m.filteredAt) > refilterAfter {
 		return pane.All(m.Tick(), m.refilter())
 	}
 	return m.Tick()
@@ -87,7 +87,7 @@ func (m *model) sort() pane.Effects {
 	if !m.sorting.Take() {
 		return nil
 	}
-	snapshot, layout := m.env.Look.Snapshot, m.layout
+	snapshot, layout := m.env.Renderer.Snapshot, m.layout
 	return pane.Background(m, func() tea.Msg { return sortedMsg{board: alerts.NewBoard(snapshot, layout)} })
 }
 
@@ -96,7 +96,7 @@ func (m *model) refilter() pane.Effects {
 		return nil
 	}
 	sorted, query, filter := m.sorted, m.query, m.filter
-	hideSkipped, now := !m.showSkipped, m.env.Look.Now
+	hideSkipped, now := !m.showSkipped, m.env.Renderer.Now
 	m.filteredAt = now
 	return pane.Background(m, func() tea.Msg {
 		return filteredMsg{board: sorted.Select(filter, hideSkipped, now), query: query}
@@ -145,7 +145,7 @@ func (m *model) Tick() pane.Effects {
 	if m.filtered == nil {
 		return nil
 	}
-	unmarked := m.list.SetRows(m.filtered.At(m.env.Look.Now, m.env.Look.History))
+	unmarked := m.list.SetRows(m.filtered.At(m.env.Renderer.Now, m.env.Renderer.History))
 	arrived := m.list.Select(m.launched)
 	if arrived {
 		m.launched = ""

@@ -18,16 +18,18 @@ var Screen = pane.Screen{Name: "Journal", New: newModel}
 
 func newModel(env *pane.Env) pane.Pane {
 	runOf := func(record data.Record) *data.Run {
-		return cmp.Or(env.Look.View.Run(record.Launched), env.Look.View.Run(record.Run))
+		return cmp.Or(env.Renderer.View.Run(record.Launched), env.Renderer.View.Run(record.Run))
 	}
 	return &widget.Listing[data.Record]{
 		List: widget.List[data.Record]{
-			Env: env, Columns: env.Look.JournalColumns(), ID: func(record data.Record) string { return record.ID },
+			Env: env, Columns: env.Renderer.JournalColumns(), ID: func(record data.Record) string { return record.ID },
 			Preview: present.Record, PreviewHeight: 4,
 		},
 		Empty:    "Nobody has acted through Headroom in this window.",
 		Commands: []pane.Command{pane.Enter, pane.Filter},
-		Load:     func(look *present.Look, _ alerts.Filter) ([]data.Record, []string) { return look.Records, nil },
+		Load: func(renderer *present.Renderer, _ alerts.Filter) ([]data.Record, []string) {
+			return renderer.Records, nil
+		},
 		OnEnter: func(record data.Record) pane.Effects {
 			if run := runOf(record); run != nil {
 				return pane.Open(detail.New(env, run))

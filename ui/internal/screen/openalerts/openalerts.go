@@ -21,8 +21,8 @@ func newModel(env *pane.Env) pane.Pane {
 	m := &model{}
 	m.Listing = widget.Listing[*alerts.Alert]{
 		List: widget.List[*alerts.Alert]{
-			Env: env, Columns: env.Look.AlertColumns(), ID: func(alert *alerts.Alert) string { return alert.ID },
-			Preview: env.Look.Alert, PreviewHeight: 3,
+			Env: env, Columns: env.Renderer.AlertColumns(), ID: func(alert *alerts.Alert) string { return alert.ID },
+			Preview: env.Renderer.Alert, PreviewHeight: 3,
 		},
 		Empty:     "No alert is open.",
 		Commands:  []pane.Command{pane.Enter, pane.Acknowledge, pane.Retry, pane.Timeout, pane.Logs, pane.Filter},
@@ -37,9 +37,9 @@ func newModel(env *pane.Env) pane.Pane {
 // Tick refreshes, since alerts open and close with the time.
 func (m *model) Tick() pane.Effects { return m.Refresh() }
 
-func (m *model) load(look *present.Look, _ alerts.Filter) (open []*alerts.Alert, notes []string) {
-	if look.Monitoring.Err != nil && m.Env.Live {
-		notes = []string{"Cloud Monitoring's incidents are not shown: " + data.Explain(look.Monitoring.Err)}
+func (m *model) load(renderer *present.Renderer, _ alerts.Filter) (open []*alerts.Alert, notes []string) {
+	if renderer.Monitoring.Err != nil && m.Env.Live {
+		notes = []string{"Cloud Monitoring's incidents are not shown: " + data.Explain(renderer.Monitoring.Err)}
 	}
 	return m.Env.Open, notes
 }

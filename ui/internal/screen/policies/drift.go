@@ -37,8 +37,8 @@ func driftLoader(connection pane.Connection) widget.Loader[alerts.Drift] {
 	conditions := pane.NewCache(func() ([]data.AlertCondition, error) {
 		return connection.Reader.AlertConditions(connection.Context)
 	})
-	return func(look *present.Look, _ alerts.Filter) ([]alerts.Drift, []string) {
-		return present.Drifts(look.View, present.Got(conditions.Get(look.Now)))
+	return func(renderer *present.Renderer, _ alerts.Filter) ([]alerts.Drift, []string) {
+		return present.Drifts(renderer.View, present.FetchedFrom(conditions.Get(renderer.Now)))
 	}
 }
 
@@ -51,7 +51,7 @@ func findings(d alerts.Drift) []text.Line {
 }
 
 func explain(env *pane.Env, workflow string) pane.Effects {
-	rules := env.Look.Policy
+	rules := env.Renderer.Policy
 	pipeline, known := rules.Pipeline(workflow)
 	if !known {
 		return pane.Say(text.Dim, "The policy has nothing to explain for this row.")

@@ -16,8 +16,8 @@ func newAdvice(env *pane.Env) view {
 			Env: env, Columns: present.AdviceColumns(), ID: alerts.Advice.ID, Preview: present.Advice, PreviewHeight: 6,
 		},
 		Empty: "No stage with enough history is tight or wasteful. A longer --since gives more history.",
-		Load: func(look *present.Look, _ alerts.Filter) ([]alerts.Advice, []string) {
-			return alerts.Advise(look.Snapshot, look.Now), nil
+		Load: func(renderer *present.Renderer, _ alerts.Filter) ([]alerts.Advice, []string) {
+			return alerts.Advise(renderer.Snapshot, renderer.Now), nil
 		},
 		OnEnter: func(advice alerts.Advice) pane.Effects { return pane.Open(trend.New(env, advice.Trend)) },
 	}
@@ -29,8 +29,8 @@ func newValues(env *pane.Env) view {
 			Env: env, Columns: present.SettingColumns(), ID: func(s policy.Setting) string { return s.Key },
 			Preview: wholeSetting, PreviewHeight: 2,
 		},
-		Load: func(look *present.Look, _ alerts.Filter) ([]policy.Setting, []string) {
-			return look.Policy.Settings(), nil
+		Load: func(renderer *present.Renderer, _ alerts.Filter) ([]policy.Setting, []string) {
+			return renderer.Policy.Settings(), nil
 		},
 	}
 }

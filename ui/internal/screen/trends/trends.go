@@ -34,8 +34,8 @@ type model struct {
 func newModel(env *pane.Env) pane.Pane {
 	m := &model{Listing: widget.Listing[*alerts.Trend]{
 		List: widget.List[*alerts.Trend]{
-			Env: env, Columns: env.Look.TrendColumns(), ID: (*alerts.Trend).ID,
-			Preview: env.Look.Trend, PreviewHeight: 4,
+			Env: env, Columns: env.Renderer.TrendColumns(), ID: (*alerts.Trend).ID,
+			Preview: env.Renderer.Trend, PreviewHeight: 4,
 		},
 		Empty:    "No job in this window.",
 		Commands: []pane.Command{pane.Enter, pane.Widen, pane.Filter},
@@ -71,8 +71,8 @@ func (m *model) choose(window int) {
 	m.Load = fromMonitoring(m.Env.Connection, span)
 }
 
-func fromJobs(look *present.Look, _ alerts.Filter) ([]*alerts.Trend, []string) {
-	return alerts.Trends(look.Snapshot, alerts.Filter{}, look.Now), nil
+func fromJobs(renderer *present.Renderer, _ alerts.Filter) ([]*alerts.Trend, []string) {
+	return alerts.Trends(renderer.Snapshot, alerts.Filter{}, renderer.Now), nil
 }
 
 // answer is what a read of the metrics returned.
@@ -90,12 +90,12 @@ func fromMonitoring(connection pane.Connection, span time.Duration) widget.Loade
 		}
 		return answer{metrics: metrics}, passingFailure(metrics)
 	})
-	return func(look *present.Look, _ alerts.Filter) ([]*alerts.Trend, []string) {
-		got, _ := cache.Get(look.Now) // the notes below tell of any failure
+	return func(renderer *present.Renderer, _ alerts.Filter) ([]*alerts.Trend, []string) {
+		got, _ := cache.Get(renderer.Now) // the notes below tell of any failure
 		if got.err != nil {
 			return nil, []string{"No data: " + data.Explain(got.err)}
 		}
-		return alerts.MetricTrends(look.Policy, got.metrics), alerts.MissingMetrics(got.metrics)
+		return alerts.MetricTrends(renderer.Policy, got.metrics), alerts.MissingMetrics(got.metrics)
 	}
 }
 

@@ -16,8 +16,8 @@ var Screen = pane.Screen{Name: "Triage", New: newModel}
 func newModel(env *pane.Env) pane.Pane {
 	return &widget.Listing[*alerts.Group]{
 		List: widget.List[*alerts.Group]{
-			Env: env, Columns: env.Look.TriageColumns(), ID: (*alerts.Group).ID,
-			Preview: env.Look.Group, PreviewHeight: 5,
+			Env: env, Columns: env.Renderer.TriageColumns(), ID: (*alerts.Group).ID,
+			Preview: env.Renderer.Group, PreviewHeight: 5,
 		},
 		Empty:          "Nothing failed in this window.",
 		Commands:       []pane.Command{pane.Enter, pane.Retry, pane.Filter},
@@ -30,8 +30,8 @@ func newModel(env *pane.Env) pane.Pane {
 	}
 }
 
-func load(look *present.Look, filter alerts.Filter) ([]*alerts.Group, []string) {
-	return alerts.Triage(look.Snapshot, filter, look.Now), nil
+func load(renderer *present.Renderer, filter alerts.Filter) ([]*alerts.Group, []string) {
+	return alerts.Triage(renderer.Snapshot, filter, renderer.Now), nil
 }
 
 func members(group *alerts.Group) []alerts.Row {

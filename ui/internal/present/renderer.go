@@ -12,8 +12,8 @@ import (
 	"headroom/ui/internal/text"
 )
 
-// Look is the board at a moment, and how the user wants to see it.
-type Look struct {
+// Renderer words the board as it stands at a moment, in the way that the user wants.
+type Renderer struct {
 	data.View
 	Now     time.Time
 	Zone    *time.Location
@@ -24,34 +24,34 @@ type Look struct {
 }
 
 // Mask hides secrets, unless the user asked to see them.
-func (l *Look) Mask(s string) string {
-	if l.Reveal {
+func (r *Renderer) Mask(s string) string {
+	if r.Reveal {
 		return s
 	}
 	return data.Mask(s)
 }
 
 // Clock words a time without its zone, with the day unless it is today.
-func (l *Look) Clock(at time.Time) string {
-	at = at.In(l.Zone)
-	if at.Format(time.DateOnly) != l.Now.In(l.Zone).Format(time.DateOnly) {
+func (r *Renderer) Clock(at time.Time) string {
+	at = at.In(r.Zone)
+	if at.Format(time.DateOnly) != r.Now.In(r.Zone).Format(time.DateOnly) {
 		return at.Format("Jan 2 15:04")
 	}
 	return at.Format(time.TimeOnly)
 }
 
 // Stamp words a time in full.
-func (l *Look) Stamp(at time.Time) string { return at.In(l.Zone).Format("2006-01-02 15:04:05 MST") }
+func (r *Renderer) Stamp(at time.Time) string { return at.In(r.Zone).Format("2006-01-02 15:04:05 MST") }
 
 // Ago words how long ago a time was.
-func (l *Look) Ago(at time.Time) string { return text.Rough(l.Now.Sub(at)) + " ago" }
+func (r *Renderer) Ago(at time.Time) string { return text.Rough(r.Now.Sub(at)) + " ago" }
 
 // when is Clock in a table on screen, whose header shows the zone, else Stamp.
-func (l *Look) when(at time.Time, width int) text.Line {
+func (r *Renderer) when(at time.Time, width int) text.Line {
 	if width == 0 {
-		return text.Dim.Of(l.Stamp(at))
+		return text.Dim.Of(r.Stamp(at))
 	}
-	return text.Dim.Of(l.Clock(at))
+	return text.Dim.Of(r.Clock(at))
 }
 
 // LevelTone is a level's colour.
