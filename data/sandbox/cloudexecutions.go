@@ -13,30 +13,33 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-const (
-	jobCancelled = "The execution was cancelled"
-	// startUp is the least time that Cloud Run was seen to take to start a task.
-	startUp = 27 * time.Second
-)
+// startUp is the least time that Cloud Run was seen to take to start a task.
+const startUp = 27 * time.Second
 
 type cloudExecutionsServer struct {
 	runpb.UnimplementedExecutionsServer
 	*Sandbox
 }
 
-// cloudExecution is one execution of a Cloud Run job.
+type tasksServer struct {
+	runpb.UnimplementedTasksServer
+	*Sandbox
+}
+
+// cloudExecution is one execution of a Cloud Run job, with one task.
 type cloudExecution struct {
-	id, location, job, scene string
-	created, ended           time.Time
-	// problem says why it failed, if it did.
-	problem     string
-	task        template
-	annotations map[string]string
-	// cancel is nil once it has ended.
-	cancel func()
+	activity
+	id, location, job, creator string
+	// scene and stamp, a run's id, are in its variables unless they are empty.
+	scene, stamp string
+	task         template
+	annotations  map[string]string
+	// recorded is served in place of the rest, until it is cancelled.
+	recorded *runpb.Execution
 }
 
 func (e *cloudExecution) name() string { return jobName(e.location, e.job) + "/executions/" + e.id }
@@ -48,19 +51,19 @@ func (e *cloudExecution) limit() time.Duration {
 
 // startCloudExecution runs the job with a resource name. Its timeout is zero
 // if the job is not defined, as in a recording.
-func (s *Sandbox) startCloudExecution(name, scene string) *cloudExecution {
+func (s *Sandbox) startCloudExecution(name, creator string) *cloudExecution {
 	const fiveLetters = 36 * 36 * 36 * 36 * 36
 	parent, job, _ := strings.Cut(name, "/jobs/")
 	definition := s.jobs[name].GetTemplate()
 	task := definition.GetTemplate()
 	e := &cloudExecution{
+		activity: activity{created: s.now, starts: s.now},
 		id:       fmt.Sprintf("%s-%05s", job, strconv.FormatInt(s.next()*7_654_321%fiveLetters, 36)),
-		location: path.Base(parent), job: job, scene: scene, created: s.now,
+		location: path.Base(parent), job: job, creator: creator,
 		task:        template{Timeout: task.GetTimeout().AsDuration(), Retries: task.GetMaxRetries()},
 		annotations: definition.GetAnnotations(),
 	}
 	s.cloudExecutions = append(s.cloudExecutions, e)
-	s.startNamesake(e)
 	return e
 }
 
@@ -73,14 +76,9 @@ func (s *Sandbox) startNamesake(original *cloudExecution) {
 	}
 	twin := *original
 	twin.location, twin.task = namesake.Location, template{Timeout: namesake.Timeout}
-	twin.ended, twin.problem = s.now, "The container exited with exit code 1"
+	twin.ended, twin.problem = s.now, jobCrashed
 	s.cloudExecutions = append(s.cloudExecutions, &twin)
-	if s.recent() {
-		// An id of its own keeps the serial numbers of the first region as they are.
-		line := twin.logLine("ERROR", "This line is from "+twin.location)
-		line.insertID, line.at, line.received = "twin-"+twin.id, s.now, s.now
-		s.entries = append(s.entries, line)
-	}
+	s.logWork(&twin, "ERROR", "This line is from "+twin.location)
 }
 
 func (e *cloudExecution) logLine(severity, text string) *entry {
@@ -91,62 +89,120 @@ func (e *cloudExecution) logLine(severity, text string) *entry {
 	}
 }
 
-func (s *Sandbox) logJob(e *cloudExecution, severity, text string) {
-	if s.recent() {
-		s.log(e.logLine(severity, text))
+func (e *cloudExecution) variables() (all []*runpb.EnvVar) {
+	if e.scene != "" {
+		all = append(all, &runpb.EnvVar{Name: "SCENE_ID", Values: &runpb.EnvVar_Value{Value: e.scene}})
 	}
+	if e.stamp != "" {
+		all = append(all, &runpb.EnvVar{Name: "WORKFLOW_RUN", Values: &runpb.EnvVar_Value{Value: e.stamp}})
+	}
+	return all
 }
 
-func (s *Sandbox) logProgress(e *cloudExecution, takes time.Duration) {
-	const batches = 8
-	if !s.recent() {
-		return
+// retried counts the task's attempts after the first. Each attempt but the last
+// used up its timeout, unless the task crashed, which it then did in every one.
+func (e *cloudExecution) retried(now time.Time) int32 {
+	if e.problem == jobCrashed {
+		return e.task.Retries
 	}
-	s.logJob(e, "", "loading scene "+e.scene)
-	for batch := 1; batch < batches; batch++ {
-		s.after(takes*time.Duration(batch)/batches, func() {
-			if e.ended.IsZero() {
-				s.logJob(e, "", fmt.Sprintf("processed batch %d of %d", batch, batches))
-			}
-		})
+	if e.over() {
+		now = e.ended
 	}
+	if e.task.Timeout == 0 || !now.After(e.starts) {
+		return 0
+	}
+	return min(int32((now.Sub(e.starts)-1)/e.task.Timeout), e.task.Retries)
 }
 
-func (s *Sandbox) endCloudExecution(e *cloudExecution, problem string) {
-	e.ended, e.problem, e.cancel = s.now, problem, nil
-	if problem == "" {
-		s.logJob(e, "INFO", "The task finished")
-	} else {
-		s.logJob(e, "ERROR", problem)
+func (e *cloudExecution) message(now time.Time) *runpb.Execution {
+	if e.recorded != nil && e.problem != jobCancelled {
+		return proto.CloneOf(e.recorded)
 	}
-}
-
-func (e *cloudExecution) message() *runpb.Execution {
-	scene := &runpb.EnvVar{Name: "SCENE_ID", Values: &runpb.EnvVar_Value{Value: e.scene}}
-	message := &runpb.Execution{
-		Name:        e.name(),
-		Job:         e.job,
-		CreateTime:  timestamppb.New(e.created),
-		Annotations: e.annotations,
-		Template:    taskTemplate(e.job, e.task, scene),
-		Conditions:  []*runpb.Condition{{Type: "Completed", State: e.completed(), Message: e.problem}},
+	message := proto.CloneOf(e.recorded)
+	if message == nil {
+		message = &runpb.Execution{
+			Name: e.name(), Job: e.job, Creator: e.creator, Annotations: e.annotations,
+			CreateTime: timestamppb.New(e.created), TaskCount: 1, Parallelism: 1, RetriedCount: min(e.retried(now), 1),
+			Template: taskTemplate(e.job, e.task, e.variables()...),
+		}
+		if e.hasStarted(now) {
+			message.StartTime, message.RunningCount = timestamppb.New(e.starts), 1
+		}
 	}
-	// One that is cancelled before it starts never gets a completion time.
-	neverStarted := e.problem == jobCancelled && e.ended.Sub(e.created) < startUp
-	if !e.ended.IsZero() && !neverStarted {
-		message.CompletionTime = timestamppb.New(e.ended)
+	message.Conditions, message.Reconciling = []*runpb.Condition{e.completed()}, !e.over()
+	if e.over() {
+		e.settle(message)
 	}
 	return message
 }
 
-func (e *cloudExecution) completed() runpb.Condition_State {
-	switch {
-	case e.ended.IsZero():
-		return runpb.Condition_CONDITION_RECONCILING
-	case e.problem != "":
-		return runpb.Condition_CONDITION_FAILED
+func (e *cloudExecution) settle(message *runpb.Execution) {
+	message.RunningCount = 0
+	switch e.problem {
+	case "":
+		message.SucceededCount = 1
+	case jobCancelled:
+		message.CancelledCount = 1
+	default:
+		message.FailedCount = 1
 	}
-	return runpb.Condition_CONDITION_SUCCEEDED
+	// One that is cancelled before its task starts never gets a completion time.
+	neverStarted := e.problem == jobCancelled && e.ended.Sub(e.created) < startUp
+	if !neverStarted {
+		message.CompletionTime = timestamppb.New(e.ended)
+	}
+}
+
+func (e *cloudExecution) completed() *runpb.Condition {
+	condition := &runpb.Condition{Type: "Completed", State: runpb.Condition_CONDITION_RECONCILING}
+	if !e.over() {
+		return condition
+	}
+	condition.State, condition.LastTransitionTime = runpb.Condition_CONDITION_FAILED, timestamppb.New(e.ended)
+	result := attemptResult(e.problem)
+	condition.Message = fmt.Sprintf("Task %s-task0 failed with exit code: %d and message: %s",
+		e.id, result.GetExitCode(), result.GetStatus().GetMessage())
+	switch e.problem {
+	case "":
+		condition.State, condition.Message = runpb.Condition_CONDITION_SUCCEEDED, "Execution completed successfully."
+	case jobCancelled:
+		condition.Message = result.GetStatus().GetMessage()
+		condition.Reasons = &runpb.Condition_ExecutionReason_{ExecutionReason: runpb.Condition_CANCELLED}
+	case jobCrashed:
+		condition.Reasons = &runpb.Condition_ExecutionReason_{ExecutionReason: runpb.Condition_NON_ZERO_EXIT_CODE}
+	}
+	return condition
+}
+
+// attemptResult gives a timeout the exit code 0, as Cloud Run does.
+func attemptResult(problem string) *runpb.TaskAttemptResult {
+	switch problem {
+	case jobTimedOut:
+		return &runpb.TaskAttemptResult{Status: status.New(codes.DeadlineExceeded, jobTimedOut+".").Proto()}
+	case jobCrashed:
+		crash := status.New(codes.Aborted, "The container exited with an error.")
+		return &runpb.TaskAttemptResult{Status: crash.Proto(), ExitCode: 1}
+	case jobCancelled:
+		return &runpb.TaskAttemptResult{Status: status.New(codes.Canceled, "Cancelled by user.").Proto()}
+	}
+	return &runpb.TaskAttemptResult{Status: status.New(codes.OK, "").Proto()}
+}
+
+// taskMessage keeps the start of the first attempt, so it does not tell when a retry began.
+func (e *cloudExecution) taskMessage(now time.Time) *runpb.Task {
+	execution := e.message(now)
+	task := &runpb.Task{
+		Name: e.name() + "/tasks/" + e.id + "-task0", Job: e.job, Execution: e.id,
+		CreateTime: execution.GetCreateTime(), StartTime: execution.GetStartTime(),
+		CompletionTime: execution.GetCompletionTime(), Conditions: execution.GetConditions(),
+		Timeout: execution.GetTemplate().GetTimeout(), MaxRetries: e.task.Retries, Retried: e.retried(now),
+	}
+	if e.over() {
+		task.LastAttemptResult = attemptResult(e.problem)
+	} else if task.GetRetried() > 0 {
+		task.LastAttemptResult = attemptResult(jobTimedOut)
+	}
+	return task
 }
 
 // ListExecutions lists an unknown job as empty, as Cloud Run does.
@@ -167,28 +223,55 @@ func (s cloudExecutionsServer) ListExecutions(
 	page, next, err := pageOf(matching, rpcPaging(request, request.GetParent(), pageSizes{usual: 100, most: 500}))
 	reply := &runpb.ListExecutionsResponse{NextPageToken: next}
 	for _, e := range page {
-		reply.Executions = append(reply.Executions, e.message())
+		reply.Executions = append(reply.Executions, e.message(s.now))
 	}
 	return reply, err
+}
+
+func (s *Sandbox) cloudExecutionNamed(name string) (*cloudExecution, error) {
+	parts, err := segments(name, "projects", "locations", "jobs", "executions")
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range slices.Backward(s.cloudExecutions) {
+		if e.location == parts[1] && e.job == parts[2] && e.id == parts[3] {
+			return e, nil
+		}
+	}
+	return nil, notFound(name)
+}
+
+func (s cloudExecutionsServer) GetExecution(
+	_ context.Context, request *runpb.GetExecutionRequest,
+) (*runpb.Execution, error) {
+	e, err := s.cloudExecutionNamed(request.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return e.message(s.now), nil
 }
 
 func (s cloudExecutionsServer) CancelExecution(
 	_ context.Context, request *runpb.CancelExecutionRequest,
 ) (*longrunningpb.Operation, error) {
-	parts, err := segments(request.GetName(), "projects", "locations", "jobs", "executions")
+	e, err := s.cloudExecutionNamed(request.GetName())
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(s.cloudExecutions, func(e *cloudExecution) bool {
-		return e.location == parts[1] && e.job == parts[2] && e.id == parts[3]
-	})
-	if at < 0 {
-		return nil, notFound(request.GetName())
+	if err := s.stop(&e.activity); err != nil {
+		return nil, err
 	}
-	e := s.cloudExecutions[at]
-	if e.cancel == nil {
-		return nil, status.Error(codes.FailedPrecondition, "The execution has already ended")
+	return finishedOperation("operations/cancel", e.message(s.now))
+}
+
+// ListTasks has none for a recorded execution.
+func (s tasksServer) ListTasks(_ context.Context, request *runpb.ListTasksRequest) (*runpb.ListTasksResponse, error) {
+	e, err := s.cloudExecutionNamed(request.GetParent())
+	if err != nil {
+		return nil, err
 	}
-	e.cancel()
-	return finishedOperation("operations/cancel", e.message())
+	if e.recorded != nil {
+		return &runpb.ListTasksResponse{}, nil
+	}
+	return &runpb.ListTasksResponse{Tasks: []*runpb.Task{e.taskMessage(s.now)}}, nil
 }

@@ -184,7 +184,7 @@ func (s jobsServer) UpdateJob(_ context.Context, request *runpb.UpdateJobRequest
 	job.Name, job.Etag, job.UpdateTime = old.GetName(), s.newEtag(), timestamppb.New(s.now)
 	s.jobs[job.GetName()] = job
 	if job.GetCreateExecution() != nil {
-		s.startCloudExecution(job.GetName(), "")
+		s.startCloudExecution(job.GetName(), clientAccount)
 	}
 	parent, _, _ := strings.Cut(job.GetName(), "/jobs/")
 	update := &jobUpdate{

@@ -13,6 +13,8 @@ import (
 const FaultHelp = `  deny=TEXT, disabled=TEXT, narrow-scope=TEXT, 429=TEXT, 503=TEXT, hang=TEXT
                      fail the calls whose method or resource holds TEXT, such as
                      logging, ListLogEntries, arena-export or europe-west1
+  unreachable=LOCATION
+                     a list of the workflows in every location misses this one
   slow=TEXT:3s       delay those calls
   latency=50ms       delay every call
   skew=3m            run the sandbox's clock this far ahead
@@ -38,6 +40,7 @@ const FaultHelp = `  deny=TEXT, disabled=TEXT, narrow-scope=TEXT, 429=TEXT, 503=
 type faults struct {
 	failures                                       []failure
 	delays                                         []delay
+	unreachable                                    []string
 	latency, skew, late, tailLifetime, quotaWindow time.Duration
 	token, quotaProject, launch                    string
 	loseStorageReplies, noActAs, updateFails       bool
@@ -119,6 +122,8 @@ func (f *faults) set(text string) error {
 			return fmt.Errorf("the fault %s needs a text and a duration, as in %[1]s=ListExecutions:3s", name)
 		}
 		f.delays = append(f.delays, delay{match: strings.ToLower(match), by: by})
+	case name == "unreachable" && value != "":
+		f.unreachable = append(f.unreachable, value)
 	case name == "token":
 		f.token = value
 	case name == "quota-project":

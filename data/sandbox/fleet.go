@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"cloud.google.com/go/workflows/apiv1/workflowspb"
 	"github.com/goccy/go-yaml"
 )
 
@@ -60,6 +61,8 @@ type workflow struct {
 
 	location string
 	runs     []*run
+	// revisions are in the order of their deployment.
+	revisions []*workflowspb.Workflow
 }
 
 type stage struct {
@@ -114,6 +117,7 @@ func loadFleet() (*fleet, error) {
 			s := &w.Stages[i]
 			s.Step = cmp.Or(s.Step, "run_"+strings.ReplaceAll(s.Job, "-", "_"))
 		}
+		w.deploy()
 	}
 	return f, nil
 }
@@ -144,7 +148,7 @@ func (w *workflow) source() string {
 		if s.Build {
 			call = "googleapis.cloudbuild.v1.projects.builds.create"
 		}
-		fmt.Fprintf(&out, "    - %s:\n        call: %s\n        args: {name: %s}\n", s.Step, call, s.Job)
+		fmt.Fprintf(&out, "    - %s:\n        try:\n          call: %s\n          args: {name: %s}\n        retry: ${http.default_retry}\n", s.Step, call, s.Job)
 	}
 	return out.String()
 }

@@ -15,15 +15,32 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// perMinute holds Google's quotas.
-var perMinute = map[string]int{
-	"logging/ListLogEntries":     60,
-	"executions/ListExecutions":  1200,
-	"executions/GetExecution":    6000,
-	"executions/CreateExecution": 6000,
-	"executions/ListStepEntries": 1200,
-	"workflows/ListWorkflows":    1200,
+// quota is a number of calls a minute, which several methods may share.
+type quota struct {
+	name  string
+	limit int
 }
+
+var (
+	workflowReads = quota{name: "workflow reads", limit: 1200}
+	cloudRunReads = quota{name: "Cloud Run reads", limit: 3000}
+
+	// quotaOf holds Google's quotas. Cloud Build publishes none.
+	quotaOf = map[string]quota{
+		"logging/ListLogEntries":     {name: "log lists", limit: 60},
+		"executions/ListExecutions":  {name: "execution lists", limit: 1200},
+		"executions/GetExecution":    {name: "execution reads", limit: 6000},
+		"executions/CreateExecution": {name: "execution writes", limit: 6000},
+		"executions/ListStepEntries": {name: "step entry lists", limit: 1200},
+		"workflows/ListWorkflows":    workflowReads,
+		"workflows/GetWorkflow":      workflowReads,
+		"run/ListJobs":               cloudRunReads,
+		"run/GetJob":                 cloudRunReads,
+		"run/ListExecutions":         cloudRunReads,
+		"run/GetExecution":           cloudRunReads,
+		"run/ListTasks":              cloudRunReads,
+	}
+)
 
 // apiNames holds the APIs whose name is not the first part of their methods' names.
 var apiNames = map[string]string{"executions": "workflowexecutions", "resourcemanager": "cloudresourcemanager"}
@@ -114,7 +131,7 @@ func (s *Sandbox) admit(ctx context.Context, call incoming) error {
 		return call.fail(one)
 	}
 	if !withinQuota {
-		limit := perMinute[call.method]
+		limit := quotaOf[call.method].limit
 		return status.Errorf(codes.ResourceExhausted, "Quota exceeded for %s: %d a minute", call.method, limit)
 	}
 	return nil
@@ -153,19 +170,19 @@ func (s *Sandbox) wait(ctx context.Context, done <-chan time.Time) {
 
 // spendQuota reports whether a method's quota had room for another call.
 func (s *Sandbox) spendQuota(method string) bool {
-	limit, limited := perMinute[method]
+	q, limited := quotaOf[method]
 	if !limited {
 		return true
 	}
-	recent := s.quotas[method]
+	recent := s.quotas[q.name]
 	for len(recent) > 0 && s.now.Sub(recent[0]) >= s.faults.quotaWindow {
 		recent = recent[1:]
 	}
-	hasRoom := len(recent) < limit
+	hasRoom := len(recent) < q.limit
 	if hasRoom {
 		recent = append(recent, s.now)
 	}
-	s.quotas[method] = recent
+	s.quotas[q.name] = recent
 	return hasRoom
 }
 

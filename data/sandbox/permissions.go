@@ -9,14 +9,28 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// jobAccount is the service account that every Cloud Run job runs as.
-const jobAccount = "jobs@" + Project + ".iam.gserviceaccount.com"
+const (
+	accountDomain = "@" + Project + ".iam.gserviceaccount.com"
+	// Every Cloud Run job runs as jobAccount, and every workflow as workflowAccount.
+	jobAccount      = "jobs" + accountDomain
+	workflowAccount = "workflows" + accountDomain
+	// clientAccount stands for whoever calls the sandbox.
+	clientAccount = "operator" + accountDomain
+)
 
 // guardedMethods names the method behind a permission, so that a fault can name either.
 var guardedMethods = map[string]string{
 	"workflows.executions.create": "CreateExecution",
 	"workflows.executions.cancel": "CancelExecution",
 	"logging.logEntries.create":   "WriteLogEntries",
+	"workflows.stepEntries.list":  "ListStepEntries",
+	"workflows.workflows.get":     "GetWorkflow",
+	"run.executions.list":         "run/ListExecutions",
+	"run.executions.cancel":       "run/CancelExecution",
+	"run.tasks.list":              "run/ListTasks",
+	"cloudbuild.builds.list":      "cloudbuild/ListBuilds",
+	"cloudbuild.builds.get":       "cloudbuild/GetBuild",
+	"cloudbuild.builds.update":    "cloudbuild/CancelBuild",
 	"run.jobs.update":             "UpdateJob",
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"time"
 )
@@ -21,7 +22,7 @@ func (s *Sandbox) populate() {
 		s.arrivals(w.SkipsPerDay, func() {
 			argument := fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/renders/%04d.png"}}`,
 				s.fleet.Bucket, s.sceneOfTheHour(), s.random.IntN(1e4))
-			s.begin(s.newRun(w, s.randomID(), argument, nil), 0)
+			s.begin(s.newRun(w, randomID(s.random), argument, nil), 0)
 		})
 	}
 	for _, f := range s.fleet.Scenarios {
@@ -46,8 +47,8 @@ func (s *Sandbox) sceneOfTheHour() string {
 	return fmt.Sprintf("%s_%d", s.fleet.Rooms[n%len(s.fleet.Rooms)], firstNumber+n/len(s.fleet.Rooms)%numbers)
 }
 
-func (s *Sandbox) randomID() string {
-	a, b := s.random.Uint64(), s.random.Uint64()
+func randomID(random *rand.Rand) string {
+	a, b := random.Uint64(), random.Uint64()
 	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>52, b&(1<<48-1))
 }
 
@@ -71,7 +72,7 @@ func (s *Sandbox) durations(w *workflow, large bool) []time.Duration {
 
 func (s *Sandbox) ordinaryRun(w *workflow) {
 	const largeShare, failShare, exhaustShare = 0.25, 0.015, 0.01
-	r := s.newRun(w, s.randomID(), s.fill(w.Argument, s.sceneOfTheHour()), nil)
+	r := s.newRun(w, randomID(s.random), s.fill(w.Argument, s.sceneOfTheHour()), nil)
 	r.takes = s.durations(w, s.random.Float64() < largeShare)
 	luck := s.random.Float64()
 	if len(w.Stages) > 0 && luck < failShare+exhaustShare {
@@ -96,7 +97,7 @@ func (s *Sandbox) schedule(f scenario) {
 	if f.Override > 0 {
 		argument = fmt.Sprintf("%s,%q:%d}", strings.TrimSuffix(argument, "}"), overrideField, int(f.Override.Seconds()))
 	}
-	id := s.randomID()
+	id := randomID(s.random)
 	s.now = s.began.Add(-f.Ago - lead)
 	s.after(0, func() {
 		r := s.newRun(w, id, argument, nil)
@@ -107,7 +108,7 @@ func (s *Sandbox) schedule(f scenario) {
 		}
 		if f.RetriedAfter > 0 {
 			s.after(f.RetriedAfter, func() {
-				retry := s.newRun(w, s.randomID(), argument, map[string]string{"headroom-retry-of": id})
+				retry := s.newRun(w, randomID(s.random), argument, map[string]string{"headroom-retry-of": id})
 				retry.takes = takes
 				s.begin(retry, 0)
 			})

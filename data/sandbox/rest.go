@@ -2,12 +2,9 @@ package sandbox
 
 import (
 	"cmp"
-	"encoding/json"
 	"log/slog"
 	"net/http"
-	"strings"
 
-	"google.golang.org/api/workflowexecutions/v1"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -69,16 +66,4 @@ func writeReply(w http.ResponseWriter, r *http.Request, body []byte, failure err
 	if _, err := w.Write(body); err != nil {
 		slog.DebugContext(r.Context(), "the sandbox could not reply", "path", r.URL.Path, "error", err)
 	}
-}
-
-func (s *Sandbox) listSteps(r *http.Request) ([]byte, error) {
-	run, err := s.runNamed(strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, "/v1/"), "/stepEntries"))
-	if err != nil {
-		return nil, err
-	}
-	page, next, err := pageOf(run.steps, restPaging(r, "pageSize", "", pageSizes{usual: 1000, most: 1000}))
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(workflowexecutions.ListStepEntriesResponse{StepEntries: page, NextPageToken: next})
 }

@@ -3,13 +3,11 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
 	"github.com/tidwall/gjson"
-	"google.golang.org/api/workflowexecutions/v1"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
@@ -19,9 +17,7 @@ const (
 	// stepTime is what a workflow spends between two jobs.
 	stepTime    = 2 * time.Second
 	breakerOpen = 10 * time.Minute
-
-	oldRevision, revision = "000006-c1e", "000007-a4d"
-	deployedAgo           = 8*time.Hour + 30*time.Minute
+	deployedAgo = 8*time.Hour + 30*time.Minute
 )
 
 // run is an execution, and what is needed to play it.
@@ -34,7 +30,9 @@ type run struct {
 	// pace scales the workflow's own delays.
 	pace     float64
 	launched bool
-	steps    []*workflowexecutions.StepEntry
+	// step is the name of the latest step.
+	step  string
+	steps []*stepEntry
 	// Every entry of the run shares these.
 	resource, labels map[string]string
 }
@@ -82,9 +80,10 @@ func (s *Sandbox) begin(r *run, queued time.Duration) {
 		return
 	}
 	r.State, r.StartTime = executionspb.Execution_ACTIVE, timestamppb.New(s.now)
-	r.enterStep("init")
+	s.openStep(r, "init", "STEP_ASSIGN")
 	s.logSystem(r, "INFO", `"start":{"argument":`+quote(r.GetArgument())+`}`)
 	s.then(r, r.paced(stepTime), func() {
+		s.closeStep(r, stepSucceeded)
 		if why := s.skipReason(r); why != "" {
 			s.logText(r, "INFO", "Skipping: "+why)
 			s.succeed(r, r.workflow.OnSkip)
@@ -95,11 +94,6 @@ func (s *Sandbox) begin(r *run, queued time.Duration) {
 		}
 		s.startStage(r, 0)
 	})
-}
-
-func (r *run) enterStep(step string) {
-	current := []*executionspb.Execution_Status_Step{{Routine: "main", Step: step}}
-	r.Status = &executionspb.Execution_Status{CurrentSteps: current}
 }
 
 func (s *Sandbox) skipReason(r *run) string {
@@ -145,7 +139,7 @@ func (s *Sandbox) succeed(r *run, result string) {
 
 func (s *Sandbox) fail(r *run, state executionspb.Execution_State, payload string) {
 	step := "init"
-	for _, current := range r.GetStatus().GetCurrentSteps() {
+	for _, current := range r.status().GetCurrentSteps() {
 		step = current.GetStep()
 	}
 	context := fmt.Sprintf("%s\nin step %q, routine \"main\", line: 88", gjson.Get(payload, "message").Str, step)
@@ -159,6 +153,13 @@ func (s *Sandbox) cancel(r *run) {
 	s.fail(r, executionspb.Execution_CANCELLED, `{"message":"Execution cancelled"}`)
 }
 
+// lastStepStates is what becomes of the steps that are open when a run ends.
+var lastStepStates = map[executionspb.Execution_State]string{
+	executionspb.Execution_SUCCEEDED: stepSucceeded,
+	executionspb.Execution_FAILED:    stepFailed,
+	executionspb.Execution_CANCELLED: stepCancelled,
+}
+
 func (s *Sandbox) finish(r *run, state executionspb.Execution_State) {
 	r.State, r.EndTime = state, timestamppb.New(s.now)
 	took := time.Duration(0)
@@ -166,11 +167,7 @@ func (s *Sandbox) finish(r *run, state executionspb.Execution_State) {
 		took = s.now.Sub(r.GetStartTime().AsTime())
 		r.Duration = durationpb.New(took)
 	}
-	for _, step := range r.steps {
-		if step.State == "STATE_IN_PROGRESS" {
-			step.State = "STATE_CANCELLED"
-		}
-	}
+	s.closeAllSteps(r, lastStepStates[state])
 	lock := s.objects[r.object(r.workflow.Lock)]
 	holdsLock := lock != nil && strings.Contains(lock.body, r.id)
 	if holdsLock && state != executionspb.Execution_CANCELLED {
@@ -201,16 +198,6 @@ func (s *Sandbox) logText(r *run, severity, text string) {
 			severity: severity, text: text,
 		})
 	}
-}
-
-func (s *Sandbox) addStep(r *run, step *workflowexecutions.StepEntry, parent int64) *workflowexecutions.StepEntry {
-	if s.recent() {
-		r.steps = append(r.steps, step)
-		step.EntryId, step.Routine, step.CreateTime = int64(len(r.steps)), "main", s.now.Format(time.RFC3339Nano)
-		step.Name = r.GetName() + "/stepEntries/" + strconv.Itoa(len(r.steps))
-		step.NavigationInfo = &workflowexecutions.NavigationInfo{Parent: parent}
-	}
-	return step
 }
 
 func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }

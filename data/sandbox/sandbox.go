@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"cloud.google.com/go/cloudbuild/apiv1/v2/cloudbuildpb"
 	"cloud.google.com/go/logging/apiv2/loggingpb"
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"cloud.google.com/go/monitoring/apiv3/v2/monitoringpb"
@@ -32,6 +33,7 @@ const (
 	// otherProject shares the metrics scope, and has the same history.
 	otherProject = "demo-staging"
 	day          = 24 * time.Hour
+	recently     = 2 * day
 	// usualLaunch is how long a run that a client launches takes.
 	usualLaunch = 40 * time.Second
 )
@@ -59,9 +61,11 @@ type Sandbox struct {
 	closed  chan struct{}
 	serving sync.WaitGroup
 
-	mu     sync.Mutex
-	fleet  *fleet
-	random *rand.Rand
+	mu    sync.Mutex
+	fleet *fleet
+	// random draws the history of the fleet's first workflows, and extra everything else.
+	// With two, adding to the fleet changes no run that the documents name.
+	random, extra *rand.Rand
 	// began is when the sandbox started, and now how far the fleet has been played.
 	began, now time.Time
 	eventQueue eventQueue
@@ -73,6 +77,7 @@ type Sandbox struct {
 	// updates holds the changes to jobs, by the etag that each gave its job.
 	updates         map[string]*jobUpdate
 	cloudExecutions []*cloudExecution
+	builds          []*build
 	objects         map[objectKey]*object
 	samples         []sample
 	faults          faults
@@ -89,6 +94,7 @@ func Start(listener net.Listener, options Options) (*Sandbox, error) {
 		options: options,
 		closed:  make(chan struct{}),
 		random:  rand.New(rand.NewPCG(options.Seed, 0)),
+		extra:   rand.New(rand.NewPCG(options.Seed, 1)),
 		runs:    map[string]*run{},
 		tails:   map[*tail]bool{},
 		jobs:    map[string]*runpb.Job{},
@@ -129,6 +135,8 @@ func (s *Sandbox) serve(listener net.Listener) {
 	loggingpb.RegisterLoggingServiceV2Server(s.rpc, loggingServer{Sandbox: s})
 	runpb.RegisterJobsServer(s.rpc, jobsServer{Sandbox: s})
 	runpb.RegisterExecutionsServer(s.rpc, cloudExecutionsServer{Sandbox: s})
+	runpb.RegisterTasksServer(s.rpc, tasksServer{Sandbox: s})
+	cloudbuildpb.RegisterCloudBuildServer(s.rpc, buildsServer{Sandbox: s})
 	longrunningpb.RegisterOperationsServer(s.rpc, operationsServer{Sandbox: s})
 	monitoringpb.RegisterMetricServiceServer(s.rpc, metricsServer{Sandbox: s})
 	monitoringpb.RegisterAlertPolicyServiceServer(s.rpc, alertPoliciesServer{Sandbox: s})
@@ -189,7 +197,7 @@ func (s *Sandbox) after(d time.Duration, do func()) {
 }
 
 // recent reports whether the present is near enough to keep every detail of it.
-func (s *Sandbox) recent() bool { return s.began.Sub(s.now) < 2*day }
+func (s *Sandbox) recent() bool { return s.began.Sub(s.now) < recently }
 
 type event struct {
 	at    time.Time

@@ -10,12 +10,10 @@ import (
 
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
 	"github.com/tidwall/gjson"
-	"google.golang.org/api/workflowexecutions/v1"
 )
 
 const (
 	startRetries  = 5
-	jobTimedOut   = "The configured timeout was reached"
 	connectorWait = 1800 * time.Second
 )
 
@@ -28,7 +26,6 @@ type stageRun struct {
 	scenario scenario
 	started  time.Time
 	timeout  time.Duration
-	block    *workflowexecutions.StepEntry
 	timedOut bool
 	// execution is Cloud Run's name for the job, once it has started.
 	execution string
@@ -59,7 +56,7 @@ func (s *Sandbox) startStage(r *run, index int) {
 		s.put(r.object(w.Done), `{"status":"completed"}`)
 	}
 	if index == len(w.Stages) {
-		r.enterStep("done")
+		s.openStep(r, "done", "STEP_RETURN")
 		s.succeed(r, w.OnSuccess)
 		return
 	}
@@ -68,14 +65,11 @@ func (s *Sandbox) startStage(r *run, index int) {
 	if r.scenario.Stage == index {
 		t.scenario = r.scenario
 	}
-	r.enterStep(t.stage.Step)
 	s.logText(r, "INFO", "Launching "+t.stage.Job)
 	if !t.stage.Submits {
 		t.report("start", "STARTED")
 	}
-	t.block = s.addStep(r, &workflowexecutions.StepEntry{
-		Step: t.stage.Step, StepType: "STEP_TRY_RETRY_EXCEPT", State: "STATE_IN_PROGRESS",
-	}, 0)
+	s.openStep(r, t.stage.Step, "STEP_TRY_RETRY_EXCEPT")
 	t.attempt(0)
 }
 
@@ -85,22 +79,20 @@ func (t *stageRun) attempt(retry int) {
 	if t.run.launched && t.faults.runThrottled {
 		code = http.StatusTooManyRequests
 	}
-	step := &workflowexecutions.StepEntry{Step: t.stage.Step, StepType: "STEP_TRY", State: "STATE_SUCCEEDED"}
 	if retry > 0 {
-		step.StepType = "STEP_RETRY"
-		step.StepEntryMetadata = &workflowexecutions.StepEntryMetadata{
-			ProgressType: "PROGRESS_TYPE_RETRY", ProgressNumber: int64(retry),
-		}
+		t.openRetry(t.run, t.stage.Step, retry)
+	} else {
+		t.openStep(t.run, t.stage.Step, "STEP_TRY")
 	}
-	t.addStep(t.run, step, t.block.EntryId)
+	t.openStep(t.run, t.stage.Step+".try", "STEP_CALL")
 	if code == 0 || t.stage.Build {
-		t.block.State = "STATE_SUCCEEDED"
 		t.work()
 		return
 	}
 	payload := fmt.Sprintf(`{"code":%d,"message":"HTTP server responded with error code %[1]d","tags":["HttpError"],`+
 		`"body":{"error":{"code":%[1]d,"message":%q}}}`, code, http.StatusText(code))
-	step.State, step.Exception = "STATE_FAILED", &workflowexecutions.Exception{Payload: payload}
+	t.raise(t.run, payload)
+	t.closeStep(t.run, stepFailed)
 	if code != http.StatusForbidden && retry < startRetries {
 		t.then(t.run, t.run.paced(time.Second<<retry), func() { t.attempt(retry + 1) })
 	} else {
@@ -110,7 +102,6 @@ func (t *stageRun) attempt(retry int) {
 
 func (t *stageRun) exhaust(payload string) {
 	message := gjson.Get(payload, "message").Str
-	t.block.State = "STATE_SUCCEEDED" // a caught failure leaves the block so
 	if t.stage.Maintenance {
 		t.report("complete", "FAILED")
 	} else if !t.stage.Unlogged {
@@ -130,13 +121,24 @@ func (t *stageRun) exhaust(payload string) {
 // work runs the job. Only overrides.timeout reaches Cloud Run.
 func (t *stageRun) work() {
 	takes, limit := t.run.takes[t.index], t.timeout
-	var job *cloudExecution
-	if !t.stage.Build {
-		job = t.startCloudExecution(jobName(t.fleet.Location, t.stage.Job), t.run.scene)
-		if t.stage.PassesTimeout || job.task.Timeout == 0 {
-			job.task.Timeout = t.timeout
+	var job worker
+	var life *activity
+	if t.stage.Build {
+		b := &build{
+			activity: activity{created: t.now, starts: t.now.Add(min(time.Minute, takes/4))},
+			id:       randomID(t.extra), location: globalRegion, image: "example.invalid/" + t.stage.Job, timeout: t.timeout,
 		}
-		t.execution, limit = job.name(), job.limit()
+		t.builds = append(t.builds, b)
+		job, life = b, &b.activity
+	} else {
+		e := t.startCloudExecution(jobName(t.fleet.Location, t.stage.Job), workflowAccount)
+		e.scene = t.run.scene
+		t.startNamesake(e)
+		if t.stage.PassesTimeout || e.task.Timeout == 0 {
+			e.task.Timeout = t.timeout
+		}
+		t.execution, limit = e.name(), e.limit()
+		job, life = e, &e.activity
 	}
 	if wait := cmp.Or(t.run.seconds(t.stage.WaitField), t.stage.Wait); wait > 0 {
 		limit = min(limit, wait)
@@ -148,33 +150,27 @@ func (t *stageRun) work() {
 	}
 	if t.scenario.Outlives {
 		const gaveUp = `{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`
-		t.then(t.run, connectorWait, func() { t.exhaust(gaveUp) })
+		t.then(t.run, connectorWait, func() {
+			t.raise(t.run, gaveUp)
+			t.exhaust(gaveUp)
+		})
 	}
-	ended := false
-	end := func(problem string) {
-		if ended {
-			return
-		}
-		ended = true
-		if job != nil {
-			t.endCloudExecution(job, problem)
-		}
+	life.onEnd = func() {
+		t.logEnd(job, life.problem)
 		if !t.run.over() {
-			t.conclude(problem)
+			t.closeAllSteps(t.run, stepSucceeded)
+			t.conclude(life.problem)
 		}
 	}
-	if job != nil {
-		job.cancel = func() { end(jobCancelled) }
-		t.logProgress(job, takes)
-	}
+	t.logProgress(job, life, "loading scene "+t.run.scene, takes)
 	t.after(min(takes, limit), func() {
 		switch {
 		case takes > limit:
-			end(jobTimedOut)
+			t.end(life, jobTimedOut)
 		case t.scenario.Fails:
-			end("The container exited with exit code 1")
+			t.end(life, jobCrashed)
 		default:
-			end("")
+			t.end(life, "")
 		}
 	})
 }

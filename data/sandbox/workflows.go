@@ -11,13 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"cloud.google.com/go/workflows/apiv1/workflowspb"
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
 	"github.com/google/uuid"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"headroom/data/sandbox/internal/filter"
 )
@@ -28,11 +26,6 @@ var (
 	labelKey   = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,62}$`)
 	labelValue = regexp.MustCompile(`^[a-z0-9_-]{0,63}$`)
 )
-
-type workflowsServer struct {
-	workflowspb.UnimplementedWorkflowsServer
-	*Sandbox
-}
 
 type executionsServer struct {
 	executionspb.UnimplementedExecutionsServer
@@ -72,49 +65,16 @@ func (s *Sandbox) runNamed(name string) (*run, error) {
 	return nil, cmp.Or(err, notFound(name))
 }
 
-func (s workflowsServer) ListWorkflows(
-	_ context.Context, request *workflowspb.ListWorkflowsRequest,
-) (*workflowspb.ListWorkflowsResponse, error) {
-	parts, err := segments(request.GetParent(), "projects", "locations")
-	if err != nil {
-		return nil, err
-	}
-	var all []*workflowspb.Workflow
-	for _, w := range s.fleet.Workflows {
-		if w.location == parts[1] {
-			all = append(all, &workflowspb.Workflow{
-				Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE,
-			})
-		}
-	}
-	page, next, err := pageOf(all, rpcPaging(request, request.GetParent(), pageSizes{usual: 500, most: 1000}))
-	return &workflowspb.ListWorkflowsResponse{Workflows: page, NextPageToken: next}, err
-}
-
-func (s workflowsServer) GetWorkflow(
-	_ context.Context, request *workflowspb.GetWorkflowRequest,
-) (*workflowspb.Workflow, error) {
-	w, err := s.workflowNamed(request.GetName())
-	if err != nil {
-		return nil, err
-	}
-	return &workflowspb.Workflow{
-		Name: w.name(), RevisionId: revision, State: workflowspb.Workflow_ACTIVE,
-		SourceCode: &workflowspb.Workflow_SourceContents{SourceContents: w.source()},
-	}, nil
-}
-
 func (r *run) field(name string) (string, bool) {
-	stamp := func(t *timestamppb.Timestamp) (string, bool) { return t.AsTime().Format(time.RFC3339Nano), t != nil }
 	switch name {
 	case "executionId":
 		return r.id, true
 	case "state":
 		return r.GetState().String(), true
 	case "startTime":
-		return stamp(r.GetStartTime())
+		return timeText(r.GetStartTime())
 	case "endTime":
-		return stamp(r.GetEndTime())
+		return timeText(r.GetEndTime())
 	case "workflowRevisionId":
 		return r.GetWorkflowRevisionId(), true
 	}
@@ -124,7 +84,9 @@ func (r *run) field(name string) (string, bool) {
 
 func (r *run) view(view executionspb.ExecutionView) *executionspb.Execution {
 	if view != executionspb.ExecutionView_BASIC {
-		return proto.CloneOf(r.Execution)
+		full := proto.CloneOf(r.Execution)
+		full.Status = r.status()
+		return full
 	}
 	return &executionspb.Execution{
 		Name: r.GetName(), StartTime: r.GetStartTime(), EndTime: r.GetEndTime(), Duration: r.GetDuration(),

@@ -63,7 +63,8 @@ func (s *Sandbox) Break(faults ...string) {
 func (s *Sandbox) Writes() (n int) {
 	calls := s.Calls()
 	for _, method := range []string{
-		"executions/CreateExecution", "executions/CancelExecution", "logging/WriteLogEntries", "run/UpdateJob", "run/CancelExecution",
+		"executions/CreateExecution", "executions/CancelExecution", "logging/WriteLogEntries",
+		"run/UpdateJob", "run/CancelExecution", "cloudbuild/CancelBuild",
 		"storage/DeleteObject", "storage/MoveObject", "storage/CreateObject",
 	} {
 		n += calls[method]

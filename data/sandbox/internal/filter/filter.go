@@ -4,6 +4,7 @@
 package filter
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -30,7 +31,8 @@ type Filter struct {
 func (f Filter) Match(fields Fields) bool { return f.match(fields) }
 
 var (
-	token = regexp.MustCompile(`^\s*(>=|<=|!=|[=<>:()*,]|(?:"(?:[^"\\]|\\.)*"|[\w.@-])+)`)
+	token     = regexp.MustCompile(`^\s*(>=|<=|!=|[=<>:()*,]|(?:"(?:[^"\\]|\\.)*"|[\w.@-])+)`)
+	timeField = regexp.MustCompile(`(Time|_time|[tT]imestamp)$`)
 	// compares lists the results of a comparison that satisfy each operator.
 	compares = map[string][]int{"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
 )
@@ -148,7 +150,7 @@ func (p *parser) comparison(top *Filter) func(Fields) bool {
 		p.fail("unknown operator " + operator)
 	}
 	values := p.values()
-	if strings.HasSuffix(name, "Time") || strings.HasSuffix(strings.ToLower(name), "timestamp") {
+	if timeField.MatchString(name) {
 		bound, err := time.Parse(time.RFC3339Nano, values[0])
 		if err != nil {
 			p.fail(name + " needs an RFC 3339 time")
@@ -184,9 +186,19 @@ func compareText(name, operator string, values []string) func(Fields) bool {
 			if operator == ":" {
 				return want == "*" || strings.Contains(have, want)
 			}
-			return slices.Contains(compares[operator], strings.Compare(have, want))
+			return slices.Contains(compares[operator], compare(have, want))
 		})
 	}
+}
+
+// compare orders whole numbers by their value, and anything else as text.
+func compare(a, b string) int {
+	x, xErr := strconv.ParseInt(a, 10, 64)
+	y, yErr := strconv.ParseInt(b, 10, 64)
+	if xErr != nil || yErr != nil {
+		return strings.Compare(a, b)
+	}
+	return cmp.Compare(x, y)
 }
 
 // values parses one value, Logging's ("a" OR "b"), or Monitoring's one_of("a", "b").

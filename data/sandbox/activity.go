@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+// The ways in which work can go wrong, as its log tells them.
+const (
+	jobTimedOut  = "The configured timeout was reached"
+	jobCrashed   = "The container exited with exit code 1"
+	jobCancelled = "The execution was cancelled"
+)
+
+// activity is the life of a Cloud Run execution or a build.
+type activity struct {
+	// starts is when it leaves the queue, which may be yet to come.
+	created, starts, ended time.Time
+	// problem says why it failed, if it did.
+	problem string
+	// onEnd tells whoever waits for it.
+	onEnd func()
+}
+
+func (a *activity) over() bool { return !a.ended.IsZero() }
+
+func (a *activity) hasStarted(now time.Time) bool {
+	if a.over() {
+		now = a.ended
+	}
+	return !a.starts.After(now)
+}
+
+func (s *Sandbox) end(a *activity, problem string) {
+	if a.over() {
+		return
+	}
+	a.ended, a.problem = s.now, problem
+	if notify := a.onEnd; notify != nil {
+		a.onEnd = nil
+		notify()
+	}
+}
+
+func (s *Sandbox) stop(a *activity) error {
+	if a.over() {
+		return status.Error(codes.FailedPrecondition, "It has already ended")
+	}
+	s.end(a, jobCancelled)
+	return nil
+}
+
+func timeText(t *timestamppb.Timestamp) (text string, present bool) {
+	return t.AsTime().Format(time.RFC3339Nano), t != nil
+}
+
+// worker is what does a job's work, and writes its log.
+type worker interface {
+	logLine(severity, text string) *entry
+}
+
+func (s *Sandbox) logWork(w worker, severity, text string) {
+	if s.recent() {
+		s.log(w.logLine(severity, text))
+	}
+}
+
+func (s *Sandbox) logProgress(w worker, a *activity, first string, takes time.Duration) {
+	const batches = 8
+	if !s.recent() {
+		return
+	}
+	queued := a.starts.Sub(s.now)
+	for batch := range batches {
+		s.after(queued+(takes-queued)*time.Duration(batch)/batches, func() {
+			switch {
+			case a.over():
+			case batch == 0:
+				s.logWork(w, "", first)
+			default:
+				s.logWork(w, "", fmt.Sprintf("processed batch %d of %d", batch, batches))
+			}
+		})
+	}
+}
+
+func (s *Sandbox) logEnd(w worker, problem string) {
+	if problem == "" {
+		s.logWork(w, "INFO", "The task finished")
+	} else {
+		s.logWork(w, "ERROR", problem)
+	}
+}

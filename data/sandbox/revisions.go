@@ -1,0 +1,79 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+
+	"cloud.google.com/go/workflows/apiv1/workflowspb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+const oldRevision, revision = "000006-c1e", "000007-a4d"
+
+type workflowsServer struct {
+	workflowspb.UnimplementedWorkflowsServer
+	*Sandbox
+}
+
+// deploy gives a workflow of the fleet its two revisions.
+func (w *workflow) deploy() {
+	for _, id := range []string{oldRevision, revision} {
+		w.revisions = append(w.revisions, &workflowspb.Workflow{
+			Name: w.name(), RevisionId: id, State: workflowspb.Workflow_ACTIVE,
+			ServiceAccount: "projects/" + Project + "/serviceAccounts/" + workflowAccount,
+			UserEnvVars:    map[string]string{"JOB_REGION": w.location},
+			SourceCode:     &workflowspb.Workflow_SourceContents{SourceContents: w.source()},
+		})
+	}
+}
+
+func (w *workflow) latest() *workflowspb.Workflow { return w.revisions[len(w.revisions)-1] }
+
+// ListWorkflows leaves out the source, since Google does not promise it.
+func (s workflowsServer) ListWorkflows(
+	_ context.Context, request *workflowspb.ListWorkflowsRequest,
+) (*workflowspb.ListWorkflowsResponse, error) {
+	parts, err := segments(request.GetParent(), "projects", "locations")
+	if err != nil {
+		return nil, err
+	}
+	location, reply := parts[1], &workflowspb.ListWorkflowsResponse{}
+	if slices.Contains(s.faults.unreachable, location) {
+		return nil, status.Errorf(codes.Unavailable, "The location %s is unreachable", location)
+	}
+	if location == "-" {
+		for _, unreachable := range s.faults.unreachable {
+			reply.Unreachable = append(reply.Unreachable, "projects/"+projectNumber+"/locations/"+unreachable)
+		}
+	}
+	var all []*workflowspb.Workflow
+	for _, w := range s.fleet.Workflows {
+		wanted := location == "-" || location == w.location
+		if wanted && !slices.Contains(s.faults.unreachable, w.location) {
+			listed := proto.CloneOf(w.latest())
+			listed.SourceCode = nil
+			all = append(all, listed)
+		}
+	}
+	p := rpcPaging(request, request.GetParent(), pageSizes{usual: 500, most: 1000})
+	reply.Workflows, reply.NextPageToken, err = pageOf(all, p)
+	return reply, err
+}
+
+func (s workflowsServer) GetWorkflow(
+	_ context.Context, request *workflowspb.GetWorkflowRequest,
+) (*workflowspb.Workflow, error) {
+	w, err := s.workflowNamed(request.GetName())
+	if err != nil {
+		return nil, err
+	}
+	id := request.GetRevisionId()
+	for _, one := range slices.Backward(w.revisions) {
+		if id == "" || id == one.GetRevisionId() {
+			return proto.CloneOf(one), nil
+		}
+	}
+	return nil, notFound(request.GetName() + "@" + id)
+}
