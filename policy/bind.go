@@ -32,7 +32,8 @@ type pair struct {
 func (b *binder) Visit(node ast.Node) ast.Visitor {
 	if anchor, ok := node.(*ast.AnchorNode); ok && anchor.Name != nil {
 		b.anchors[anchor.Name.GetToken().Value] = anchor.Value
-	} else if alias, ok := node.(*ast.AliasNode); ok && alias.Value != nil {
+	}
+	if alias, ok := node.(*ast.AliasNode); ok && alias.Value != nil {
 		b.aliases[alias] = b.anchors[alias.Value.GetToken().Value]
 	}
 	return b
@@ -47,7 +48,8 @@ func (b *binder) fail(node ast.Node, path []string, err error) error {
 
 func (b *binder) resolve(node ast.Node, path []string) (ast.Node, error) {
 	for {
-		if b.values++; b.values > maxValues {
+		b.values++
+		if b.values > maxValues {
 			return nil, b.fail(node, nil, fmt.Errorf("expands to more than the limit of %d values", maxValues))
 		}
 		var next ast.Node
@@ -125,7 +127,8 @@ func (b *binder) bindList(node ast.Node, target reflect.Value, path []string) (s
 		if !ok {
 			return "", errors.New("needs a list of plain values")
 		}
-		items, quoted = append(items, text), append(quoted, strconv.Quote(text))
+		items = append(items, text)
+		quoted = append(quoted, strconv.Quote(text))
 	}
 	target.Set(reflect.ValueOf(items))
 	return "[" + strings.Join(quoted, ", ") + "]", nil
@@ -148,7 +151,7 @@ func (b *binder) pairs(node ast.Node, path []string, depth int) ([]pair, error) 
 	for entries := mapping.MapRange(); entries.Next(); {
 		if !entries.Key().IsMergeKey() {
 			b.values++
-			own = append(own, pair{entries.Key().GetToken().Value, entries.Key(), entries.Value()})
+			own = append(own, pair{key: entries.Key().GetToken().Value, at: entries.Key(), value: entries.Value()})
 			continue
 		}
 		sources := []ast.Node{entries.Value()}
@@ -243,10 +246,17 @@ func (b *binder) bindNamed(entry pair, list reflect.Value, path []string) error 
 	added := list.Index(list.Len() - 1)
 	added.Field(0).SetString(entry.key)
 	b.policy.origins.record(path, "", b.file, entry.at.GetToken().Position.Line)
-	if err := b.bind(entry.value, added, path, ""); err != nil || b.file == builtinName || len(builtins) == 0 {
+	if err := b.bind(entry.value, added, path, ""); err != nil {
 		return err
 	}
-	// A misspelt name would be taken as a new one, and change nothing.
+	if b.file == builtinName || len(builtins) == 0 {
+		return nil
+	}
+	return b.checkNewName(entry, added, path, builtins)
+}
+
+// checkNewName catches a misspelt name, which would be taken as a new one and change nothing.
+func (b *binder) checkNewName(entry pair, added reflect.Value, path, builtins []string) error {
 	switch named := added.Interface().(type) {
 	case Stage:
 		if named.Job == "" {

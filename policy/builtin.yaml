@@ -293,7 +293,7 @@ pipelines:
     stages:
       dataset-delivery-integrity-audit: {timeout: 7200, unwritten: true, lever: job}
 
-  # The last two log no jobs. They are here for their lever and their lock.
+  # The last two log no jobs. They are here for their timeout field and their lock.
   scene-batch:
     template: '{"manifest_object":"{manifest_object}"}'
     stages:

@@ -18,16 +18,30 @@ const (
 	Unknown      Category = "unknown"
 )
 
+func anyOf(patterns ...string) string { return "(?:" + strings.Join(patterns, "|") + ")" }
+
 var (
+	statusLabel = anyOf(
+		`(?:^|[^\w/-])`+anyOf(`HTTP(?:/[\d.]+)?(?: ?error| status)?`, `error code`, `status(?:[ _]code)?`, `response code`),
+		`["']code`)
 	// A number is a status only where the words around it say so.
-	labelledStatus = regexp.MustCompile(`(?i)(?:(?:^|[^\w/-])(?:HTTP(?:/[\d.]+)?(?: ?error| status)?|error code|status(?:[ _]code)?|response code)|["']code)["']?\s*[:=]?\s*["']?([45]\d\d)(?:$|[^\w./-]|\.(?:\s|$))` +
-		`|(?:^|\s)Error ([45]\d\d)(?:$|:| \()` +
-		`|(?:^|[\s(:"])([45]\d\d) (?:(?:Client|Server) Error|(?:GET|POST|PUT|PATCH|DELETE) http)`)
+	labelledStatus = regexp.MustCompile(`(?i)` + anyOf(
+		statusLabel+`["']?\s*[:=]?\s*["']?([45]\d\d)(?:$|[^\w./-]|\.(?:\s|$))`,
+		`(?:^|\s)Error ([45]\d\d)(?:$|:| \()`,
+		`(?:^|[\s(:"])([45]\d\d) (?:(?:Client|Server) Error|(?:GET|POST|PUT|PATCH|DELETE) http)`))
 	phrasedStatus = regexp.MustCompile(`(?:^|[\s(:"])([45]\d\d):? \(?([A-Za-z ]+)`)
 	paths         = regexp.MustCompile(`\S*/\S*`)
 	connectorWait = regexp.MustCompile(`(?i)\bTimeout of \d+(\.\d+)? seconds exceeded`)
-	nonZeroExit   = regexp.MustCompile(`(?i)\b(?:exit(?:ed)?(?: with)?(?: (?:code|status))?[:= (]+[1-9]\d*|non-?zero (?:exit|status|code)|exited with an error)`)
-	transient     = regexp.MustCompile(`(?i)\b(?:Connection(?:Failed)?Error|connection (?:was )?(?:error|refused|reset|failed|aborted|closed|timed out)|broken pipe|rate[ -]?limit(?:s|ed|ing|Exceeded)?|too many requests|quota exceeded|RESOURCE_EXHAUSTED|(?:read|connect|request|call|download|upload|storage|GCS|API)(?: \w+)? (?:timed out|timeout)|DEADLINE_EXCEEDED|deadline exceeded|TimeoutError)\b`)
+	nonZeroExit   = regexp.MustCompile(`(?i)\b` + anyOf(
+		`exit(?:ed)?(?: with)?(?: (?:code|status))?[:= (]+[1-9]\d*`,
+		`non-?zero (?:exit|status|code)`,
+		`exited with an error`))
+	transient = regexp.MustCompile(`(?i)\b` + anyOf(
+		`Connection(?:Failed)?Error`, `broken pipe`,
+		`connection (?:was )?(?:error|refused|reset|failed|aborted|closed|timed out)`,
+		`rate[ -]?limit(?:s|ed|ing|Exceeded)?`, `too many requests`, `quota exceeded`, `RESOURCE_EXHAUSTED`,
+		`(?:read|connect|request|call|download|upload|storage|GCS|API)(?: \w+)? (?:timed out|timeout)`,
+		`DEADLINE_EXCEEDED`, `deadline exceeded`, `TimeoutError`) + `\b`)
 )
 
 // StatusCode returns the first HTTP status that text presents as one, or 0.
@@ -62,7 +76,8 @@ func Classify(code int, text string) Category {
 	default:
 		return Unknown
 	}
-	switch text = paths.ReplaceAllString(text, " "); {
+	text = paths.ReplaceAllString(text, " ")
+	switch {
 	case connectorWait.MatchString(text):
 		return MayBeRunning
 	case nonZeroExit.MatchString(text):

@@ -21,7 +21,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	var days time.Duration
 	if m := leadingDays.FindStringSubmatch(rest); m != nil {
 		count, _ := strconv.Atoi(m[1])
-		if days = time.Duration(count) * day; m[2] == "w" {
+		days = time.Duration(count) * day
+		if m[2] == "w" {
 			days *= 7
 		}
 		rest = "0s" + m[3]

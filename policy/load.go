@@ -56,7 +56,7 @@ func Builtin() *Policy {
 // GENERATION_* environment over both.
 func Load(getenv func(string) string, overlays ...Overlay) (*Policy, error) {
 	p := &Policy{}
-	for _, overlay := range append([]Overlay{{builtinName, builtin}}, overlays...) {
+	for _, overlay := range append([]Overlay{{Name: builtinName, Text: builtin}}, overlays...) {
 		if err := p.apply(overlay); err != nil {
 			return nil, err
 		}
@@ -113,66 +113,4 @@ func defaultLever(pipeline *Pipeline, stage *Stage) Lever {
 		return LeverRedeploy
 	}
 	return LeverJob
-}
-
-// validate refuses values that are possible alone but not together.
-func (p *Policy) validate() error {
-	for _, pair := range []struct {
-		wrong              bool
-		section, low, high string
-	}{
-		{p.Thresholds.Warning >= p.Thresholds.Critical, "thresholds", "warning", "critical"},
-		{p.Generation.CandidateMin > p.Generation.CandidateMax, "generation", "candidate_min", "candidate_max"},
-		{p.Retry.BaseDelay > p.Retry.MaxDelay, "retry", "base_delay_seconds", "max_delay_seconds"},
-		{p.Calls.LogListsFloor > p.Calls.LogListsPerMinute, "calls", "log_lists_floor", "log_lists_per_minute"},
-	} {
-		if pair.wrong {
-			low, high := p.Setting(pair.section, pair.low), p.Setting(pair.section, pair.high)
-			blamed := low
-			if low.Source == builtinName {
-				blamed = high
-			}
-			return fmt.Errorf("%s: %s (%s) must be below %s (%s): change one of them",
-				blamed.Where(), low.Key, low.Value, high.Key, high.Value)
-		}
-	}
-	if strings.Trim(p.Storage.Quarantine, "/") == "" {
-		return fmt.Errorf("%s: storage.quarantine must name a folder", p.Setting("storage", "quarantine").Where())
-	}
-	if p.Storage.Claims != "" && !claimsURL.MatchString(p.Storage.Claims) {
-		return fmt.Errorf("%s: storage.claims is %q: write it as gs://BUCKET/PREFIX",
-			p.Setting("storage", "claims").Where(), p.Storage.Claims)
-	}
-	for i := range p.Pipelines {
-		if err := p.validatePipeline(&p.Pipelines[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *Policy) validatePipeline(pipeline *Pipeline) error {
-	needs := func(section, name, what string) error {
-		at := p.Setting("pipelines", pipeline.Name, section, name)
-		return fmt.Errorf("%s: %s needs %s", at.Where(), at.Key, what)
-	}
-	for _, stage := range pipeline.Stages {
-		if stage.Lever == LeverArgument && stage.Field == "" {
-			return needs("stages", stage.Name, "a field, since its lever is argument")
-		}
-		if stage.Lever == LeverOverride && pipeline.Override.Field == "" {
-			return needs("stages", stage.Name, "override.field on its pipeline, since its lever is override")
-		}
-	}
-	for _, blocker := range pipeline.Blockers {
-		if blocker.Kind == "" || blocker.Object == "" {
-			return needs("blockers", blocker.Name, "a kind and an object")
-		}
-	}
-	for _, gate := range pipeline.Gates {
-		if gate.Field == "" || gate.When == nil && gate.Unless == nil {
-			return needs("gates", gate.Name, "a field, and skip_when or skip_unless")
-		}
-	}
-	return nil
 }

@@ -171,3 +171,19 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestAHugeKeyOverALongListIsRefusedBeforeItIsParsed(t *testing.T) {
+	text := strings.Repeat("k", 100_000) + ": [" + strings.Repeat("a,", 60_000) + "]"
+	_, err := policy.ParseYAML("wide.yaml", []byte(text))
+	if err == nil || !strings.Contains(err.Error(), "wide.yaml:1: has a key of 100000 bytes") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestClaimsMustNameABucket(t *testing.T) {
+	overlay := policy.Overlay{Name: "team.yaml", Text: []byte("storage:\n  claims: my-bucket/claims")}
+	_, err := policy.Load(func(string) string { return "" }, overlay)
+	if err == nil || !strings.Contains(err.Error(), "team.yaml:2: storage.claims") {
+		t.Errorf("the error is %v", err)
+	}
+}

@@ -34,7 +34,12 @@ func (p *Policy) apply(overlay Overlay) error {
 		return err
 	}
 	for _, document := range documents {
-		b := &binder{policy: p, file: overlay.Name, anchors: map[string]ast.Node{}, aliases: map[*ast.AliasNode]ast.Node{}}
+		b := &binder{
+			policy:  p,
+			file:    overlay.Name,
+			anchors: map[string]ast.Node{},
+			aliases: map[*ast.AliasNode]ast.Node{},
+		}
 		ast.Walk(b, document)
 		if err := b.bind(document, reflect.ValueOf(p).Elem(), nil, ""); err != nil {
 			return err
@@ -61,23 +66,30 @@ func ParseYAML(name string, text []byte) (documents []ast.Node, err error) {
 	}()
 	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
-	if line := tooDeep(tokens); line > 0 {
-		return nil, fmt.Errorf("%s:%d: is nested deeper than the limit of %d", name, line, maxDepth)
+	if err := checkNesting(name, tokens); err != nil {
+		return nil, err
 	}
 	// The parser stops at an empty document, so it is given one at a time.
 	for len(tokens) > 0 {
-		end := 1 + slices.IndexFunc(tokens[1:], func(t *token.Token) bool { return t.Type == token.DocumentHeaderType })
-		if end == 0 {
-			end = len(tokens)
+		document := firstDocument(tokens)
+		tokens = tokens[len(document):]
+		if document[0].Type == token.DirectiveType {
+			continue
 		}
-		if tokens[0].Type != token.DirectiveType {
-			if documents, err = appendDocuments(documents, name, tokens[:end]); err != nil {
-				return nil, err
-			}
+		documents, err = appendDocuments(documents, name, document)
+		if err != nil {
+			return nil, err
 		}
-		tokens = tokens[end:]
 	}
 	return documents, nil
+}
+
+func firstDocument(tokens token.Tokens) token.Tokens {
+	next := slices.IndexFunc(tokens[1:], func(t *token.Token) bool { return t.Type == token.DocumentHeaderType })
+	if next < 0 {
+		return tokens
+	}
+	return tokens[:next+1]
 }
 
 func appendDocuments(documents []ast.Node, name string, tokens token.Tokens) ([]ast.Node, error) {
@@ -85,7 +97,8 @@ func appendDocuments(documents []ast.Node, name string, tokens token.Tokens) ([]
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, fmt.Errorf("%s:%d: is not valid YAML: %s; check the indentation, colons and quotes there",
 			name, syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: is not valid YAML: %w", name, err)
 	}
 	for _, document := range file.Docs {
@@ -94,36 +107,4 @@ func appendDocuments(documents []ast.Node, name string, tokens token.Tokens) ([]
 		}
 	}
 	return documents, nil
-}
-
-// tooDeep returns the line at which nesting passes the limit, or 0. It runs
-// before the parser, whose cost grows with the square of the depth.
-func tooDeep(tokens token.Tokens) int {
-	var flow int
-	var columns []int
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			flow++
-		case token.SequenceEndType, token.MappingEndType:
-			flow--
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if flow > 0 {
-				break
-			}
-			column := t.Position.Column
-			if t.Type == token.MappingValueType && t.Prev != nil {
-				column = t.Prev.Position.Column
-			}
-			for len(columns) > 0 && columns[len(columns)-1] >= column {
-				columns = columns[:len(columns)-1]
-			}
-			columns = append(columns, column)
-		default:
-		}
-		if flow+len(columns) > maxDepth {
-			return t.Position.Line
-		}
-	}
-	return 0
 }

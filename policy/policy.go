@@ -56,7 +56,7 @@ type Storage struct {
 	Claims string `key:"claims"`
 }
 
-// Generation bounds launches, which start expensive work.
+// Generation bounds Headroom's launches, which start generation pipelines.
 type Generation struct {
 	Timeout      time.Duration `key:"timeout_seconds" check:"fraction"`
 	MaxRetries   int           `key:"max_retries" check:"retries"`
@@ -111,7 +111,7 @@ type Actions struct {
 	CoolOff time.Duration `key:"cool_off"`
 	// ClaimFor is how long a claim outlasts the longest that its launch can take.
 	ClaimFor time.Duration `key:"claim_for"`
-	// LaunchMargin is how long a launch may take beyond its retry schedule.
+	// LaunchMargin is how long starting a job may take beyond its retry schedule.
 	LaunchMargin time.Duration `key:"launch_margin" check:"fraction"`
 }
 
@@ -205,7 +205,7 @@ type Blocker struct {
 	OpenFor time.Duration `key:"open_for"`
 }
 
-// Lever is what really changes a stage's timeout.
+// Lever is the means that really changes a stage's timeout.
 type Lever string
 
 // The levers.
@@ -216,7 +216,7 @@ const (
 	LeverRedeploy Lever = "redeploy"
 )
 
-// Stage is one job launch within a pipeline.
+// Stage is one job within a pipeline.
 type Stage struct {
 	Name    string
 	Job     string        `key:"job"`
@@ -261,13 +261,14 @@ func (p *Pipeline) Stage(name string) *Stage {
 	return nil
 }
 
-// StageAfter returns the index of the first stage past last that launches job,
-// else of the last stage that launches it, else -1.
+// StageAfter returns the index of the first stage past last that starts job,
+// else of the last stage that starts it, else -1.
 func (p *Pipeline) StageAfter(last int, job string) int {
 	found := -1
 	for i := range p.Stages {
 		if p.Stages[i].Job == job {
-			if found = i; i > last {
+			found = i
+			if i > last {
 				break
 			}
 		}

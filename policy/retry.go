@@ -15,7 +15,7 @@ type Retry struct {
 	Factor     float64       `key:"backoff_factor" check:"factor"`
 }
 
-// RetryFor returns a launch's retry policy: a tier's beats a stage's, which
+// RetryFor returns the retry policy for starting a job: a tier's beats a stage's, which
 // beats its pipeline's. The stage may be nil.
 func (p *Policy) RetryFor(pipeline *Pipeline, stage *Stage, tier string) Retry {
 	retry := pipeline.Retry.Over(p.Retry)
@@ -55,6 +55,8 @@ func (r Retry) Overhead() (total time.Duration) {
 	return total
 }
 
+const doubling = 2
+
 // Bound limits one of Headroom's own calls.
 type Bound struct {
 	// Timeout is the deadline of each attempt.
@@ -67,13 +69,15 @@ type Bound struct {
 // CallBound limits every call but a launch.
 func (p *Policy) CallBound() Bound {
 	c := p.Calls
-	return Bound{c.Timeout, Retry{&c.MaxRetries, c.BaseDelay, c.MaxDelay, 2}, c.Jitter}
+	retry := Retry{MaxRetries: &c.MaxRetries, BaseDelay: c.BaseDelay, MaxDelay: c.MaxDelay, Factor: doubling}
+	return Bound{Timeout: c.Timeout, Retry: retry, Jitter: c.Jitter}
 }
 
 // LaunchBound limits a launch.
 func (p *Policy) LaunchBound() Bound {
 	g := p.Generation
-	return Bound{g.Timeout, Retry{&g.MaxRetries, g.BaseDelay, g.MaxDelay, 2}, p.Calls.Jitter}
+	retry := Retry{MaxRetries: &g.MaxRetries, BaseDelay: g.BaseDelay, MaxDelay: g.MaxDelay, Factor: doubling}
+	return Bound{Timeout: g.Timeout, Retry: retry, Jitter: p.Calls.Jitter}
 }
 
 // WorstCase is how long a call takes if every attempt runs to its deadline,

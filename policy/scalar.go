@@ -27,7 +27,8 @@ func setScalar(target reflect.Value, text, check string) (string, error) {
 		return FormatDuration(d), err
 	case **regexp.Regexp:
 		pattern, err := regexp.Compile(text)
-		if *field = pattern; text == "" { // it switches a pattern off, and must not match everything
+		*field = pattern
+		if text == "" { // it switches a pattern off, and must not match everything
 			*field = nil
 		}
 		return strconv.Quote(text), err

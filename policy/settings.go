@@ -36,21 +36,29 @@ func (o *origin) record(path []string, literal, source string, line int) {
 	for _, name := range path {
 		child := o.byName[name]
 		if child == nil {
-			if child = (&origin{name: name}); o.byName == nil {
-				o.byName = map[string]*origin{}
-			}
-			o.children, o.byName[name] = append(o.children, child), child
+			child = o.addChild(name)
 		}
 		o = child
 	}
 	o.setting = Setting{Key: strings.Join(path, "."), Value: literal, Source: source, Line: line}
 }
 
+func (o *origin) addChild(name string) *origin {
+	if o.byName == nil {
+		o.byName = map[string]*origin{}
+	}
+	child := &origin{name: name}
+	o.children = append(o.children, child)
+	o.byName[name] = child
+	return child
+}
+
 // Setting returns the value at a path of keys; it is empty if nothing set it.
 func (p *Policy) Setting(path ...string) Setting {
 	o := &p.origins
 	for _, name := range path {
-		if o = o.byName[name]; o == nil {
+		o = o.byName[name]
+		if o == nil {
 			return Setting{}
 		}
 	}

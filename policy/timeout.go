@@ -66,7 +66,7 @@ type Claims struct {
 	// MayBeOverridden is set when the pipeline takes overrides and the
 	// argument is not known.
 	MayBeOverridden bool
-	// Standing is an override on the Cloud Run job that applied at launch.
+	// Standing is an override on the Cloud Run job that applied when the job started.
 	Standing time.Duration
 	// Enforced is the service's own limit; for Cloud Run, over all of a task's attempts.
 	Enforced time.Duration

@@ -71,7 +71,7 @@ func (o *Operator) noJobIsWriting(run *data.Run) probe {
 	return probe{name: cloudJobCheck, run: func(ctx context.Context) (checks []Check, err error) {
 		certain, ambiguous, err := o.liveJobs(ctx, run)
 		for _, e := range slices.Concat(certain, ambiguous) {
-			checks = append(checks, Check{Verdict: Refused, Detail: e.Name +
+			checks = append(checks, Check{Verdict: Refused, Detail: e.String() +
 				" is still running, and may be writing there"})
 		}
 		return orPassed(checks, "none is left running"), err

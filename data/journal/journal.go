@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ type Contents struct {
 }
 
 // At returns the journal in a folder. Nothing is created until it is written.
-func At(folder string) *Journal { return &Journal{filepath.Join(folder, "journal.jsonl")} }
+func At(folder string) *Journal { return &Journal{path: filepath.Join(folder, "journal.jsonl")} }
 
 // Path is the journal's file.
 func (j *Journal) Path() string { return j.path }
@@ -57,13 +58,15 @@ func (j *Journal) read() (contents Contents, torn bool, err error) {
 	var records []data.Record
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		var record data.Record
 		err := json.Unmarshal(line, &record)
 		if record.Version > data.RecordVersion {
-			return contents, false, fmt.Errorf("%s:%d was written by a newer Headroom (format %d): upgrade this one", j.path, number, record.Version)
+			return contents, false, fmt.Errorf(
+				"%s:%d was written by a newer Headroom (format %d): upgrade this one", j.path, number, record.Version)
 		}
 		if err != nil || record.ID == "" {
 			contents.Damaged = append(contents.Damaged, number)
@@ -88,7 +91,7 @@ func (j *Journal) Append(record data.Record, guard func([]data.Record) error) er
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return unwritable(fmt.Errorf("lock %s: %w", lock.Path(), err))
 	}
-	defer func() { _ = lock.Unlock() }()
+	defer func() { logDiscarded("the journal could not be unlocked", lock.Unlock()) }()
 
 	contents, torn, err := j.read()
 	if err == nil && guard != nil {
@@ -110,14 +113,26 @@ func (j *Journal) Append(record data.Record, guard func([]data.Record) error) er
 		return unwritable(err)
 	}
 	_, err = file.Write(append(line, '\n'))
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return unwritable(err)
 	}
-	if folder, err := os.Open(filepath.Dir(j.path)); err == nil {
-		_ = folder.Sync() // makes a new file durable; Windows cannot, and need not
-		_ = folder.Close()
-	}
+	logDiscarded("the journal's folder could not be synced", syncFolder(filepath.Dir(j.path)))
 	return nil
+}
+
+// syncFolder makes a new file durable. Windows cannot, and need not.
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func logDiscarded(what string, err error) {
+	if err != nil {
+		slog.Debug(what, "error", err)
+	}
 }
 
 func unwritable(err error) error {

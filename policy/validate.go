@@ -1,0 +1,70 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+)
+
+// validate refuses values that are possible alone but not together.
+func (p *Policy) validate() error {
+	switch {
+	case p.Thresholds.Warning >= p.Thresholds.Critical:
+		return p.outOfOrder("thresholds", "warning", "critical")
+	case p.Generation.CandidateMin > p.Generation.CandidateMax:
+		return p.outOfOrder("generation", "candidate_min", "candidate_max")
+	case p.Retry.BaseDelay > p.Retry.MaxDelay:
+		return p.outOfOrder("retry", "base_delay_seconds", "max_delay_seconds")
+	case p.Calls.LogListsFloor > p.Calls.LogListsPerMinute:
+		return p.outOfOrder("calls", "log_lists_floor", "log_lists_per_minute")
+	}
+	if strings.Trim(p.Storage.Quarantine, "/") == "" {
+		return fmt.Errorf("%s: storage.quarantine must name a folder", p.Setting("storage", "quarantine").Where())
+	}
+	if p.Storage.Claims != "" && !claimsURL.MatchString(p.Storage.Claims) {
+		return fmt.Errorf("%s: storage.claims is %q: write it as gs://BUCKET/PREFIX",
+			p.Setting("storage", "claims").Where(), p.Storage.Claims)
+	}
+	for i := range p.Pipelines {
+		if err := p.validatePipeline(&p.Pipelines[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// outOfOrder blames whichever of two settings an overlay changed.
+func (p *Policy) outOfOrder(section, lowKey, highKey string) error {
+	low, high := p.Setting(section, lowKey), p.Setting(section, highKey)
+	blamed := low
+	if low.Source == builtinName {
+		blamed = high
+	}
+	return fmt.Errorf("%s: %s (%s) must be below %s (%s): change one of them",
+		blamed.Where(), low.Key, low.Value, high.Key, high.Value)
+}
+
+func (p *Policy) validatePipeline(pipeline *Pipeline) error {
+	needs := func(section, name, what string) error {
+		at := p.Setting("pipelines", pipeline.Name, section, name)
+		return fmt.Errorf("%s: %s needs %s", at.Where(), at.Key, what)
+	}
+	for _, stage := range pipeline.Stages {
+		if stage.Lever == LeverArgument && stage.Field == "" {
+			return needs("stages", stage.Name, "a field, since its lever is argument")
+		}
+		if stage.Lever == LeverOverride && pipeline.Override.Field == "" {
+			return needs("stages", stage.Name, "override.field on its pipeline, since its lever is override")
+		}
+	}
+	for _, blocker := range pipeline.Blockers {
+		if blocker.Kind == "" || blocker.Object == "" {
+			return needs("blockers", blocker.Name, "a kind and an object")
+		}
+	}
+	for _, gate := range pipeline.Gates {
+		if gate.Field == "" || gate.When == nil && gate.Unless == nil {
+			return needs("gates", gate.Name, "a field, and skip_when or skip_unless")
+		}
+	}
+	return nil
+}
