@@ -27,9 +27,11 @@ func (a Argument) Valid() bool { return a == "" || gjson.Valid(string(a)) }
 // Get returns the value at a dotted path as text; a|b tries each path in turn.
 func (a Argument) Get(paths string) string {
 	for path := range strings.SplitSeq(paths, "|") {
-		if value := gjson.Get(string(a), path); value.Type == gjson.Number {
+		value := gjson.Get(string(a), path)
+		if value.Type == gjson.Number {
 			return value.Raw
-		} else if value.Type != gjson.Null {
+		}
+		if value.Type != gjson.Null {
 			return value.String()
 		}
 	}
@@ -44,10 +46,12 @@ func (a Argument) Option(field string) string {
 // Seconds returns the positive number of seconds at a path, or zero.
 func (a Argument) Seconds(path string) time.Duration {
 	const longest = 1e9
-	if seconds := gjson.Get(string(a), path); seconds.Type != gjson.True && seconds.Float() > 0 && seconds.Float() < longest {
-		return time.Duration(seconds.Float() * float64(time.Second))
+	value := gjson.Get(string(a), path)
+	seconds := value.Float()
+	if value.IsBool() || !(seconds > 0 && seconds < longest) {
+		return 0
 	}
-	return 0
+	return time.Duration(seconds * float64(time.Second))
 }
 
 // Scene returns the scene that the argument names, if any.
@@ -119,7 +123,8 @@ func (a Argument) Path(template, scene string) (path string, err error) {
 		if name != "{scene}" {
 			value = a.Option(strings.Trim(name, "{}"))
 		}
-		if value = strings.Trim(value, "/"); value == "" {
+		value = strings.Trim(value, "/")
+		if value == "" {
 			err = fmt.Errorf("%s in %s is not known for this run", name, template)
 		}
 		return value
@@ -131,7 +136,8 @@ func (a Argument) Path(template, scene string) (path string, err error) {
 func TemplateFields(template string) []string {
 	var names []string
 	for _, name := range placeholder.FindAllString(template, -1) {
-		if name = strings.Trim(name, "{}"); !slices.Contains(names, name) {
+		name = strings.Trim(name, "{}")
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -38,7 +38,7 @@ type call struct {
 	// the run's result or errors name, with spaces between.
 	named, mentioned string
 
-	// The rest comes from its step entries.
+	// The rest comes from its step entries, or else from its logged end.
 	entry     int64
 	state     StepState
 	exception string
@@ -74,6 +74,12 @@ func (c *call) openAt(at time.Time) bool {
 	return !at.Before(c.from.Add(-clockSlack)) && (c.until.IsZero() || !at.After(c.until.Add(clockSlack)))
 }
 
+// mayBeOutlived reports whether a call has ended without seeing its work end.
+func (c *call) mayBeOutlived() bool {
+	sawTheEnd := c.state == StepSucceeded || c.state == StepFailed && !waitEnded(c.exception)
+	return !c.until.IsZero() && !c.rejected && (c.detaches || !sawTheEnd)
+}
+
 // calls reports whether a resource is what the call starts.
 func (c *call) calls(r *Resource) bool {
 	if differ(c.location, r.Location) {
@@ -104,7 +110,7 @@ func (c *call) fits(r *Resource) bool {
 }
 
 // differ is false if either is not known.
-func differ(a, b string) bool { return a != "" && b != "" && !strings.EqualFold(a, b) }
+func differ(a, b string) bool { return a != b && a != "" && b != "" && !strings.EqualFold(a, b) }
 
 // executionName is a Cloud Run job's name with five more characters.
 var executionName = regexp.MustCompile(`\b([a-z][a-z0-9-]*?-[a-z0-9]{5})(?:-task\d+)?(?:$|[^\w-])`)

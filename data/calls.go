@@ -221,6 +221,11 @@ func (f *callFinder) sourceCalls(name string) bool {
 	return slices.ContainsFunc(f.source, func(c sourceCall) bool { return c.work.Name == name })
 }
 
+// stepStates gives the end of a step that a logged end tells of.
+var stepStates = map[JobState]StepState{
+	JobSucceeded: StepSucceeded, JobFailed: StepFailed, JobTimedOut: StepFailed, JobExhausted: StepFailed,
+}
+
 // fromLog makes the call of a logged job, with what its step entry adds.
 func (f *callFinder) fromLog(index int, step *call) call {
 	job := &f.logged[index]
@@ -242,7 +247,7 @@ func (f *callFinder) fromLog(index int, step *call) call {
 		c.rejected = job.State == JobExhausted && job.Duration < c.window && wasRejected(job.Error)
 	}
 	if job.State != JobRunning && (step == nil || c.until.IsZero()) {
-		c.until = job.End()
+		c.until, c.state, c.exception = job.End(), stepStates[job.State], job.Error
 	}
 	if job.Error != "" {
 		c.mentioned += " " + resourcesNamedIn(c.provider, job.Error)

@@ -56,7 +56,7 @@ type Execution struct {
 }
 
 // Ref names the execution's workflow.
-func (e *Execution) Ref() WorkflowRef { return WorkflowRef{e.Location, e.Workflow} }
+func (e *Execution) Ref() WorkflowRef { return WorkflowRef{Location: e.Location, Name: e.Workflow} }
 
 // ShortID is enough of the id to tell runs apart by eye.
 func (e *Execution) ShortID() string { return Short(e.ID) }

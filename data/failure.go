@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -33,8 +32,9 @@ var (
 
 // innerKeys lead from an error towards its cause, the most telling first.
 var innerKeys = []string{
-	"body", "operation.error", `operation.status.conditions.#(status=="False").message`,
-	`status.conditions.#(status=="False").message`, "payload", "error", "message", "detail", "reason", "context", "code",
+	"body", "operation.error",
+	`operation.status.conditions.#(status=="False").message`, `status.conditions.#(status=="False").message`,
+	"payload", "error", "message", "detail", "reason", "context", "code",
 }
 
 // ParseFailure reads an error: plain text, JSON, an HTML page, or these nested
@@ -43,8 +43,10 @@ func ParseFailure(text string) Failure {
 	var f Failure
 	var layers []string
 	f.Message = f.unwrap(text, &layers, 0)
-	if f.Category = policy.Classify(f.Code, strings.Join(layers, "\n")); f.Code == 0 {
-		f.Code = policy.StatusCode(strings.Join(layers, "\n"))
+	whole := strings.Join(layers, "\n")
+	f.Category = policy.Classify(f.Code, whole)
+	if f.Code == 0 {
+		f.Code = policy.StatusCode(whole)
 	}
 	if f.Code != 0 && policy.StatusCode(f.Message) != f.Code {
 		f.Message = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", f.Code, f.Message), ": ")
@@ -62,19 +64,9 @@ func (f *Failure) unwrap(text string, layers *[]string, depth int) string {
 	case value.Type == gjson.String && gjson.Valid(text):
 		return f.unwrap(value.Str, layers, depth+1)
 	case value.IsObject():
-		if code := int(value.Get("code").Int()); f.Code == 0 && code >= 400 && code < 600 && policy.StatusCode(strings.Join(*layers, "\n")) == 0 {
-			f.Code = code
-		}
-		*layers = append(*layers, value.Get("message").Str, value.Get("tags").Raw)
-		for _, key := range innerKeys {
-			if inner := value.Get(key); inner.Type == gjson.String || inner.IsObject() {
-				if message := f.unwrap(inner.String(), layers, depth+1); message != "" {
-					return message
-				}
-			}
-		}
-		if depth > 0 {
-			return ""
+		message := f.unwrapObject(value, layers, depth)
+		if message != "" || depth > 0 {
+			return message
 		}
 	case stepContext.MatchString(text):
 		at := stepContext.FindStringIndex(text)
@@ -94,10 +86,30 @@ func (f *Failure) unwrap(text string, layers *[]string, depth int) string {
 	return oneLine(text)
 }
 
+func (f *Failure) unwrapObject(object gjson.Result, layers *[]string, depth int) string {
+	code := int(object.Get("code").Int())
+	isErrorStatus := code >= 400 && code < 600
+	if isErrorStatus && f.Code == 0 && policy.StatusCode(strings.Join(*layers, "\n")) == 0 {
+		f.Code = code
+	}
+	*layers = append(*layers, object.Get("message").Str, object.Get("tags").Raw)
+	for _, key := range innerKeys {
+		inner := object.Get(key)
+		if inner.Type != gjson.String && !inner.IsObject() {
+			continue
+		}
+		if message := f.unwrap(inner.String(), layers, depth+1); message != "" {
+			return message
+		}
+	}
+	return ""
+}
+
 // oneLine keeps the first paragraph, or the last line of a traceback. Of a
 // long line it keeps both ends, since the reason often comes last.
 func oneLine(text string) string {
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "Traceback") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "Traceback") {
 		text = text[strings.LastIndex(text, "\n")+1:]
 	}
 	text, _, _ = strings.Cut(text, "\n\n")
@@ -148,61 +160,11 @@ func (r *Run) OwnFailure() Failure {
 			return f
 		}
 	}
-	if r.Outcome == Failed && r.Result != "" || strings.EqualFold(gjson.Get(r.Result, "status").Str, "PARTIAL_SUCCESS") {
+	saysPartial := strings.EqualFold(gjson.Get(r.Result, "status").Str, "PARTIAL_SUCCESS")
+	if saysPartial || r.Outcome == Failed && r.Result != "" {
 		if f := ParseFailure(r.Result); !strings.HasPrefix(f.Message, "{") {
 			return f
 		}
 	}
 	return Failure{Category: policy.Unknown}
-}
-
-var particulars = []struct {
-	pattern *regexp.Regexp
-	mask    string
-}{
-	{wholeID, "<id>"},
-	{regexp.MustCompile(`(https?://[^\s?]+)\?\S*[^\s:,.]`), "$1"},
-	{regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.]*(Z|[+-]\d\d:\d\d)?`), "<time>"},
-	{regexp.MustCompile(`(-job)-[a-z0-9]{5}(-task\d+)?\b`), "$1-<id>"},
-	{regexp.MustCompile(`\b(\d{6,}(\.\d+)?|(0x)?[0-9a-f]{12,})\b`), "<id>"},
-}
-
-// Cause is the failure's message without its scene and ids, so that the
-// failures of one outage read alike.
-func (f Failure) Cause(p *policy.Policy, scene string) string {
-	cause := Mask(f.Message)
-	if _, numeric := strconv.Atoi(scene); scene != "" && numeric != nil {
-		cause = replaceWord(cause, scene, "<scene>")
-	} else if scene != "" { // a bare number may be a status code
-		cause = replaceWord(cause, "scene "+scene, "scene <scene>")
-	}
-	if prefix := p.Storage.ScenePrefix; prefix != "" {
-		parts := strings.Split(cause, prefix)
-		for i := 1; i < len(parts); i++ {
-			end := strings.IndexAny(parts[i]+" ", `/ "':,`)
-			parts[i] = "<scene>" + parts[i][end:]
-		}
-		cause = strings.Join(parts, prefix)
-	}
-	for _, particular := range particulars {
-		cause = particular.pattern.ReplaceAllString(cause, particular.mask)
-	}
-	return cause
-}
-
-func replaceWord(text, word, with string) string {
-	alphanumeric := func(c byte) bool { return c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' }
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(text, word)
-		if out.WriteString(before); !found {
-			return out.String()
-		}
-		if before != "" && alphanumeric(before[len(before)-1]) || after != "" && alphanumeric(after[0]) {
-			out.WriteString(word)
-		} else {
-			out.WriteString(with)
-		}
-		text = after
-	}
 }

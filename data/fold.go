@@ -34,20 +34,28 @@ func compareEvents(a, b event) int {
 	if a.at != b.at {
 		return cmp.Compare(a.at, b.at)
 	}
-	return cmp.Or(cmp.Compare(a.state, b.state), cmp.Compare(a.insertID, b.insertID), cmp.Compare(a.kind.name, b.kind.name))
+	return cmp.Or(
+		cmp.Compare(a.state, b.state), cmp.Compare(a.insertID, b.insertID), cmp.Compare(a.kind.name, b.kind.name))
 }
 
 // union merges two copies of an entry, since a CSV may hold fewer of its fields.
 func (e event) union(other event) event {
-	e.start, e.timeout, e.duration = max(e.start, other.start), max(e.timeout, other.timeout), max(e.duration, other.duration)
+	e.start = max(e.start, other.start)
+	e.timeout = max(e.timeout, other.timeout)
+	e.duration = max(e.duration, other.duration)
+	e.hasDuration = e.hasDuration || other.hasDuration
+	e.timedOut = e.timedOut || other.timedOut
 	if *other.scene > *e.scene {
 		e.scene = other.scene
 	}
-	e.hasDuration, e.timedOut = e.hasDuration || other.hasDuration, e.timedOut || other.timedOut
 	if cmp.Or(cmp.Compare(other.kind.tier, e.kind.tier), cmp.Compare(other.kind.complexity, e.kind.complexity)) > 0 {
 		e.kind = other.kind
 	}
-	if merged := (detail{max(e.detail.err, other.detail.err), max(e.detail.cloudExecution, other.detail.cloudExecution)}); merged != *e.detail {
+	merged := detail{
+		err:            max(e.detail.err, other.detail.err),
+		cloudExecution: max(e.detail.cloudExecution, other.detail.cloudExecution),
+	}
+	if merged != *e.detail {
 		e.detail = &merged
 	}
 	return e
@@ -105,17 +113,28 @@ func fold(events []event, drafts []draft) []draft {
 }
 
 // earlierEnd finds, where the first event is a start, an end of the same
-// instant that belongs to the launch before it. It returns 0 if there is none.
+// instant that belongs to the job before it. It returns 0 if there is none.
 func earlierEnd(events []event, last *draft) int {
 	start := &events[0]
-	for i := 1; i < len(events) && start.state == JobRunning && events[i].at == start.at; i++ {
-		end := &events[i]
-		unclaimed := end.start == 0 && last != nil && last.State == JobRunning
-		if end.state != JobRunning && end.kind.name == start.kind.name && (unclaimed || end.start != 0 && end.start < cmp.Or(start.start, start.at)) {
+	if start.state != JobRunning {
+		return 0
+	}
+	for i := 1; i < len(events) && events[i].at == start.at; i++ {
+		if events[i].endsJobBefore(start, last) {
 			return i
 		}
 	}
 	return 0
+}
+
+func (e *event) endsJobBefore(start *event, last *draft) bool {
+	switch {
+	case e.state == JobRunning || e.kind.name != start.kind.name:
+		return false
+	case e.start == 0:
+		return last != nil && last.State == JobRunning
+	}
+	return e.start < cmp.Or(start.start, start.at)
 }
 
 func lastNamed(drafts []draft, name string) *draft {
@@ -127,20 +146,24 @@ func lastNamed(drafts []draft, name string) *draft {
 	return nil
 }
 
-// continuedBy reports whether e belongs to the same launch as d.
+// continuedBy reports whether e belongs to the same job as d.
 func (d *draft) continuedBy(e *event) bool {
 	if e.state == JobRunning || d.State == JobRunning {
 		return e.state != JobRunning
 	}
-	return d.State == JobExhausted && !d.completed && (e.state == JobFailed || e.state == JobTimedOut) && e.start <= d.endedAt
+	awaitsComplete := d.State == JobExhausted && !d.completed
+	isFailure := e.state == JobFailed || e.state == JobTimedOut
+	return awaitsComplete && isFailure && e.start <= d.endedAt
 }
 
 func (d *draft) absorb(e *event) {
 	// The earlier event wins, so a start beats its end.
 	d.Scene = cmp.Or(d.Scene, *e.scene)
 	d.Logged = cmp.Or(d.Logged, max(e.timeout, 0))
-	d.tier, d.complexity = cmp.Or(d.tier, e.kind.tier), cmp.Or(d.complexity, e.kind.complexity)
-	d.Error, d.CloudExecution = cmp.Or(d.Error, e.detail.err), cmp.Or(d.CloudExecution, e.detail.cloudExecution)
+	d.tier = cmp.Or(d.tier, e.kind.tier)
+	d.complexity = cmp.Or(d.complexity, e.kind.complexity)
+	d.Error = cmp.Or(d.Error, e.detail.err)
+	d.CloudExecution = cmp.Or(d.CloudExecution, e.detail.cloudExecution)
 	if e.state == JobRunning {
 		d.started = true
 		return

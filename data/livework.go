@@ -24,7 +24,7 @@ type Callee struct {
 func (r *Run) OpenCallees() (callees []Callee) {
 	for i := range r.calls {
 		c := &r.calls[i]
-		if !r.mayHaveLeftWork(c) {
+		if !c.mayHaveWorkGoingOn() {
 			continue
 		}
 		callee := Callee{Provider: c.provider, Location: c.location, Readable: c.hasResource()}
@@ -43,30 +43,15 @@ func (r *Run) OpenCallees() (callees []Callee) {
 	return callees
 }
 
-func (r *Run) mayHaveLeftWork(c *call) bool {
+func (c *call) mayHaveWorkGoingOn() bool {
 	switch {
 	case c.provider == definition.HTTP || c.provider == definition.Callback:
 		return false
 	case c.hasResource():
 		// A call that succeeded may have given up on an earlier attempt.
-		finished := c.job != noJob && r.loggedSucceeded(c) || c.state == StepSucceeded && !c.detaches
-		return !finished || c.until.Sub(c.from) > c.wait
+		return c.state != StepSucceeded || c.detaches || c.until.Sub(c.from) > c.wait
 	}
-	return c.detaches || c.state == StepInProgress || c.state == StepCancelled || waitEnded(c.exception)
-}
-
-func (r *Run) loggedSucceeded(c *call) bool {
-	index := 0
-	for i := range r.Jobs {
-		if r.Jobs[i].Unlogged {
-			continue
-		}
-		if index == c.job {
-			return r.Jobs[i].State == JobSucceeded
-		}
-		index++
-	}
-	return false
+	return c.until.IsZero() || c.mayBeOutlived()
 }
 
 // AtWork matches resources that have just been read, and returns those of a run

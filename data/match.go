@@ -51,15 +51,6 @@ func (w *window) holds(at time.Time) bool {
 	return !at.Before(w.from) && (w.until.IsZero() || !at.After(w.until))
 }
 
-// pool is some calls and some resources that cannot be told apart.
-type pool struct {
-	claimants []*claimant
-	resources []*Resource
-}
-
-// settled reports whether each call of the pool can have had its resource.
-func (p *pool) settled() bool { return len(p.resources) >= len(p.claimants) }
-
 // matcher ties one provider's resources to calls. It takes the resources in the
 // order of their creation: a call that has its resource then no longer competes
 // for the next, unless its retry policy can start the work again.
@@ -72,6 +63,8 @@ type matcher struct {
 	unopened, open []*claimant
 	// young is the time after which a resource's own run may not be listed yet.
 	young time.Time
+	// newest is when the last resource was created. No later window matters.
+	newest time.Time
 
 	// unclaimed are the resources that no call fits, and deferred the first of
 	// them that would be matched if it were older.
@@ -87,7 +80,10 @@ func matchResources(calls []*call, resources []*Resource, young time.Time) *matc
 	for _, c := range calls {
 		m.claimants = append(m.claimants, &claimant{call: c})
 	}
-	m.unopened = m.claimants
+	if len(resources) == 0 {
+		return m
+	}
+	m.unopened, m.newest = m.claimants, resources[len(resources)-1].Created
 	for _, c := range m.claimants {
 		m.openFirstWindows(c)
 	}
@@ -108,6 +104,24 @@ func (m *matcher) openFirstWindows(c *claimant) {
 		if c.lastAttempt.After(c.from) {
 			m.expect(c, c.lastAttempt, c.lastAttempt.Add(c.window))
 		}
+		m.expectAfterWaits(c, latest(c.from, c.lastAttempt))
+	}
+}
+
+// expectAfterWaits opens a window at each time that a call would give up waiting
+// and start its work again. It does not rely on seeing the resources between.
+func (m *matcher) expectAfterWaits(c *claimant, attempt time.Time) {
+	const mostWaits = 10
+	if !c.retried || c.detaches || c.wait == 0 {
+		return
+	}
+	earliest, last := attempt.Add(-c.window), attempt
+	for range mostWaits {
+		earliest, last = earliest.Add(c.wait), last.Add(c.wait+c.window)
+		if earliest.After(m.newest.Add(clockSlack)) || !c.openAt(latest(earliest, c.from)) {
+			return
+		}
+		m.expect(c, earliest, last.Add(longestPoll))
 	}
 }
 
@@ -129,17 +143,12 @@ func (m *matcher) consume(c *claimant, r *Resource) {
 			w.used, w.until = true, r.Created.Add(c.window)
 		}
 	}
-	if !c.retried {
-		return
-	}
-	waitEnds := r.Created.Add(c.wait)
+	endedInTime := r.State.Ended() && (c.wait == 0 || r.Ended.Before(r.Created.Add(c.wait)))
 	switch {
-	case r.State.Ended() && (c.wait == 0 || r.Ended.Before(waitEnds)):
-		if r.State != ResourceSucceeded {
-			m.expect(c, r.Ended, r.Ended.Add(longestPoll+c.window))
-		}
-	case c.wait > 0 && !c.detaches:
-		m.expect(c, waitEnds.Add(-c.window), waitEnds.Add(longestPoll+c.window))
+	case !endedInTime:
+		m.expectAfterWaits(c, r.Created)
+	case c.retried && r.State != ResourceSucceeded:
+		m.expect(c, r.Ended, r.Ended.Add(longestPoll+c.window))
 	}
 }
 
@@ -223,19 +232,20 @@ func (m *matcher) openAt(at time.Time) []*claimant {
 func (m *matcher) infer(r *Resource) {
 	var due, served []*claimant
 	for _, w := range m.current {
-		switch c := w.claimant; {
-		case !c.fits(r):
-		case !w.used:
-			due = appendOnce(due, c)
-		case c.wasInferred():
-			served = appendOnce(served, c)
+		if !w.used && w.claimant.fits(r) {
+			due = appendOnce(due, w.claimant)
 		}
 	}
 	if len(due) > 0 {
 		m.share(r, due)
-	} else {
-		m.inferUnexpected(r, served)
+		return
 	}
+	for _, w := range m.current {
+		if w.claimant.wasInferred() && w.claimant.fits(r) {
+			served = appendOnce(served, w.claimant)
+		}
+	}
+	m.inferUnexpected(r, served)
 }
 
 func appendOnce(claimants []*claimant, c *claimant) []*claimant {
@@ -311,28 +321,6 @@ func (m *matcher) addToPool(r *Resource, possible []*claimant) *pool {
 	return p
 }
 
-// joinPools puts some calls, and all that share a pool with them, in one pool.
-func joinPools(claimants []*claimant) *pool {
-	joined := &pool{}
-	for _, c := range claimants {
-		if c.pool != nil && len(c.pool.claimants) > len(joined.claimants) {
-			joined = c.pool // growing the largest keeps a long chain linear
-		}
-	}
-	for _, c := range claimants {
-		other := cmp.Or(c.pool, &pool{claimants: []*claimant{c}})
-		if other == joined {
-			continue
-		}
-		joined.resources = append(joined.resources, other.resources...)
-		joined.claimants = append(joined.claimants, other.claimants...)
-		for _, member := range other.claimants {
-			member.pool = joined
-		}
-	}
-	return joined
-}
-
 // listSurplus leaves unclaimed those of a pool's resources that no job stands
 // for, so that work which goes on is never hidden.
 func (m *matcher) listSurplus() {
@@ -340,41 +328,8 @@ func (m *matcher) listSurplus() {
 		if c.pool == nil || c.pool.claimants[0] != c {
 			continue
 		}
-		slices.SortFunc(c.pool.resources, oldestResourceFirst)
-		for _, r := range c.pool.surplus() {
+		for _, r := range c.pool.close() {
 			m.unclaimed = append(m.unclaimed, tie{resource: r, match: Ambiguous})
 		}
 	}
-}
-
-func (p *pool) surplus() (surplus []*Resource) {
-	var jobs, runningJobs int
-	for _, c := range p.claimants {
-		if c.timed {
-			jobs++
-		}
-		if c.timed && c.until.IsZero() {
-			runningJobs++
-		}
-	}
-	for _, r := range p.resources {
-		switch {
-		case !r.atWork():
-		case runningJobs > 0:
-			runningJobs--
-			jobs--
-		default:
-			surplus = append(surplus, r)
-		}
-	}
-	for _, r := range p.resources {
-		switch {
-		case r.atWork():
-		case jobs > 0:
-			jobs--
-		default:
-			surplus = append(surplus, r)
-		}
-	}
-	return surplus
 }

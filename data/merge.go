@@ -23,9 +23,11 @@ type ranks struct {
 // merge folds what one source says into e, field by field. Seen orders reports
 // of the current step, which is the only field that changes back and forth.
 func (r *ranks) merge(e, from *Execution, source trust, seen time.Time) {
-	progress := stateProgress(from.State)
+	// A later state beats a more trusted source.
+	const sourceBits = 2
+	stateRank := stateProgress(from.State)<<sourceBits | source
 	if from.State != "" && from.State != StateUnknown {
-		take(&e.State, &r.state, from.State, progress<<2|source)
+		take(&e.State, &r.state, from.State, stateRank)
 	}
 	takeText(&e.Workflow, &r.workflow, from.Workflow, source)
 	takeText(&e.Location, &r.location, from.Location, source)
@@ -42,7 +44,8 @@ func (r *ranks) merge(e, from *Execution, source trust, seen time.Time) {
 		take(&e.Result, &r.result, from.Result, source)
 	}
 	if from.Step != "" {
-		r.mergeStep(e, from, int64(progress<<2|source)<<48|max(seen.UnixMilli(), 0))
+		const millisecondBits = 48
+		r.mergeStep(e, from, int64(stateRank)<<millisecondBits|max(seen.UnixMilli(), 0))
 	}
 	if from.Created.After(e.Created) {
 		e.Created = from.Created

@@ -101,7 +101,7 @@ type Job struct {
 	LeftBehind bool
 	// Duplicate is set while another job of the same step and iteration runs too.
 	Duplicate bool
-	// loggedEnd is the state that the workflow logged, while the work goes on.
+	// loggedEnd is the end that the workflow gave the job, while the work goes on.
 	loggedEnd JobState
 	Start     time.Time
 	// Duration is set once the job is no longer running.

@@ -97,7 +97,7 @@ func ParseName(name string) (ref WorkflowRef, id string, ok bool) {
 	location, rest, hasWorkflow := strings.Cut(rest, "/workflows/")
 	workflow, id, hasID := strings.Cut(rest, "/executions/")
 	ok = hasLocation && hasWorkflow && hasID && id != "" && !strings.Contains(id, "/")
-	return WorkflowRef{location, workflow}, id, ok
+	return WorkflowRef{Location: location, Name: workflow}, id, ok
 }
 
 // SameScene lists the other runs of a run's scene that did not skip, oldest first.

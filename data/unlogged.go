@@ -29,7 +29,7 @@ func jobsOfCall(c *call, m matched, logged *draft) []draft {
 	switch {
 	case logged != nil:
 		ties = logged.attach(c, m)
-	case c.timed && (len(ties) == 0 || len(m.rivals) > 0):
+	case c.timed && len(ties) == 0:
 		unlogged = append(unlogged, jobOfStep(c, m))
 	}
 	for _, t := range ties {
@@ -64,7 +64,7 @@ func jobOfStep(c *call, m matched) draft {
 	if job.State != JobRunning {
 		job.Duration = max(c.until.Sub(job.Start), 0)
 	}
-	job.markAmbiguous(m)
+	job.markAmbiguous(c, m)
 	return job
 }
 
@@ -90,10 +90,21 @@ func stateOfStep(c *call) JobState {
 // CloudRunTimeoutMessage is all that tells a timeout from Cloud Run's other failures.
 const CloudRunTimeoutMessage = "The configured timeout was reached"
 
-func (d *draft) markAmbiguous(m matched) {
+// markAmbiguous keeps a job running while work that may be its own goes on.
+func (d *draft) markAmbiguous(c *call, m matched) {
 	if len(m.rivals) > 0 {
 		d.Match, d.rivals = Ambiguous, m.rivals
 	}
+	if m.outlived {
+		d.resume()
+		d.LeftBehind = !c.detaches
+	}
+}
+
+// resume takes back a job's end, since its work goes on.
+func (d *draft) resume() {
+	d.loggedEnd, d.State = d.State, JobRunning
+	d.Duration, d.endedAt = 0, 0
 }
 
 // jobOfResource is a job timed by its resource, so that a queue does not count.
@@ -155,9 +166,9 @@ func (d *draft) attach(c *call, m matched) (others []tie) {
 	if d.stage != nil || c.step.Name != "" {
 		d.Provider = c.provider
 	}
-	if len(m.ties) == 0 || len(m.rivals) > 0 && c.named == "" {
-		d.markAmbiguous(m)
-		return m.ties
+	if len(m.ties) == 0 {
+		d.markAmbiguous(c, m)
+		return nil
 	}
 	own := slices.IndexFunc(m.ties, func(t tie) bool { return t.resource.Name == c.named })
 	if own < 0 && d.State == JobSucceeded {
@@ -185,8 +196,8 @@ func (d *draft) followResource(isLast bool) {
 	case d.State == JobRunning:
 		d.LeftBehind = !isLast
 	case !d.endedUnseen(d.End(), d.State.Broken(), d.Error):
-		d.LeftBehind, d.loggedEnd = d.State.Broken(), d.State
-		d.State, d.Duration, d.endedAt = JobRunning, 0, 0
+		d.LeftBehind = d.State.Broken()
+		d.resume()
 	}
 }
 

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"fmt"
 	"time"
 
 	"headroom/data/definition"
@@ -46,7 +45,7 @@ func (h Health) Stale(now time.Time) bool {
 	return h.Lasts > 0 && !h.At.IsZero() && now.Sub(h.At) > h.Lasts
 }
 
-// Sound reports whether the source is complete and current.
+// Sound reports whether the source is healthy: complete and current.
 func (h Health) Sound(now time.Time) bool { return h.Err == nil && !h.Loading && !h.Stale(now) }
 
 // Gap is something that the view should show and does not.
@@ -61,22 +60,20 @@ func (g Gap) String() string {
 
 // Gaps lists what is missing or stale of the executions and the log entries.
 func (v View) Gaps(now time.Time) []Gap {
-	var gaps []Gap
-	for _, source := range []struct {
-		what   string
-		health Health
-	}{{"Runs", v.Runs}, {"Jobs and their timeouts", v.Logs}} {
-		switch h := source.health; {
-		case h.Err != nil && h.At.IsZero():
-			gaps = append(gaps, Gap{source.what + " are missing", h.Err.Error(), Remedy(h.Err)})
-		case h.Err != nil:
-			gaps = append(gaps, Gap{source.what + " are incomplete", h.Err.Error(), Remedy(h.Err)})
-		case h.Stale(now):
-			why := fmt.Sprintf("nothing was read for %s", policy.FormatDuration(now.Sub(h.At).Round(time.Second)))
-			gaps = append(gaps, Gap{source.what + " are stale", why, "Headroom keeps trying"})
-		}
+	return append(v.Runs.gaps("Runs", now), v.Logs.gaps("Jobs and their timeouts", now)...)
+}
+
+func (h Health) gaps(what string, now time.Time) []Gap {
+	switch {
+	case h.Err != nil && h.At.IsZero():
+		return []Gap{{What: what + " are missing", Why: h.Err.Error(), Remedy: Remedy(h.Err)}}
+	case h.Err != nil:
+		return []Gap{{What: what + " are incomplete", Why: h.Err.Error(), Remedy: Remedy(h.Err)}}
+	case h.Stale(now):
+		why := "nothing was read for " + policy.FormatDuration(now.Sub(h.At).Round(time.Second))
+		return []Gap{{What: what + " are stale", Why: why, Remedy: "Headroom keeps trying"}}
 	}
-	return gaps
+	return nil
 }
 
 // Unconfirmed reports whether a run's running jobs may in truth have ended,
@@ -91,7 +88,7 @@ func (v View) Unconfirmed(run *Run, now time.Time) bool {
 	switch {
 	case byLog:
 		return false
-	case job.Resource == nil:
+	case job.Resource == nil && !job.LeftBehind:
 		return !job.Unlogged || run.State == StateUnknown || !current(v.Runs) || !current(v.Steps)
 	case job.Provider == definition.CloudRun:
 		return !current(v.CloudRun)

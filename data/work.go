@@ -26,10 +26,12 @@ type matched struct {
 	ties []tie
 	// rivals are the resources that may be the call's, or another run's.
 	rivals []*Resource
+	// outlived is set if the call has ended while a rival that may be its own goes on.
+	outlived bool
 }
 
 func (m matched) equal(other matched) bool {
-	return slices.Equal(m.ties, other.ties) && slices.Equal(m.rivals, other.rivals)
+	return slices.Equal(m.ties, other.ties) && slices.Equal(m.rivals, other.rivals) && m.outlived == other.outlived
 }
 
 // work is what the store knows of resources, and of the runs that call for them.
@@ -189,20 +191,9 @@ func (s *Store) matchProvider(provider Provider, changed map[*stored]bool) {
 func (c *claimant) result() matched {
 	result := matched{ties: c.ties}
 	slices.SortFunc(result.ties, func(a, b tie) int { return oldestResourceFirst(a.resource, b.resource) })
-	if c.pool == nil {
-		return result
-	}
-	from, _ := slices.BinarySearchFunc(c.pool.resources, c.from.Add(-clockSlack), func(r *Resource, at time.Time) int {
-		return r.Created.Compare(at)
-	})
-	const mostRivals = 50
-	for _, r := range c.pool.resources[from:] {
-		if len(result.rivals) == mostRivals || !c.openAt(r.Created) {
-			break
-		}
-		if c.fits(r) {
-			result.rivals = append(result.rivals, r)
-		}
+	if c.pool != nil {
+		result.rivals = c.pool.rivalsOf(c.call)
+		result.outlived = c.pool.outlived && c.mayBeOutlived() && slices.ContainsFunc(result.rivals, (*Resource).atWork)
 	}
 	return result
 }
