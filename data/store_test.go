@@ -57,7 +57,9 @@ func TestTheStartWinsOverTheEnd(t *testing.T) {
 	run := story.Start("a", arena, "first", 0).Event(1, data.JobEvent{Name: arenaJob, Timeout: 10 * time.Minute}).
 		Event(9, data.JobEvent{Name: arenaJob, State: data.JobSucceeded, Timeout: time.Minute, Scene: "second"})
 	job := story.Board(run).Run("a").Jobs[0]
-	story.Equal(t, "scene and timeout", fmt.Sprint(job.Scene, " ", job.Timeout, job.Source), "first 10m0s logged")
+	story.Equal(t, "scene", job.Scene, "first")
+	story.Equal(t, "timeout", job.Timeout, 10*time.Minute)
+	story.Equal(t, "the timeout's source", job.Source, policy.FromLogged)
 }
 
 func TestCopiesOfAnEntryAreOneEvenIfOneLacksFields(t *testing.T) {
@@ -78,19 +80,29 @@ func TestEntriesWithoutAnExecutionBelongToNoRun(t *testing.T) {
 	}
 	story.Equal(t, "holders", store.Snapshot().Len(), 2)
 	for run := range store.Snapshot().All() {
-		story.Equal(t, "holder", fmt.Sprint(run.Detached, " ", jobsOf(run)), "true arena-export succeeded 1+5")
+		story.Equal(t, "detached", run.Detached, true)
+		story.Equal(t, "jobs", jobsOf(run), "arena-export succeeded 1+5")
 	}
 }
 
 func TestOutcomes(t *testing.T) {
-	for _, c := range []struct{ workflow, result, want string }{
-		{arena, `{"status":"error"}`, "failed"}, {arena, `{"status":"Skipped"}`, "skipped"}, {arena, `{"status":"partial_success"}`, "partial"},
-		{"interactive-pipeline", `"Interactive + simready pipeline failed for x"`, "failed"}, {"interactive-pipeline", `"done: interactive skip failed"`, "succeeded"},
-		{"objects-pipeline", `"objects skip a"`, "skipped"}, {"scale-pipeline", `"objects skip a"`, "succeeded"}, {arena, `{"a":{"status":"FAILED"}}`, "succeeded"},
-		{arena, `{"long":"cut off at 1 k`, "succeeded unverified"},
+	for _, c := range []struct {
+		workflow, result, want string
+		unverified             bool
+	}{
+		{workflow: arena, result: `{"status":"error"}`, want: "failed"},
+		{workflow: arena, result: `{"status":"Skipped"}`, want: "skipped"},
+		{workflow: arena, result: `{"status":"partial_success"}`, want: "partial"},
+		{workflow: arena, result: `{"a":{"status":"FAILED"}}`, want: "succeeded"},
+		{workflow: arena, result: `{"long":"cut off at 1 k`, want: "succeeded", unverified: true},
+		{workflow: "interactive-pipeline", result: `"Interactive + simready pipeline failed for x"`, want: "failed"},
+		{workflow: "interactive-pipeline", result: `"done: interactive skip failed"`, want: "succeeded"},
+		{workflow: "objects-pipeline", result: `"objects skip a"`, want: "skipped"},
+		{workflow: "scale-pipeline", result: `"objects skip a"`, want: "succeeded"},
 	} {
 		run := story.Board(story.Start("a", c.workflow, "s", 0).Succeed(1, c.result)).Run("a")
-		story.Equal(t, c.result, run.Outcome.String()+map[bool]string{true: " unverified"}[run.Unverified], c.want)
+		story.Equal(t, "the outcome of "+c.result, run.Outcome.String(), c.want)
+		story.Equal(t, "whether "+c.result+" is unverified", run.Unverified, c.unverified)
 	}
 }
 
@@ -99,7 +111,9 @@ func TestAnEndedStateFromAnySourceWins(t *testing.T) {
 	store.AddEntry(&data.Entry{Time: story.At(9), ExecutionID: "a", System: &data.Execution{State: data.StateFailed, End: story.At(9), ErrorContext: "boom"}})
 	story.Start("a", arena, "s", 0).Into(store)
 	run := store.Snapshot().Run("a")
-	story.Equal(t, "merged", fmt.Sprint(run.State, " ", run.Failure(nil).Message, " ", run.HasArgument), "FAILED boom true")
+	story.Equal(t, "state", run.State, data.StateFailed)
+	story.Equal(t, "error", run.Failure(nil).Message, "boom")
+	story.Equal(t, "the argument is kept", run.HasArgument, true)
 }
 
 func TestMending(t *testing.T) {
@@ -136,28 +150,51 @@ func TestLabelsInACycleEnd(t *testing.T) {
 func TestCloudRunsOwnLimits(t *testing.T) {
 	const m = time.Minute
 	standing := data.JobOverride{Original: 30 * m, Timeout: 60 * m, Changed: story.At(50)}
-	for want, c := range map[string]struct {
+	for name, c := range map[string]struct {
 		workflow, job string
 		at            float64
 		limit         data.TaskLimit
 		override      data.JobOverride
 		execution     time.Duration
+		want          time.Duration
+		source        policy.Source
 	}{
-		"10m0s enforced":  {arena, arenaJob, 100, data.TaskLimit{Timeout: 10 * m}, data.JobOverride{}, 0},
-		"20m0s enforced":  {arena, arenaJob, 100, data.TaskLimit{Timeout: 10 * m, Retries: 1}, data.JobOverride{}, 0},
-		"5m0s enforced":   {arena, arenaJob, 100, data.TaskLimit{Timeout: 60 * m}, data.JobOverride{}, 5 * m},
-		"1h0m0s override": {arena, arenaJob, 100, data.TaskLimit{Timeout: 60 * m}, standing, 0},
-		"30m0s policy":    {arena, arenaJob, 10, data.TaskLimit{Timeout: 60 * m}, standing, 0},
-		"6h0m0s policy":   {"training-pipeline", "training-job", 100, data.TaskLimit{Timeout: 60 * m}, standing, 0},
+		"a short task timeout": {
+			workflow: arena, job: arenaJob, at: 100, limit: data.TaskLimit{Timeout: 10 * m},
+			want: 10 * m, source: policy.FromEnforced,
+		},
+		"a task retry": {
+			workflow: arena, job: arenaJob, at: 100, limit: data.TaskLimit{Timeout: 10 * m, Retries: 1},
+			want: 20 * m, source: policy.FromEnforced,
+		},
+		"the execution's own limit": {
+			workflow: arena, job: arenaJob, at: 100, limit: data.TaskLimit{Timeout: 60 * m}, execution: 5 * m,
+			want: 5 * m, source: policy.FromEnforced,
+		},
+		"started under an override": {
+			workflow: arena, job: arenaJob, at: 100, limit: data.TaskLimit{Timeout: 60 * m}, override: standing,
+			want: 60 * m, source: policy.FromOverride,
+		},
+		"started before the override": {
+			workflow: arena, job: arenaJob, at: 10, limit: data.TaskLimit{Timeout: 60 * m}, override: standing,
+			want: 30 * m, source: policy.FromPolicy,
+		},
+		"an override of a namesake of a build": {
+			workflow: "training-pipeline", job: "training-job", at: 100, limit: data.TaskLimit{Timeout: 60 * m}, override: standing,
+			want: 6 * time.Hour, source: policy.FromPolicy,
+		},
 	} {
 		store := story.Store(policy.Builtin(), story.Start("a", c.workflow, "s", 0).Launch(c.job, c.at))
 		store.Snapshot() // what comes later must reach runs that were already judged
 		store.SetCloudJobs("us-central1", []data.CloudJob{{Name: c.job, Location: "us-central1", TaskLimit: c.limit, Override: c.override}})
 		if c.execution > 0 {
-			store.AddCloudExecutions([]data.CloudExecution{{Name: "e", Job: c.job, Scene: "s", Created: story.At(c.at + 1), TaskLimit: data.TaskLimit{Timeout: c.execution}}})
+			store.AddCloudExecutions([]data.CloudExecution{
+				{Name: "e", Job: c.job, Scene: "s", Created: story.At(c.at + 1), TaskLimit: data.TaskLimit{Timeout: c.execution}},
+			})
 		}
 		job := store.Snapshot().Run("a").Jobs[0]
-		story.Equal(t, "timeout", fmt.Sprint(job.Timeout, job.Source), want)
+		story.Equal(t, name+": the timeout", job.Timeout, c.want)
+		story.Equal(t, name+": its source", job.Source, c.source)
 	}
 }
 
@@ -167,7 +204,9 @@ func TestTheWindowKeepsWhatIsActiveOrEndedInIt(t *testing.T) {
 	before := store.Snapshot()
 	store.KeepSince(story.At(100))
 	after := store.Snapshot()
-	story.Equal(t, "kept", fmt.Sprint(after.Run("old") != nil, len(after.Run("ended").Jobs), after.Run("active") != nil), "false 1 true")
+	story.Equal(t, "the run that ended before the window is kept", after.Run("old") != nil, false)
+	story.Equal(t, "jobs of the run that ended in it", len(after.Run("ended").Jobs), 1)
+	story.Equal(t, "the active run is kept", after.Run("active") != nil, true)
 	story.Equal(t, "the earlier snapshot", before.Len(), 3)
 }
 

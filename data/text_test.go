@@ -62,18 +62,34 @@ func TestTemplatesKeepValuesAsValues(t *testing.T) {
 func TestErrorsReadAsOneLine(t *testing.T) {
 	child, err := json.Marshal(`{"message":"mesh 7 is inside out"}`)
 	story.Must(t, err)
-	for text, want := range map[string]string{
-		`"just a string"`: "just a string (unknown)",
-		`{"code":500,"message":"HTTP server responded with error code 500","body":{"error":"404 Not Found: x\n\nLocation: y"}}`:          "HTTP 500: 404 Not Found: x (retryable)",
-		`{"code":502,"message":"HTTP server responded with error code 502","body":"<!DOCTYPE html><title>Bad &amp; sad</title><p>x"}`:    "HTTP 502: Bad & sad (retryable)",
-		`{"message":"Execution failed or cancelled.","operation":{"error":{"payload":` + string(child) + `}},"tags":["OperationError"]}`: "mesh 7 is inside out (unknown)",
-		`{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`:                                                         "Timeout of 1800 seconds exceeded (may_be_running)",
-		`{"message":"no route","tags":["ConnectionError"]}`:                                                                              "no route (retryable)",
-		"RuntimeError: \"gate\"\nin step \"a\", routine \"main\", line: 3: \"gate\"":                                                     "gate (unknown)",
-		"Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'mesh'":                                                          "KeyError: 'mesh' (unknown)",
+	for _, c := range []struct {
+		text, message string
+		category      policy.Category
+	}{
+		{text: `"just a string"`, message: "just a string", category: policy.Unknown},
+		{
+			text:    `{"code":500,"message":"HTTP server responded with error code 500","body":{"error":"404 Not Found: x\n\nLocation: y"}}`,
+			message: "HTTP 500: 404 Not Found: x", category: policy.Retryable,
+		},
+		{
+			text:    `{"code":502,"message":"HTTP server responded with error code 502","body":"<!DOCTYPE html><title>Bad &amp; sad</title><p>x"}`,
+			message: "HTTP 502: Bad & sad", category: policy.Retryable,
+		},
+		{
+			text:    `{"message":"Execution failed or cancelled.","operation":{"error":{"payload":` + string(child) + `}},"tags":["OperationError"]}`,
+			message: "mesh 7 is inside out", category: policy.Unknown,
+		},
+		{
+			text:    `{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`,
+			message: "Timeout of 1800 seconds exceeded", category: policy.MayBeRunning,
+		},
+		{text: `{"message":"no route","tags":["ConnectionError"]}`, message: "no route", category: policy.Retryable},
+		{text: "RuntimeError: \"gate\"\nin step \"a\", routine \"main\", line: 3: \"gate\"", message: "gate", category: policy.Unknown},
+		{text: "Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'mesh'", message: "KeyError: 'mesh'", category: policy.Unknown},
 	} {
-		failure := data.ParseFailure(text)
-		story.Equal(t, "failure", fmt.Sprintf("%s (%s)", failure.Message, failure.Category), want)
+		failure := data.ParseFailure(c.text)
+		story.Equal(t, "the message of "+c.text, failure.Message, c.message)
+		story.Equal(t, "the category of "+c.text, failure.Category, c.category)
 	}
 }
 
@@ -85,18 +101,28 @@ func TestCausesLoseTheirScenesAndIDs(t *testing.T) {
 func TestMarkersInEveryShape(t *testing.T) {
 	run := story.Board(story.Start("me", arena, "s", 100).Fail(200, "x")).Run("me")
 	for _, c := range []struct {
-		body    string
-		written float64
-		want    string
+		body                string
+		written             float64
+		message, code, step string
+		stale               bool
 	}{
-		{`{"error":{"code":"a_start_failed","message":"m"},"context":{"workflow_execution_id":"me"}}`, 0, "m a_start_failed  false"},
-		{`{"error":{"message":"m"},"context":{"workflow_execution_id":"other"}}`, 150, "m   true"},
-		{`{"timestamp":"2026-03-10T00:02:30.5","error":{"message":"m"},"context":{"failed_step":"load","execution_id":"a-job-x7k2p"}}`, 150, "m  load false"},
-		{`{"status":"failed","error":"legacy"}`, 50, "legacy   true"},
-		{`{"status":"failed"}`, 900, "no message   true"},
-		{"not JSON", 150, "not JSON   false"},
+		{
+			body:    `{"error":{"code":"a_start_failed","message":"m"},"context":{"workflow_execution_id":"me"}}`,
+			message: "m", code: "a_start_failed",
+		},
+		{body: `{"error":{"message":"m"},"context":{"workflow_execution_id":"other"}}`, written: 150, message: "m", stale: true},
+		{
+			body:    `{"timestamp":"2026-03-10T00:02:30.5","error":{"message":"m"},"context":{"failed_step":"load","execution_id":"a-job-x7k2p"}}`,
+			written: 150, message: "m", step: "load",
+		},
+		{body: `{"status":"failed","error":"legacy"}`, written: 50, message: "legacy", stale: true},
+		{body: `{"status":"failed"}`, written: 900, message: "no message", stale: true},
+		{body: "not JSON", written: 150, message: "not JSON"},
 	} {
-		m := data.ParseMarker(data.Object{Updated: story.At(c.written)}, c.body, run)
-		story.Equal(t, c.body, fmt.Sprintf("%s %s %s %v", m.Message, m.Code, m.FailedStep, m.Stale), c.want)
+		marker := data.ParseMarker(data.Object{Updated: story.At(c.written)}, c.body, run)
+		story.Equal(t, "the message of "+c.body, marker.Message, c.message)
+		story.Equal(t, "the code of "+c.body, marker.Code, c.code)
+		story.Equal(t, "the step of "+c.body, marker.FailedStep, c.step)
+		story.Equal(t, "whether "+c.body+" is stale", marker.Stale, c.stale)
 	}
 }

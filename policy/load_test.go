@@ -142,11 +142,19 @@ func TestEnvironmentBeatsTheFile(t *testing.T) {
 }
 
 func TestProfiles(t *testing.T) {
-	for name, want := range map[string]string{"large-scenes": "1h0m0s [1s 2s 4s 8s 16s]", "high-load": "30m0s [1s 1.5s 2.25s]", "cost-optimized": "30m0s [2s 4s 8s]"} {
+	for name, want := range map[string]struct {
+		timeout time.Duration
+		delays  string
+	}{
+		"large-scenes":   {timeout: time.Hour, delays: "[1s 2s 4s 8s 16s]"},
+		"high-load":      {timeout: 30 * time.Minute, delays: "[1s 1.5s 2.25s]"},
+		"cost-optimized": {timeout: 30 * time.Minute, delays: "[2s 4s 8s]"},
+	} {
 		overlay, err := policy.Profile(name)
 		story.Must(t, err)
 		p := story.Policy(t, string(overlay.Text))
-		story.Equal(t, name, fmt.Sprint(stageTimeout(p, "usd-assembly-pipeline", "replicator"), p.Retry.Delays()), want)
+		story.Equal(t, name+": the replicator's timeout", stageTimeout(p, "usd-assembly-pipeline", "replicator"), want.timeout)
+		story.Equal(t, name+": the retry delays", fmt.Sprint(p.Retry.Delays()), want.delays)
 	}
 }
 

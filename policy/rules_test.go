@@ -14,16 +14,29 @@ import (
 
 func TestWhichTimeout(t *testing.T) {
 	const m = time.Minute
-	for want, claims := range map[string][]policy.Claims{
-		"1h0m0s override": {{Policy: 30 * m, Requested: 60 * m}, {Policy: 30 * m, Logged: 60 * m, Requested: 60 * m}, {Policy: 30 * m, Logged: 30 * m, Standing: 60 * m, Enforced: 60 * m}},
-		"30m0s policy":    {{Policy: 30 * m}, {Policy: 30 * m, Logged: 60 * m}, {Policy: 30 * m, Logged: 30 * m, Requested: 60 * m}, {Policy: 30 * m, Enforced: 30 * m}},
-		"1h0m0s logged":   {{Policy: 30 * m, Logged: 60 * m, MayBeOverridden: true}, {Policy: 90 * m, Logged: 60 * m}, {Logged: 60 * m}},
-		"1h0m0s default":  {{}, {MayBeOverridden: true}},
-		"10m0s enforced":  {{Policy: 30 * m, Enforced: 10 * m}, {Requested: 60 * m, Enforced: 10 * m}},
+	for _, c := range []struct {
+		claims policy.Claims
+		want   time.Duration
+		source policy.Source
+	}{
+		{claims: policy.Claims{Policy: 30 * m, Requested: 60 * m}, want: 60 * m, source: policy.FromOverride},
+		{claims: policy.Claims{Policy: 30 * m, Logged: 60 * m, Requested: 60 * m}, want: 60 * m, source: policy.FromOverride},
+		{claims: policy.Claims{Policy: 30 * m, Logged: 30 * m, Standing: 60 * m, Enforced: 60 * m}, want: 60 * m, source: policy.FromOverride},
+		{claims: policy.Claims{Policy: 30 * m}, want: 30 * m, source: policy.FromPolicy},
+		{claims: policy.Claims{Policy: 30 * m, Logged: 60 * m}, want: 30 * m, source: policy.FromPolicy},
+		{claims: policy.Claims{Policy: 30 * m, Logged: 30 * m, Requested: 60 * m}, want: 30 * m, source: policy.FromPolicy},
+		{claims: policy.Claims{Policy: 30 * m, Enforced: 30 * m}, want: 30 * m, source: policy.FromPolicy},
+		{claims: policy.Claims{Policy: 30 * m, Logged: 60 * m, MayBeOverridden: true}, want: 60 * m, source: policy.FromLogged},
+		{claims: policy.Claims{Policy: 90 * m, Logged: 60 * m}, want: 60 * m, source: policy.FromLogged},
+		{claims: policy.Claims{Logged: 60 * m}, want: 60 * m, source: policy.FromLogged},
+		{claims: policy.Claims{}, want: 60 * m, source: policy.FromDefault},
+		{claims: policy.Claims{MayBeOverridden: true}, want: 60 * m, source: policy.FromDefault},
+		{claims: policy.Claims{Policy: 30 * m, Enforced: 10 * m}, want: 10 * m, source: policy.FromEnforced},
+		{claims: policy.Claims{Requested: 60 * m, Enforced: 10 * m}, want: 10 * m, source: policy.FromEnforced},
 	} {
-		for _, c := range claims {
-			story.Equal(t, fmt.Sprintf("%+v", c), fmt.Sprint(policy.Builtin().Timeout(c)), want)
-		}
+		timeout, source := policy.Builtin().Timeout(c.claims)
+		story.Equal(t, fmt.Sprintf("the timeout for %+v", c.claims), timeout, c.want)
+		story.Equal(t, fmt.Sprintf("its source for %+v", c.claims), source, c.source)
 	}
 }
 

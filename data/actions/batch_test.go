@@ -45,7 +45,8 @@ func TestABatchOfFiftyNarrowsRecoversAndFinishes(t *testing.T) {
 		}
 	})
 	story.Equal(t, "widths", fmt.Sprint(widths), "[4 3 2 1 2 3 4 5 6 7 8 8]")
-	story.Equal(t, "launched", fmt.Sprint(launched, stopped), "50")
+	story.Equal(t, "launched", launched, 50)
+	story.Equal(t, "why it stopped", stopped, "")
 	story.Equal(t, "a second time, even forced", d.PlanBatch(t.Context(), requests).Ready(true), 0)
 
 	failedAgain := d.Feed.View().Retries(d.Feed.View().Run(requests[0].Run.ID))
@@ -73,7 +74,8 @@ func TestSerialModeNeverAdaptsAndKeepsItsOrder(t *testing.T) {
 func TestABatchStopsWhenWholeWavesKeepFailing(t *testing.T) {
 	d := rig.NewDesk(t, quick)
 	widths, launched, stopped := runBatch(t.Context(), d, outage(t, d, 12), 2, func(actions.Progress) {})
-	story.Equal(t, "widths and launches", fmt.Sprint(widths, launched), "[2 1 1 1] 5")
+	story.Equal(t, "widths", fmt.Sprint(widths), "[2 1 1 1]")
+	story.Equal(t, "launched", launched, 5)
 	story.Equal(t, "why", strings.Contains(stopped, "3 waves in a row failed"), true)
 }
 
@@ -89,5 +91,8 @@ func TestAnInterruptedBatchGoesOnWithoutLaunchingTwice(t *testing.T) {
 		}
 	})
 	_, second, _ := runBatch(t.Context(), d, requests, 3, func(actions.Progress) {})
-	story.Equal(t, "launches", fmt.Sprint(first, second, d.Box.Calls()["executions/CreateExecution"]-len(requests), " ", stopped), "3 7 10 the batch was interrupted")
+	story.Equal(t, "launched before the interruption", first, 3)
+	story.Equal(t, "why it stopped", stopped, "the batch was interrupted")
+	story.Equal(t, "launched after it", second, 7)
+	story.Equal(t, "retries that Google received", d.Box.Calls()["executions/CreateExecution"]-len(requests), 10)
 }

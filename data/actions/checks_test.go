@@ -118,7 +118,8 @@ func TestWarningsLetOneLaunchThroughButNotABatch(t *testing.T) {
 	hasCheck(t, retry(t, d, deletesInputs), actions.Warned, "deletes its own inputs")
 	hasCheck(t, retry(t, d, trainingFailed), actions.Warned, "revision has changed from 000006-c1e to 000007-a4d")
 	batch := d.PlanBatch(t.Context(), []actions.Launch{{Run: d.Scene(exhausted403)}, {Run: d.Scene(deletesInputs)}, {Run: d.Scene(exhausted429)}})
-	story.Equal(t, "ready, and forced", fmt.Sprint(batch.Ready(false), batch.Ready(true)), "1 3")
+	story.Equal(t, "ready", batch.Ready(false), 1)
+	story.Equal(t, "ready when forced", batch.Ready(true), 3)
 	stops(t, d, batch.Plans[0], yes, "not retryable")
 	stops(t, d, batch.Plans[1], yes, "deletes its own inputs")
 	does(t, d, retry(t, d, exhausted403), yes)
@@ -184,5 +185,6 @@ func TestTheJournalNeverHoldsTheArgument(t *testing.T) {
 	does(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene(trainingFailed), Timeout: 8 * time.Hour}), yes)
 	text, err := os.ReadFile(d.Journal.Path())
 	story.Must(t, err)
-	story.Equal(t, "argument, change", fmt.Sprint(strings.Contains(string(text), "not-a-real-key"), strings.Contains(string(text), "timeout_override_seconds: unset → 28800")), "false true")
+	story.Equal(t, "the journal holds the argument's key", strings.Contains(string(text), "not-a-real-key"), false)
+	story.Equal(t, "the journal holds the change", strings.Contains(string(text), "timeout_override_seconds: unset → 28800"), true)
 }

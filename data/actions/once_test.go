@@ -161,13 +161,20 @@ func TestAnUncertainLaunchIsResentOnlyOnAnOperatorsWord(t *testing.T) {
 
 func TestOnlyADefiniteRejectionIsRetriedByItself(t *testing.T) {
 	d := rig.NewDesk(t, slow, "generation: {max_retries: 2}")
-	for _, c := range []struct{ scene, fault, want string }{
-		{"garage_007", "429=CreateExecution", "failed 3"}, {"garage_008", "deny=CreateExecution", "failed 1"}, {"loft_011", "503=CreateExecution", "uncertain 1"},
+	for _, c := range []struct {
+		scene, fault string
+		status       data.Status
+		sent         int
+	}{
+		{scene: "garage_007", fault: "429=CreateExecution", status: data.StatusFailed, sent: 3},
+		{scene: "garage_008", fault: "deny=CreateExecution", status: data.StatusFailed, sent: 1},
+		{scene: "loft_011", fault: "503=CreateExecution", status: data.StatusUncertain, sent: 1},
 	} {
 		d.Box.Break(c.fault)
 		before := d.Box.Calls()["executions/CreateExecution"]
-		status := d.Apply(t.Context(), retry(t, d, c.scene), yes).Status
-		story.Equal(t, c.fault, fmt.Sprint(status, " ", d.Box.Calls()["executions/CreateExecution"]-before), c.want)
+		outcome := d.Apply(t.Context(), retry(t, d, c.scene), yes)
+		story.Equal(t, c.fault+": the status", outcome.Status, c.status)
+		story.Equal(t, c.fault+": requests sent", d.Box.Calls()["executions/CreateExecution"]-before, c.sent)
 	}
 }
 

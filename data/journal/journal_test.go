@@ -52,7 +52,9 @@ func TestProcessesNeverBothPassTheGuard(t *testing.T) {
 	story.Must(t, err)
 	contents, err := j.Read()
 	story.Must(t, err)
-	story.Equal(t, "lines, records, damage", fmt.Sprint(strings.Count(string(text), "\n"), len(contents.Records), contents.Damaged), "30 30 []")
+	story.Equal(t, "lines", strings.Count(string(text), "\n"), 30)
+	story.Equal(t, "records", len(contents.Records), 30)
+	story.Equal(t, "damaged lines", len(contents.Damaged), 0)
 }
 
 func TestATornLineCostsOnlyItself(t *testing.T) {
@@ -61,7 +63,8 @@ func TestATornLineCostsOnlyItself(t *testing.T) {
 	story.Must(t, j.Append(data.Record{ID: "b"}, nil))
 	contents, err := j.Read()
 	story.Must(t, err)
-	story.Equal(t, "records and damage", fmt.Sprint(len(contents.Records), contents.Damaged), "2 [2]")
+	story.Equal(t, "records", len(contents.Records), 2)
+	story.Equal(t, "damaged lines", fmt.Sprint(contents.Damaged), "[2]")
 }
 
 func TestTheJournalIsPrivateAndReadingCreatesNothing(t *testing.T) {
