@@ -3,6 +3,7 @@ package alerts
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,9 @@ func Advise(s *data.Snapshot, now time.Time) (all []Advice) {
 
 // adviseOn returns false if the stage's timeout fits, or too little is known of it.
 func adviseOn(p *policy.Policy, history *History, t *Trend, now time.Time) (Advice, bool) {
+	if t.Jobs[0].Job == nil { // nothing enforces the budget of a whole run
+		return Advice{}, false
+	}
 	proposed, enough := history.Propose(t.Workflow, t.Jobs[0].Job)
 	if !enough {
 		return Advice{}, false
@@ -102,6 +106,8 @@ func (a *Advice) countSpared(p *policy.Policy, now time.Time) (warnings, timeout
 
 // Overlay writes advice as a policy file.
 func Overlay(all []Advice) string {
+	// A job with no run is in no pipeline.
+	all = slices.DeleteFunc(slices.Clone(all), func(a Advice) bool { return a.Workflow == "" })
 	if len(all) == 0 {
 		return "pipelines: {}\n"
 	}

@@ -2,7 +2,6 @@ package alerts
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"sort"
@@ -26,6 +25,9 @@ const (
 	RetryExhausted Kind = "retry_exhausted"
 	RetrySpike     Kind = "retry_spike"
 	Incident       Kind = "incident"
+	DuplicateJob   Kind = "duplicate_job"
+	LeftBehind     Kind = "left_behind"
+	TaskRetried    Kind = "task_retried"
 )
 
 // Alert is derived from timestamps and a given time, so it opens and closes by
@@ -50,27 +52,6 @@ type Alert struct {
 	// formerID is the id that the first release gave the alert, if that was
 	// another. Acknowledgements in its journals name it.
 	formerID string
-}
-
-func alertID(kind Kind, subject string) string {
-	sum := sha256.Sum256([]byte(subject))
-	return fmt.Sprintf("%s-%x", kind, sum[:5])
-}
-
-// subject names a row in an alert's id. It holds no time, so that a fleet that
-// is played again, as the demo is, gives the same ids.
-func (r Row) subject() string {
-	// A detached holder loses its old jobs as the window moves, so they cannot be numbered.
-	if r.Job == nil || r.Run.Detached {
-		return r.ID()
-	}
-	earlier := 0
-	for i := 0; &r.Run.Jobs[i] != r.Job; i++ {
-		if r.Run.Jobs[i].Name == r.Job.Name {
-			earlier++
-		}
-	}
-	return fmt.Sprintf("%s %s#%d", r.Run.ID, r.Job.Name, earlier)
 }
 
 func worstFirst(a, b *Alert) int {

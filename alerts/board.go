@@ -39,6 +39,8 @@ type Layout struct {
 	Jobs     bool
 	Key      SortKey
 	Reversed bool
+	// WithDetached lists, among the runs, the jobs with no run that are running or broken.
+	WithDetached bool
 }
 
 // placed is a row with its place in an order.
@@ -58,6 +60,7 @@ type moment struct {
 const (
 	rankCritical = iota
 	rankWarning
+	rankStray
 	rankLikelyToTimeOut
 	rankUnattended
 	rankActive
@@ -103,6 +106,8 @@ func (m moment) urgency(row Row) int64 {
 		return pack(rankCritical, j.Focus.Left().Microseconds())
 	case j.LiveLevel == policy.Warning:
 		return pack(rankWarning, j.Focus.Left().Microseconds())
+	case active && slices.ContainsFunc(row.RunningJobs(), isStray):
+		return pack(rankStray, j.Focus.Left().Microseconds())
 	case active && m.history.Likely(row, m.now):
 		return pack(rankLikelyToTimeOut, j.Focus.Left().Microseconds())
 	case unattended(m.snapshot, row):
@@ -131,7 +136,10 @@ func (l Layout) compare(a, b placed) int {
 	if order := strings.Compare(a.Run.ID, b.Run.ID); order != 0 || a.Job == nil {
 		return order
 	}
-	return cmp.Or(a.Job.Start.Compare(b.Job.Start), strings.Compare(a.Job.Name, b.Job.Name))
+	if order := a.Job.Start.Compare(b.Job.Start); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Job.Key(), b.Job.Key())
 }
 
 func (l Layout) appendRows(rows []placed, m moment, run *data.Run) []placed {
@@ -139,7 +147,7 @@ func (l Layout) appendRows(rows []placed, m moment, run *data.Run) []placed {
 		for i := range run.Jobs {
 			rows = append(rows, l.place(m, Row{Run: run, Job: &run.Jobs[i]}))
 		}
-	} else if !run.Detached {
+	} else if !run.Detached || l.WithDetached && (run.Ticking() || run.Broken()) {
 		rows = append(rows, l.place(m, Row{Run: run}))
 	}
 	return rows
@@ -150,6 +158,8 @@ func (l Layout) appendRows(rows []placed, m moment, run *data.Run) []placed {
 type Board struct {
 	Layout
 	Snapshot *data.Snapshot
+	// HasScenes is set if any run or job has a scene.
+	HasScenes bool
 
 	finished []placed
 	// chosen indexes the finished rows that pass the filter; nil is all of them.
@@ -169,12 +179,17 @@ func NewBoard(s *data.Snapshot, layout Layout) *Board {
 	}
 	b := &Board{Layout: layout, Snapshot: s, finished: make([]placed, 0, size)}
 	for run := range s.All() {
+		b.HasScenes = b.HasScenes || hasScene(run)
 		if !run.Ticking() {
 			b.finished = layout.appendRows(b.finished, moment{snapshot: s}, run)
 		}
 	}
 	slices.SortFunc(b.finished, layout.compare)
 	return b
+}
+
+func hasScene(run *data.Run) bool {
+	return run.Scene != "" || slices.ContainsFunc(run.Jobs, func(job data.Job) bool { return job.Scene != "" })
 }
 
 // Select returns the board of the rows that pass a filter.

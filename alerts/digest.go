@@ -179,7 +179,7 @@ func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time, weight int)
 		}
 	}
 	switch {
-	case run.Outcome == data.Running:
+	case run.Outcome == data.Running || runsWithoutWorkflow(run):
 		c.Running += weight
 	case run.Outcome == data.Queued:
 		c.Queued += weight
@@ -191,4 +191,9 @@ func (c *Counts) add(s *data.Snapshot, run *data.Run, now time.Time, weight int)
 	if run.Unverified {
 		c.Unverified += weight
 	}
+}
+
+// runsWithoutWorkflow reports whether a job is running that has no run, or whose run has ended.
+func runsWithoutWorkflow(run *data.Run) bool {
+	return (run.Detached || run.Over()) && run.RunningJob() != nil
 }

@@ -53,11 +53,18 @@ var wordFields = map[string]wordField{
 	"id":       {has: func(s *subject, v string) bool { return strings.HasPrefix(s.Run.ID, v) }},
 	"job":      {has: (*subject).hasJob},
 	"stage":    {has: (*subject).hasStage},
+	"resource": {has: (*subject).hasResource},
 	"error":    {has: (*subject).hasError},
 	"level":    {has: (*subject).hasLevel, choices: levelNames},
 	"source":   {has: (*subject).hasSource, choices: []string{"policy", "logged", "override", "default", "enforced", "wait"}},
 	"category": {has: (*subject).hasCategory, choices: []string{"retryable", "non_retryable", "may_be_running", "unknown"}},
-	"is":       {has: (*subject).is, choices: []string{"broken", "mended", "retry", "unverified"}},
+	"match":    {has: (*subject).hasMatch, choices: []string{"named", "stamped", "inferred", "ambiguous"}},
+	"provider": {has: (*subject).hasProvider, choices: []string{
+		"cloud_run", "cloud_build", "workflow", "batch", "bigquery", "callback", "http",
+	}},
+	"is": {has: (*subject).is, choices: []string{
+		"broken", "mended", "retry", "unverified", "duplicate", "left_behind", "logged", "child",
+	}},
 	"outcome": {has: (*subject).hasOutcome, choices: []string{
 		"queued", "running", "cancelled", "failed", "skipped", "partial", "succeeded", "unknown", "exhausted", "timed_out",
 	}},
@@ -76,7 +83,23 @@ func (s *subject) hasStage(name string) bool {
 }
 
 func (s *subject) hasJobIn(state string) bool {
-	return s.anyJob(func(job *data.Job) bool { return job.State.String() == state })
+	return s.anyJob(func(job *data.Job) bool {
+		return job.State.String() == state || job.Queued && state == "queued"
+	})
+}
+
+func (s *subject) hasProvider(provider string) bool {
+	return s.anyJob(func(job *data.Job) bool { return string(job.Provider) == provider })
+}
+
+func (s *subject) hasMatch(match string) bool {
+	return s.anyJob(func(job *data.Job) bool { return string(job.Match) == match })
+}
+
+func (s *subject) hasResource(name string) bool {
+	return s.anyJob(func(job *data.Job) bool {
+		return containsFold(job.CloudExecution, name) || job.Resource != nil && containsFold(job.Resource.Name, name)
+	})
 }
 
 func (s *subject) hasSource(source string) bool {
@@ -96,7 +119,7 @@ func (s *subject) hasCategory(category string) bool {
 }
 
 func (s *subject) hasOutcome(outcome string) bool {
-	if outcome == "exhausted" || outcome == "timed_out" {
+	if outcome == "exhausted" || outcome == "timed_out" || s.Run.Detached && outcome != "unknown" {
 		return s.hasJobIn(outcome)
 	}
 	return s.Run.Outcome.String() == outcome
@@ -107,7 +130,7 @@ func (s *subject) hasState(state string) bool {
 		return s.hasJobIn(state)
 	}
 	ownState := strings.EqualFold(string(s.Run.State), state)
-	if state == "succeeded" || state == "failed" { // runs and jobs share these words
+	if state == "succeeded" || state == "failed" || state == "cancelled" { // runs and jobs share these words
 		return ownState
 	}
 	return ownState || s.hasJobIn(state)
@@ -121,6 +144,14 @@ func (s *subject) is(what string) bool {
 		return s.wentWrong() && s.snapshot.MendedBy(s.Run, s.Job) != nil
 	case "retry":
 		return s.Run.RetryOf != ""
+	case "child":
+		return s.Run.Parent != ""
+	case "duplicate":
+		return s.anyJob(func(job *data.Job) bool { return job.Duplicate })
+	case "left_behind":
+		return s.anyJob(func(job *data.Job) bool { return job.LeftBehind })
+	case "logged":
+		return s.anyJob(func(job *data.Job) bool { return !job.Unlogged })
 	}
 	return s.Run.Unverified
 }

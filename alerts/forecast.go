@@ -100,17 +100,19 @@ type Forecast struct {
 	Likely bool
 }
 
-// Likely reports whether the row's running job is flagged.
+// Likely reports whether a running job of the row is flagged.
 func (h *History) Likely(row Row, now time.Time) bool {
-	forecast, _ := h.Forecast(row, now)
-	return forecast.Likely
+	return h != nil && slices.ContainsFunc(row.RunningJobs(), func(job *data.Job) bool {
+		forecast, _ := h.Forecast(Row{Run: row.Run, Job: job}, now)
+		return forecast.Likely
+	})
 }
 
 // Forecast returns false if the row has no running job, or its stage has too
 // few samples to say anything. A nil History has none.
 func (h *History) Forecast(row Row, now time.Time) (Forecast, bool) {
 	job := row.RunningJob()
-	if job == nil || h == nil {
+	if job == nil || job.Queued || h == nil {
 		return Forecast{}, false
 	}
 	jobs, rules := h.stages[stageOf(row.Run.Workflow, job)], h.policy.History

@@ -32,6 +32,7 @@ func alertsOf(s *data.Snapshot, run *data.Run, now time.Time) []*Alert {
 			lengthExplained = true
 		}
 	}
+	j.judgeWork()
 	if s.MendedBy(run, nil) != nil {
 		return j.alerts
 	}
@@ -41,13 +42,16 @@ func alertsOf(s *data.Snapshot, run *data.Run, now time.Time) []*Alert {
 	if !alerted && !lengthExplained {
 		j.judgeSoftTimeout(own)
 	}
-	if run.Broken() && !failureExplained && !run.Ticking() {
+	if run.Broken() && !failureExplained && hasEnded(run) {
 		j.judgeFailure()
 	}
 	j.judgeAttempts()
 	j.judgeRetries()
 	return j.alerts
 }
+
+// hasEnded reports whether a run is no longer under way, even if a job that it left behind is.
+func hasEnded(run *data.Run) bool { return run.Over() || !run.Ticking() }
 
 // open completes an alert and adds it, unless its time is past, and reports
 // whether it did. An alert with no until stays open.
@@ -134,10 +138,14 @@ func (j *runJudge) judgeSoftTimeout(own Usage) {
 }
 
 func (j *runJudge) judgeFailure() {
-	message := "the run failed: " + j.run.Failure(nil).Message
-	if j.run.Outcome == data.Partial {
-		message = "part of " + message
+	what := "the run"
+	switch {
+	case j.run.Detached:
+		what = j.run.BrokenJob().Name + ", which has no run,"
+	case j.run.Outcome == data.Partial:
+		what = "part of the run"
 	}
+	message := what + " failed: " + j.run.Failure(nil).Message
 	j.open(Alert{
 		Kind: RunFailed, Level: policy.Warning, Message: message,
 		Since: j.run.Latest(), until: j.run.Latest().Add(j.policy.Alerts.KeepFailures),
@@ -147,7 +155,7 @@ func (j *runJudge) judgeFailure() {
 // judgeAttempts warns while the workflow keeps trying to start its running job.
 func (j *runJudge) judgeAttempts() {
 	job, start, limit := j.run.RunningJob(), j.run.Launch, j.policy.Alerts.RetryStreak
-	if job == nil || start == nil || !start.InProgress || start.Retries() < limit {
+	if job == nil || j.run.Over() || start == nil || !start.InProgress || start.Retries() < limit {
 		return
 	}
 	ofEarlierJob := start.Began.Before(job.Start.Add(-time.Second))
@@ -185,7 +193,7 @@ func (j *runJudge) judgeRetries() {
 		Since:   streak[limit-1].Began(),
 		Message: fmt.Sprintf("operators have retried this work %d times in a row", len(streak)),
 	}
-	if !run.Ticking() {
+	if hasEnded(run) {
 		alert.until = run.Latest().Add(j.policy.Alerts.KeepFailures)
 	}
 	j.open(alert)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headroom/data"
+	"headroom/data/definition"
 	"headroom/policy"
 )
 
@@ -17,8 +18,11 @@ const (
 	histogramBins = 21
 )
 
-// fromJobs is the source of figures that were computed exactly.
-const fromJobs = "loaded jobs"
+// The sources of figures that were computed exactly.
+const (
+	fromJobs = "loaded jobs"
+	fromRuns = "loaded runs"
+)
 
 // Trend is the history of one stage. A figure that is nil is not known.
 type Trend struct {
@@ -39,7 +43,8 @@ type Trend struct {
 	Histogram                 []int
 	// Medians holds each period's median, or zero where it had no job.
 	Medians []time.Duration
-	// Jobs are those behind the figures, newest first.
+	// Jobs are those behind the figures, newest first. For a workflow with no
+	// long call they are its runs, and Job is empty.
 	Jobs []Row
 }
 
@@ -84,37 +89,80 @@ func stageOf(workflow string, job *data.Job) stageKey {
 	return stageKey{workflow: workflow, job: job.Name, stage: job.Stage}
 }
 
-// Trends computes each stage's history exactly, from the loaded jobs.
+// Trends computes each stage's history exactly, from the loaded jobs. A run
+// with no long call counts as one stage.
 func Trends(s *data.Snapshot, filter Filter, now time.Time) []*Trend {
 	stages := map[stageKey]*Trend{}
 	earliest := now
 	candidate := &subject{snapshot: s, now: now}
+	add := func(key stageKey, row Row) {
+		candidate.Row = row
+		if !filter.match(candidate) {
+			return
+		}
+		if stages[key] == nil {
+			stages[key] = &Trend{Workflow: key.workflow, Job: key.job, Stage: key.stage, Source: fromJobs}
+		}
+		stages[key].Jobs = append(stages[key].Jobs, row)
+		if row.Began().Before(earliest) {
+			earliest = row.Began()
+		}
+	}
 	for run := range s.All() {
 		for i := range run.Jobs {
-			job := &run.Jobs[i]
-			candidate.Row = Row{Run: run, Job: job}
-			if !filter.match(candidate) {
-				continue
-			}
-			key := stageOf(run.Workflow, job)
-			if stages[key] == nil {
-				stages[key] = &Trend{Workflow: run.Workflow, Job: job.Name, Stage: job.Stage, Source: fromJobs}
-			}
-			stages[key].Jobs = append(stages[key].Jobs, candidate.Row)
-			if job.Start.Before(earliest) {
-				earliest = job.Start
-			}
+			add(stageOf(run.Workflow, &run.Jobs[i]), Row{Run: run, Job: &run.Jobs[i]})
+		}
+		if makesNoLongCall(run) {
+			add(stageKey{workflow: run.Workflow, stage: wholeRun}, Row{Run: run})
 		}
 	}
 	for _, t := range stages {
 		slices.SortFunc(t.Jobs, func(a, b Row) int {
-			return cmp.Or(b.Job.Start.Compare(a.Job.Start), cmp.Compare(a.Run.ID, b.Run.ID))
+			return cmp.Or(b.Began().Compare(a.Began()), cmp.Compare(a.Run.ID, b.Run.ID))
 		})
-		t.Budget = usualTimeout(t.Jobs)
-		t.countEnds()
+		if t.Jobs[0].Job == nil {
+			t.Source, t.Budget = fromRuns, t.Jobs[0].Run.Timeout
+			t.countEndsOfRuns()
+		} else {
+			t.Budget = usualTimeout(t.Jobs)
+			t.countEnds()
+		}
 		t.measureDurations(s.Policy, earliest, now)
 	}
 	return sortTrends(s.Policy, slices.Collect(maps.Values(stages)))
+}
+
+// makesNoLongCall reports whether a run did work of its own, by a source that
+// starts none. An HTTP call is long only once it has become a job.
+func makesNoLongCall(run *data.Run) bool {
+	if len(run.Jobs) > 0 || run.Outcome == data.Skipped || run.Source == nil || run.Source.Definition == nil {
+		return false
+	}
+	return !slices.ContainsFunc(run.Source.Definition.Calls(), func(call *definition.Call) bool {
+		return call.Provider != definition.HTTP
+	})
+}
+
+// finalUsage returns what a row used, and false unless it ran to an end of its own.
+func finalUsage(p *policy.Policy, row Row, now time.Time) (Usage, bool) {
+	if row.Job != nil {
+		return JobUsage(p, row.Job, now), measured(row.Job)
+	}
+	usage := OwnUsage(p, row.Run, now)
+	return usage, usage.Known && row.Run.Over() && row.Run.Outcome != data.Cancelled
+}
+
+func (t *Trend) countEndsOfRuns() {
+	t.Retries, t.RetriesSucceeded = new(0), new(0)
+	t.Categories = map[policy.Category]int{}
+	for _, row := range t.Jobs {
+		run := row.Run
+		count(t.Retries, run.RetryOf != "" && run.Over())
+		count(t.RetriesSucceeded, run.RetryOf != "" && run.Outcome == data.Succeeded)
+		if run.Broken() {
+			t.Categories[run.Failure(nil).Category]++
+		}
+	}
 }
 
 // usualTimeout is that of the newest job that no operator overrode, else of the newest.
@@ -137,7 +185,7 @@ func (t *Trend) countEnds() {
 		good := job.State == data.JobSucceeded || job.State == data.JobSubmitted
 		ended := good || job.State.Broken()
 		inRetry := row.Run.RetryOf != ""
-		count(t.Timeouts, job.LoggedTimeout)
+		count(t.Timeouts, job.LoggedTimeout || job.State == data.JobTimedOut)
 		count(t.Exhaustions, job.Exhausted())
 		count(t.Launches, ended)
 		count(t.Retries, inRetry && ended)
@@ -159,14 +207,14 @@ func (t *Trend) measureDurations(p *policy.Policy, from, now time.Time) {
 	var durations []time.Duration
 	var periods [data.TrendPeriods][]time.Duration
 	for _, row := range t.Jobs {
-		job := row.Job
-		if !measured(job) {
+		usage, isFinal := finalUsage(p, row, now)
+		if !isFinal {
 			continue
 		}
-		durations = append(durations, job.Duration)
-		at := period(job.End(), from, now, data.TrendPeriods)
-		periods[at] = append(periods[at], job.Duration)
-		t.Histogram[usageBin(JobUsage(p, job, now).Ratio)]++
+		durations = append(durations, usage.Elapsed)
+		at := period(row.Ended(), from, now, data.TrendPeriods)
+		periods[at] = append(periods[at], usage.Elapsed)
+		t.Histogram[usageBin(usage.Ratio)]++
 	}
 	t.Count = new(len(durations))
 	if len(durations) > 0 {

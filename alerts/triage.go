@@ -114,7 +114,8 @@ func failures(s *data.Snapshot) []Row {
 				rows = append(rows, Row{Run: run, Job: job})
 			}
 		}
-		if run.Outcome == data.Failed && run.BrokenJob() == nil {
+		failed := run.Outcome == data.Failed || run.Outcome == data.Partial && run.LeftBehindJob() != nil
+		if failed && run.BrokenJob() == nil {
 			rows = append(rows, Row{Run: run})
 		}
 	}
@@ -174,6 +175,8 @@ func retryAdvice(p *policy.Policy, row Row, kind Kind) string {
 	failure := row.Run.Failure(row.Job)
 	rejectedStart := kind == RetryExhausted && failure.Code != 0
 	switch {
+	case failure.Category == policy.MayBeRunning && row.Run.LeftBehindJob() != nil:
+		return "The run has ended, but its job is still running: let it finish, or cancel it, before you retry."
 	case failure.Category == policy.MayBeRunning:
 		return "The workflow stopped waiting, but the job may still be running: " +
 			"check Cloud Run before you retry, and raise connector_params.timeout."

@@ -58,6 +58,17 @@ func (r Row) RunningJob() *data.Job {
 	return nil
 }
 
+// RunningJobs lists the row's job, or each of its run's, that is running.
+func (r Row) RunningJobs() (running []*data.Job) {
+	for i := range r.Run.Jobs {
+		job := &r.Run.Jobs[i]
+		if job.State == data.JobRunning && (r.Job == nil || r.Job == job) {
+			running = append(running, job)
+		}
+	}
+	return running
+}
+
 func (r Row) broken() bool {
 	if r.Job == nil {
 		return r.Run.Broken()
@@ -87,6 +98,10 @@ func (u Usage) WaitLeft() (time.Duration, bool) {
 	if !u.Live || u.Job == nil {
 		return 0, false
 	}
+	// A queued job's clock has not started, but the workflow's has.
+	if u.Job.Wait == 0 || u.Job.LeftBehind || u.Job.Queued {
+		return 0, false
+	}
 	return u.Job.Wait - u.Elapsed, u.Job.Wait < u.Timeout
 }
 
@@ -98,6 +113,9 @@ func JobUsage(p *policy.Policy, job *data.Job, now time.Time) Usage {
 	u.Level = p.Thresholds.Level(u.Ratio)
 	if job.State == data.JobTimedOut {
 		u.Level = policy.Critical
+	}
+	if isOnLaterAttempt(job) {
+		u.Level = max(u.Level, policy.Warning)
 	}
 	return u
 }

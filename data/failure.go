@@ -134,6 +134,9 @@ func (r *Run) Failure(job *Job) Failure {
 		return ParseFailure(job.Error)
 	}
 	f := r.OwnFailure()
+	if left := r.LeftBehindJob(); job == nil && left != nil {
+		f.Message, f.Category = cmp.Or(f.Message, ParseFailure(left.Error).Message), policy.MayBeRunning
+	}
 	switch {
 	case f.Message != "":
 	case job != nil && job.State == JobTimedOut && (r.State != StateFailed || r.Step == ""):

@@ -186,6 +186,16 @@ func (r *Run) RunningJob() *Job {
 	return nil
 }
 
+// LeftBehindJob returns the first running job that the run no longer waits for, or nil.
+func (r *Run) LeftBehindJob() *Job {
+	for i := range r.Jobs {
+		if r.Jobs[i].LeftBehind {
+			return &r.Jobs[i]
+		}
+	}
+	return nil
+}
+
 // BrokenJob returns the first job that went wrong, or nil.
 func (r *Run) BrokenJob() *Job {
 	for i := range r.Jobs {

@@ -60,7 +60,7 @@ func (g Gap) String() string {
 
 // Gaps lists what is missing or stale of the executions and the log entries.
 func (v View) Gaps(now time.Time) []Gap {
-	return append(v.Runs.gaps("Runs", now), v.Logs.gaps("Jobs and their timeouts", now)...)
+	return append(v.Runs.gaps("Runs", now), v.Logs.gaps("Logged jobs and their timeouts", now)...)
 }
 
 func (h Health) gaps(what string, now time.Time) []Gap {

@@ -183,11 +183,18 @@ func TestTrendsAndPolicyScreens(t *testing.T) {
 
 func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {
 	d, _ := jumpable(t, "deny=logging")
-	term := open(t, d).See("INCOMPLETE", "levels unknown").See("Jobs and their timeouts are missing")
+	term := open(t, d).See("INCOMPLETE").See("Logged jobs and their timeouts are missing")
 	term.See("logs missing")
-	term.Press("2").See("does not mean that all is well")
+	term.Press("2").See("CRIT", "café_017") // Cloud Run still shows the work
 	d.Box.Break()
-	term.Lose("INCOMPLETE").See("CRIT", "café_017")
+	term.Lose("Logged jobs and their timeouts are missing").See("CRIT", "café_017")
+}
+
+func TestWithoutLoggingOrCloudRunNoLevelIsClaimed(t *testing.T) {
+	d, _ := jumpable(t, "deny=logging", "deny=run/", "deny=stepEntries")
+	term := open(t, d).See("INCOMPLETE", "levels unknown").See("Cloud Run is not read")
+	d.Box.Break()
+	term.Press("ctrl+r").Lose("INCOMPLETE").See("CRIT", "café_017")
 }
 
 func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {

@@ -7,9 +7,12 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"headroom/alerts"
+	"headroom/ui/internal/page/detail"
 	"headroom/ui/internal/page/help"
 	"headroom/ui/internal/page/logs"
+	"headroom/ui/internal/page/rows"
 	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
 	"headroom/ui/internal/screen/openalerts"
 	"headroom/ui/internal/text"
 )
@@ -34,7 +37,7 @@ func onOneRun(handle func(*console, alerts.Row) pane.Effects) handler {
 		case len(target.Rows) > 1:
 			return pane.Say(text.Dim, key+" takes one run at a time: open the group, or clear the marks with esc.")
 		case target.Rows[0].Run.Detached:
-			return pane.Say(text.Dim, "This job's log entries name no execution, so there is no run to act on.")
+			return pane.Say(text.Dim, present.WhyDetached(target.Rows[0].Run)+", so there is no run.")
 		}
 		return handle(c, target.Rows[0])
 	}
@@ -53,6 +56,29 @@ func openLogs(c *console, row alerts.Row) pane.Effects      { return pane.Open(l
 func submit(c *console, _ string) pane.Effects    { return c.actions.Submit() }
 func stopBatch(c *console, _ string) pane.Effects { return c.actions.StopBatch() }
 func openHelp(c *console, _ string) pane.Effects  { return pane.Open(help.New(c.keys.help)) }
+
+func openChild(c *console, row alerts.Row) pane.Effects {
+	children := c.env.Renderer.Children(row.Run)
+	switch len(children) {
+	case 0:
+		return pane.Say(text.Dim, "This run is not known to have started another.")
+	case 1:
+		return pane.Open(detail.New(c.env, children[0]))
+	}
+	var listed []alerts.Row
+	for _, child := range children {
+		listed = append(listed, alerts.Row{Run: child})
+	}
+	return pane.Open(rows.New(c.env, text.Strong.Of("The children of "+row.Run.ShortID()), listed))
+}
+
+func openParent(c *console, row alerts.Row) pane.Effects {
+	parent := c.env.Renderer.View.Run(row.Run.Parent)
+	if parent == nil {
+		return pane.Say(text.Dim, "No run on the board is known to have started this one.")
+	}
+	return pane.Open(detail.New(c.env, parent))
+}
 
 func retry(c *console, key string) pane.Effects {
 	target := c.target()

@@ -23,7 +23,7 @@ func keyGroups() []keyGroup {
 			handle: submit, disabled: unlessWritable,
 		}, {
 			command: pane.Cancel, keys: []string{"x"}, hint: "cancel",
-			help:   "Cancel the run, and its Cloud Run jobs",
+			help:   "Cancel the run, and its jobs",
 			handle: onOneRun(cancel), disabled: unlessWritable,
 		}, {
 			command: pane.Unblock, keys: []string{"u"}, hint: "unblock",
@@ -60,6 +60,14 @@ func keyGroups() []keyGroup {
 			command: pane.Logs, keys: []string{"l"}, hint: "logs",
 			help:   "The logs of the run and its jobs",
 			handle: onOneRun(openLogs),
+		}, {
+			command: pane.Child, keys: []string{"c"}, hint: "child",
+			help:   "Open the run's child, or list its children",
+			handle: onOneRun(openChild),
+		}, {
+			command: pane.Parent, keys: []string{"p"}, hint: "parent",
+			help:   "Open the run that started this one",
+			handle: onOneRun(openParent),
 		}, {
 			command: pane.Follow, keys: []string{"f"}, hint: "follow",
 			help: "In a log, follow new lines",

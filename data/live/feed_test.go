@@ -101,7 +101,7 @@ func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
 		"429=List 429=Tail": "over quota", "503=List 503=Tail": "unavailable", "hang=ListExecutions": "Runs are",
 		"deny=logging":                  "roles/logging.viewer",
 		"deny=workflows/arena-export":   "arena-export-pipeline: Workflow Executions: permission denied",
-		"hang=ListLogEntries tail-mute": "Jobs and their timeouts are",
+		"hang=ListLogEntries tail-mute": "Logged jobs and their timeouts are",
 	} {
 		t.Run(faults, func(t *testing.T) {
 			w := newWorld(t, nil)
@@ -141,7 +141,7 @@ func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
 func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
 	w := newWorld(t, []string{"deny=logging"})
 	story.Equal(t, "runs, and unconfirmed", w.feed.View().Len() > 100 &&
-		strings.Contains(w.gaps(), "Jobs and their timeouts are missing"), true)
+		strings.Contains(w.gaps(), "Logged jobs and their timeouts are missing"), true)
 	w.Break()
 	w.converges()
 }

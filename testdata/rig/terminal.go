@@ -75,7 +75,10 @@ func (term *Terminal) FullScreen() bool {
 	return term.screen.IsAltScreen()
 }
 
-var keyCodes = map[string]string{"enter": "\r", "tab": "\t", "space": " ", "ctrl+f": "\x06", "esc": "\x1b[27u", "wheel": "\x1b[<65;10;10M"}
+var keyCodes = map[string]string{
+	"enter": "\r", "tab": "\t", "space": " ", "esc": "\x1b[27u",
+	"ctrl+f": "\x06", "ctrl+r": "\x12", "wheel": "\x1b[<65;10;10M",
+}
 
 // Press sends named keys, and any other word as typed text.
 func (term *Terminal) Press(keys ...string) *Terminal {

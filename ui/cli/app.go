@@ -164,8 +164,12 @@ func warnOfWhatIsMissing(out *output.Printer, s *session) (complete bool) {
 			out.Warn(data.Mask(note))
 		}
 	}
-	if s.Live() && s.renderer.CloudRun.Err != nil {
-		out.Warn("timeouts that Cloud Run enforces are not applied: " + data.Explain(s.renderer.CloudRun.Err))
+	lacks := s.renderer.UnreadableSources()
+	if s.Live() {
+		lacks = append(s.renderer.UnreadServices(), lacks...)
+	}
+	for _, lack := range lacks {
+		out.Warn(data.Mask(lack))
 	}
 	gaps := s.renderer.Gaps(s.renderer.Now)
 	warnOfGaps(out, append(gaps, s.renderer.Unjudged(s.renderer.Now)...))

@@ -104,7 +104,8 @@ func namedRuns(ctx context.Context, s *session, references []string) (runs []*da
 
 // matchingRuns lists the oldest first.
 func matchingRuns(s *session, filter alerts.Filter) (runs []*data.Run, err error) {
-	for _, row := range selectRows(s, alerts.Layout{Key: alerts.ByAge, Reversed: true}, filter) {
+	oldestFirst := alerts.Layout{Key: alerts.ByAge, Reversed: true}
+	for _, row := range rowsOf(s, selectBoard(s, oldestFirst, filter)) {
 		runs = append(runs, row.Run)
 	}
 	if len(runs) == 0 && len(s.renderer.Gaps(s.renderer.Now)) > 0 {

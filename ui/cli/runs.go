@@ -8,11 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/alerts"
+	"headroom/data"
 	"headroom/policy"
 	"headroom/ui/cli/internal/backend"
 	"headroom/ui/cli/internal/output"
 	"headroom/ui/cli/internal/record"
 	"headroom/ui/cli/internal/status"
+	"headroom/ui/internal/present"
 	"headroom/ui/internal/text"
 )
 
@@ -73,26 +75,27 @@ func jobsCommand(a *app) *cobra.Command {
 }
 
 func listRuns(ctx context.Context, a *app, flags boardFlags) error {
-	var layout alerts.Layout
-	return listBoard(ctx, a, flags, layout, func(s *session, rows []alerts.Row) error {
+	return listBoard(ctx, a, flags, alerts.Layout{}, func(s *session, board *alerts.Board) error {
+		rows := rowsOf(s, board)
 		defer warnOfUnverified(a.out, rows)
-		return output.List(a.out, rows, s.renderer.BoardColumns(layout), func(row alerts.Row) record.Run {
+		defer warnOfJobsWithoutRun(a.out, s.renderer.Ticking)
+		return output.List(a.out, rows, s.renderer.BoardColumns(present.ShapeOf(board)), func(row alerts.Row) record.Run {
 			return record.NewRun(s.renderer, row.Run)
 		})
 	})
 }
 
 func listJobs(ctx context.Context, a *app, flags boardFlags) error {
-	layout := alerts.Layout{Jobs: true}
-	return listBoard(ctx, a, flags, layout, func(s *session, rows []alerts.Row) error {
-		return output.List(a.out, rows, s.renderer.BoardColumns(layout), func(row alerts.Row) record.Job {
+	return listBoard(ctx, a, flags, alerts.Layout{Jobs: true}, func(s *session, board *alerts.Board) error {
+		columns := s.renderer.BoardColumns(present.ShapeOf(board))
+		return output.List(a.out, rowsOf(s, board), columns, func(row alerts.Row) record.Job {
 			return record.NewJob(s.renderer, row)
 		})
 	})
 }
 
 func listBoard(
-	ctx context.Context, a *app, flags boardFlags, layout alerts.Layout, printRows func(*session, []alerts.Row) error,
+	ctx context.Context, a *app, flags boardFlags, layout alerts.Layout, printBoard func(*session, *alerts.Board) error,
 ) error {
 	layout.Key = cmp.Or(alerts.SortKey(flags.sort), alerts.ByUrgency)
 	filter, err := parseFilter(flags.filter)
@@ -104,14 +107,30 @@ func listBoard(
 		if a.out.Format == output.Table && len(s.renderer.Ticking) > 0 {
 			s.renderer.History = alerts.NewHistory(s.renderer.Snapshot)
 		}
-		return printRows(s, selectRows(s, layout, filter))
+		return printBoard(s, selectBoard(s, layout, filter))
 	})
 }
 
-func selectRows(s *session, layout alerts.Layout, filter alerts.Filter) []alerts.Row {
+func selectBoard(s *session, layout alerts.Layout, filter alerts.Filter) *alerts.Board {
 	const hideSkipped = false
-	board := alerts.NewBoard(s.renderer.Snapshot, layout)
-	return board.Select(filter, hideSkipped, s.renderer.Now).At(s.renderer.Now, s.renderer.History).All()
+	return alerts.NewBoard(s.renderer.Snapshot, layout).Select(filter, hideSkipped, s.renderer.Now)
+}
+
+func rowsOf(s *session, board *alerts.Board) []alerts.Row {
+	return board.At(s.renderer.Now, s.renderer.History).All()
+}
+
+// warnOfJobsWithoutRun keeps a list of runs from passing for all the work that is running.
+func warnOfJobsWithoutRun(out *output.Printer, ticking []*data.Run) {
+	running := 0
+	for _, holder := range ticking {
+		if holder.Detached {
+			running += len(alerts.Row{Run: holder}.RunningJobs())
+		}
+	}
+	if running > 0 {
+		out.Warn(text.Count(running, "running job") + " with no run: see `headroom jobs`")
+	}
 }
 
 func warnOfUnverified(out *output.Printer, rows []alerts.Row) {

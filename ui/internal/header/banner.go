@@ -46,6 +46,13 @@ func banners(env *pane.Env, status Status) []banner {
 	for _, gap := range renderer.Gaps(renderer.Now) {
 		all = append(all, banner{tone: text.Bad, sign: "!", message: gap.String(), maxLines: 3})
 	}
+	if spots := unjudged(env); len(spots) > 0 {
+		message := renderer.Mask(spots[0].String())
+		if len(spots) > 1 {
+			message = "Runs marked ? cannot be judged, for several reasons. " + message
+		}
+		all = append(all, banner{tone: text.Warn, sign: "!", message: message, maxLines: 2})
+	}
 	if status.Batch != "" {
 		message := "Batch: " + status.Batch + "; " + status.StopKey + " stops it"
 		all = append(all, banner{tone: text.Accent, sign: "·", message: message, maxLines: 1})
@@ -59,9 +66,12 @@ func banners(env *pane.Env, status Status) []banner {
 			all = append(all, banner{tone: text.Warn, sign: "!", message: note, maxLines: 2})
 		}
 	}
-	if renderer.CloudRun.Err != nil && env.Live {
-		message := "Enforced timeouts and overrides are not shown: " + data.Explain(renderer.CloudRun.Err)
-		all = append(all, banner{tone: text.Warn, sign: "!", message: message, maxLines: 1})
+	lacks := renderer.UnreadableSources()
+	if env.Live {
+		lacks = append(renderer.UnreadServices(), lacks...)
+	}
+	for _, lack := range lacks {
+		all = append(all, banner{tone: text.Warn, sign: "!", message: lack, maxLines: 1})
 	}
 	if overrides := renderer.Overrides(); len(overrides) > 0 {
 		all = append(all, banner{tone: text.Accent, sign: "↑", message: strings.Join(overrides, "; "), maxLines: 2})
@@ -71,6 +81,14 @@ func banners(env *pane.Env, status Status) []banner {
 		all = append(all, banner{tone: text.Dim, sign: "·", message: message, maxLines: 1})
 	}
 	return all
+}
+
+// unjudged is empty while the first pass may yet bring what is lacking.
+func unjudged(env *pane.Env) []data.Gap {
+	if env.Loading() {
+		return nil
+	}
+	return env.Renderer.Unjudged(env.Renderer.Now)
 }
 
 func isUnacknowledgedSpike(alert *alerts.Alert) bool {

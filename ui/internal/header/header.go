@@ -71,7 +71,7 @@ func Counts(env *pane.Env, width int) text.Line {
 	renderer, n := &env.Renderer, env.Counts
 	// Counts from a partial board must not read as a calm one.
 	var caveat text.Line
-	if len(renderer.Gaps(renderer.Now)) > 0 {
+	if len(renderer.Gaps(renderer.Now)) > 0 || len(unjudged(env)) > 0 {
 		caveat = text.Alarm.Of(" INCOMPLETE ")
 	} else if env.Loading() {
 		caveat = text.Warn.Of("so far:")

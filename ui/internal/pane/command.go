@@ -23,6 +23,8 @@ const (
 	ShowSkipped
 	Mark
 	Logs
+	Child
+	Parent
 	CopyID
 	CopyCommand
 	Browse

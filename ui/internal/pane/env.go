@@ -50,7 +50,11 @@ type Env struct {
 }
 
 // Loading reports whether the first pass over the window is still going on.
-func (e *Env) Loading() bool { return !e.Judged || e.Renderer.Runs.Loading || e.Renderer.Logs.Loading }
+func (e *Env) Loading() bool {
+	view := &e.Renderer.View
+	awaited := func(h data.Health) bool { return h.Loading && h.Err == nil }
+	return !e.Judged || view.Runs.Loading || view.Logs.Loading || awaited(view.Sources) || awaited(view.CloudRun)
+}
 
 // Settling reports whether the first rows are still coming in, during which a
 // cursor keeps to the most urgent one.

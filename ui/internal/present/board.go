@@ -19,25 +19,38 @@ type LegendEntry struct{ Sign, Meaning string }
 func Legend() []LegendEntry {
 	return []LegendEntry{
 		{Sign: "↑", Meaning: "the timeout is an operator's override"},
-		{Sign: "↓", Meaning: "Cloud Run enforces a shorter timeout than the policy's"},
+		{Sign: "↓", Meaning: "the job's service enforces a shorter timeout than the policy's"},
 		{Sign: "»", Meaning: "the run is a retry"},
 		{Sign: "▲", Meaning: "history says that the job is likely to time out"},
-		{Sign: "?", Meaning: "unconfirmed (the job may have ended) or unverified (its result was not seen)"},
+		{Sign: "?", Meaning: "unconfirmed (it may have ended), unverified (no result seen) or unjudged"},
+		{Sign: "!", Meaning: "a job still runs, and its workflow no longer waits for it"},
 		{Sign: "(9m)", Meaning: "the workflow stops waiting then, before the job's timeout"},
 	}
 }
 
+// BoardShape says what a board holds, which decides its columns.
+type BoardShape struct{ Jobs, HasScenes bool }
+
+// ShapeOf is the shape of a board.
+func ShapeOf(board *alerts.Board) BoardShape {
+	return BoardShape{Jobs: board.Jobs, HasScenes: board.HasScenes}
+}
+
 // BoardColumns are the columns of the Runs or the Jobs table.
-func (r *Renderer) BoardColumns(layout alerts.Layout) []text.Column[alerts.Row] {
+func (r *Renderer) BoardColumns(shape BoardShape) []text.Column[alerts.Row] {
 	focus := func(row alerts.Row) alerts.Usage { return alerts.Judge(r.Policy, row, r.Now).Focus }
 	outcome, nameWidth := "OUTCOME", 14
 	stageDrop := 1
-	if layout.Jobs {
+	if shape.Jobs {
 		outcome, nameWidth = "STATE", 11
 		stageDrop = 0
 	}
-	return []text.Column[alerts.Row]{
-		{Title: "LVL", Width: 4, Cell: func(row alerts.Row, w int) text.Line {
+	stageWidth := nameWidth - 2
+	if !shape.HasScenes { // the names get its room
+		nameWidth, stageWidth = 15, 17
+	}
+	columns := []text.Column[alerts.Row]{
+		{Title: "LVL", Width: levelWidth, Cell: func(row alerts.Row, w int) text.Line {
 			j := alerts.Judge(r.Policy, row, r.Now)
 			if j.LiveLevel > policy.OK {
 				return level(j.Level, w)
@@ -48,10 +61,13 @@ func (r *Renderer) BoardColumns(layout alerts.Layout) []text.Column[alerts.Row] 
 			return text.Dim.Of(shortID(row.Run))
 		}},
 		{Title: "PIPELINE", Width: nameWidth, Grow: 22 - nameWidth, Cell: func(row alerts.Row, w int) text.Line {
+			if row.Run.Workflow == "" && row.Run.Detached {
+				return runlessName(row, w)
+			}
 			return pipeline(row.Run.Workflow, w)
 		}},
 		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(row alerts.Row, w int) text.Line { return scene(row.Scene(), w) }},
-		{Title: "STAGE", Width: nameWidth - 2, Grow: 7, Drop: stageDrop, Cell: func(row alerts.Row, w int) text.Line {
+		{Title: "STAGE", Width: stageWidth, Grow: 7, Drop: stageDrop, Cell: func(row alerts.Row, w int) text.Line {
 			if job := focus(row).Job; job != nil {
 				return stage(row.Run.Workflow, job.Stage, w)
 			}
@@ -62,13 +78,25 @@ func (r *Renderer) BoardColumns(layout alerts.Layout) []text.Column[alerts.Row] 
 		{Title: "OF", Width: 5, Cell: func(row alerts.Row, w int) text.Line { return timeout(focus(row), w) }},
 		{Title: "LEFT (WAIT)", Width: 12, Cell: func(row alerts.Row, _ int) text.Line { return r.left(row, focus(row)) }},
 		{Title: "STARTED", Width: 12, Drop: 4, Cell: func(row alerts.Row, w int) text.Line {
-			if row.Job == nil && row.Run.Start.IsZero() {
+			if row.Job == nil && row.Run.Start.IsZero() && !row.Run.Detached {
 				return orDash("")
 			}
 			return r.when(row.Began(), w)
 		}},
 		{Title: "NOTE", Width: 22, Grow: 200, Drop: 2, Cell: r.note},
 	}
+	return slices.DeleteFunc(columns, func(c text.Column[alerts.Row]) bool {
+		return c.Title == "SCENE" && !shape.HasScenes
+	})
+}
+
+// runlessName stands for the pipeline of a job that has none. Among runs it is
+// the job's name, since a narrow screen shows no stage there.
+func runlessName(row alerts.Row, width int) text.Line {
+	if row.Job != nil || width == 0 || len(row.Run.Jobs) == 0 {
+		return text.Dim.Of("(no run)")
+	}
+	return text.Plain.Of("(" + row.Run.Jobs[0].Name + ")")
 }
 
 func shortID(run *data.Run) string {
@@ -99,13 +127,18 @@ func timeout(u alerts.Usage, width int) text.Line {
 	word, sign := policy.FormatDuration(u.Timeout), ""
 	if u.Job != nil && u.Job.Source == policy.FromOverride {
 		sign = "↑"
-	} else if u.Job != nil && u.Job.Source == policy.FromEnforced {
+	} else if u.Job != nil && isCutShort(u.Job) {
 		sign = "↓"
 	}
 	if width > 0 && len(word) >= width {
 		word = text.Rough(u.Timeout)
 	}
 	return text.Join(text.Plain.Of(word), text.Accent.Of(sign))
+}
+
+// isCutShort reports whether a job's service enforces less than somebody expects.
+func isCutShort(job *data.Job) bool {
+	return job.Source == policy.FromEnforced && max(job.PolicyTimeout, job.Logged) > job.Timeout
 }
 
 // left is the time until the row's timeout, or else how long ago it ended.
@@ -172,10 +205,18 @@ func (r *Renderer) outcome(row alerts.Row, width int) text.Line {
 	if row.Job != nil {
 		word, tone = row.Job.State.String(), stateTone(row.Job.State)
 		broken = row.Job.State.Broken()
+	} else if job := cmp.Or(run.RunningJob(), run.BrokenJob()); run.Detached && job != nil {
+		word, tone = job.State.String(), stateTone(job.State)
 	}
+	if row.Job != nil && row.Job.Queued {
+		word = jobState(row.Job)
+	}
+	running := row.RunningJobs()
 	switch job := run.BrokenJob(); {
 	case width == 0:
 		return tone.Of(word)
+	case slices.ContainsFunc(running, isDuplicate):
+		return text.Bad.Of("duplicate")
 	case broken && r.MendedBy(run, row.Job) != nil:
 		word, tone = "recovered", text.Good
 	case broken && r.Retried(run):
@@ -185,7 +226,9 @@ func (r *Renderer) outcome(row alerts.Row, width int) text.Line {
 	}
 	var sign text.Line
 	switch {
-	case r.unconfirmed(row) || row.Job == nil && run.Unverified:
+	case slices.ContainsFunc(running, isLeftBehind):
+		sign = text.Warn.Of("!")
+	case r.unconfirmed(row) || row.Job == nil && (run.Unverified || run.Unjudged != ""):
 		sign = text.Warn.Of("?")
 	case r.History.Likely(row, r.Now):
 		sign = text.Warn.Of("▲")
@@ -205,7 +248,10 @@ func (r *Renderer) unconfirmed(row alerts.Row) bool {
 // note gives a row's links and doubts, and why it failed.
 func (r *Renderer) note(row alerts.Row, width int) text.Line {
 	run := row.Run
-	var notes []text.Line
+	notes := r.workNotes(row)
+	if row.Job == nil && run.Unjudged != "" {
+		notes = append(notes, text.Warn.Of("unjudged: "+r.Mask(run.Unjudged)))
+	}
 	if r.unconfirmed(row) {
 		notes = append(notes, text.Warn.Of("unconfirmed"))
 	}
@@ -218,6 +264,9 @@ func (r *Renderer) note(row alerts.Row, width int) text.Line {
 	if run.RetryOf != "" {
 		notes = append(notes, text.Accent.Of("retry of "+data.Short(run.RetryOf)))
 	}
+	if run.Parent != "" {
+		notes = append(notes, text.Accent.Of("child of "+data.Short(run.Parent)))
+	}
 	broken := run.Broken() && (row.Job == nil || row.Job.State.Broken())
 	recovery, retries := r.MendedBy(run, row.Job), r.Retries(run)
 	if broken && recovery != nil {
@@ -229,79 +278,6 @@ func (r *Renderer) note(row alerts.Row, width int) text.Line {
 		notes = append(notes, text.Dim.Of(brief(r.Mask(run.Failure(row.Job).Message), width)))
 	}
 	return text.JoinWith(" · ", notes...)
-}
-
-// Explain says in a few sentences why a row looks as it does.
-func (r *Renderer) Explain(row alerts.Row) []text.Line {
-	var lines []text.Line
-	// For a run that is likely to time out, the forecast below says it better.
-	note := r.note(row, 0)
-	if len(note) > 0 && (row.Run.Broken() || !r.History.Likely(row, r.Now)) {
-		lines = append(lines, note)
-	}
-	focus := alerts.Judge(r.Policy, row, r.Now).Focus
-	lines = append(lines, text.Plain.Of(r.usageSentence(row, focus)))
-	if job := row.RunningJob(); job != nil && job != focus.Job {
-		lines = append(lines, text.Plain.Of(r.usageSentence(row, alerts.JobUsage(r.Policy, job, r.Now))))
-	}
-	own := alerts.OwnUsage(r.Policy, row.Run, r.Now)
-	if row.Job == nil && own.Elapsed > r.Policy.SoftTimeout {
-		lines = append(lines, text.Warn.Of(fmt.Sprintf("At %s the run is past its soft timeout of %s.",
-			text.Span(own.Elapsed), policy.FormatDuration(r.Policy.SoftTimeout))))
-	}
-	if forecast, ok := r.History.Forecast(row, r.Now); ok {
-		lines = append(lines, forecastSentence(forecast))
-	}
-	return lines
-}
-
-func (r *Renderer) usageSentence(row alerts.Row, u alerts.Usage) string {
-	subject, limit := "The run", policy.FormatDuration(u.Timeout)
-	if u.Job != nil {
-		subject = u.Job.Name
-		limit += " " + u.Job.Source.String()
-	}
-	switch {
-	case !u.Known:
-		return "The run's start was not seen, so its own time is not known."
-	case row.Run.State == data.StateQueued:
-		return "The run is queued, and has used none of its time."
-	case !u.Live:
-		return fmt.Sprintf("%s used %s of its %s timeout.", subject, text.Span(u.Elapsed), limit)
-	case u.Left() < 0:
-		return fmt.Sprintf("%s is %s past its %s timeout, and has not reported an end.%s",
-			subject, text.Span(-u.Left()), limit, waitSentence(u))
-	}
-	return fmt.Sprintf("%s has used %s of its %s timeout and runs out at %s.%s",
-		subject, text.Span(u.Elapsed), limit, r.Clock(r.Now.Add(u.Left())), waitSentence(u))
-}
-
-// waitSentence is empty unless the workflow stops waiting before the job's timeout.
-func waitSentence(u alerts.Usage) string {
-	wait, endsFirst := u.WaitLeft()
-	switch {
-	case !endsFirst:
-		return ""
-	case wait > 0:
-		return " The workflow stops waiting first, in " + text.Span(wait) + "."
-	}
-	return " The workflow's wait of " + policy.FormatDuration(u.Job.Wait) + " is already past."
-}
-
-func forecastSentence(f alerts.Forecast) text.Line {
-	tone, sentence := text.Dim, "It typically takes "
-	if f.Likely {
-		tone, sentence = text.Warn, "Likely to time out. "+sentence
-	}
-	if f.AtLeast {
-		sentence += "at least "
-	}
-	sentence += text.Span(f.Typical)
-	if f.InTimeKnown {
-		odds := fmt.Sprintf("of %d that got this far, %.0f%% finished in time", f.Peers, f.InTime*100)
-		return tone.Of(sentence + "; " + odds + ".")
-	}
-	return tone.Of(fmt.Sprintf("%s, going by %d past jobs.", sentence, f.Samples))
 }
 
 // Overrides words each standing override of a Cloud Run job, with its age.

@@ -59,6 +59,8 @@ func LevelTone(level policy.Level) text.Tone {
 	return [...]text.Tone{text.Plain, text.Warn, text.Bad}[level]
 }
 
+const levelWidth = 4
+
 // level is a word as well as a colour.
 func level(level policy.Level, width int) text.Line {
 	switch {
@@ -67,7 +69,7 @@ func level(level policy.Level, width int) text.Line {
 	case level == policy.OK:
 		return nil
 	}
-	return LevelTone(level).Of(strings.ToUpper(level.String()[:4]))
+	return LevelTone(level).Of(strings.ToUpper(level.String()[:levelWidth]))
 }
 
 // pipeline drops the suffix that most names share, where room is short.

@@ -38,16 +38,7 @@ type Evidence struct {
 func (r *Renderer) Run(run *data.Run, evidence Evidence, width int) []text.Line {
 	p := &Page{Width: width}
 	row := alerts.Row{Run: run}
-	judgement := alerts.Judge(r.Policy, row, r.Now)
-	p.Add(text.JoinWith("  ", text.Strong.Of(run.Workflow), text.Strong.Of(run.Scene),
-		outcomeTone(run.Outcome).Of(run.Outcome.String()), level(judgement.Level, 4)))
-	if run.Detached {
-		p.Add(text.Warn.Of("These jobs' log entries name no execution, so they belong to no run."))
-	} else {
-		p.Field("Run", text.Plain.Of(run.ID), text.Dim.Of(" in "+run.Location))
-		p.Field("State", text.JoinWith(" · ", text.Plain.Of(string(run.State)),
-			labelled("step ", run.Step), labelled("revision ", run.Revision)))
-	}
+	r.heading(p, run)
 	if elapsed, known := run.Elapsed(r.Now); known && !run.Start.IsZero() {
 		p.Field("Started", text.Plain.Of(fmt.Sprintf("%s · %s of its %s",
 			r.Stamp(run.Start), text.Span(elapsed), policy.FormatDuration(run.Timeout))))
@@ -57,10 +48,13 @@ func (r *Renderer) Run(run *data.Run, evidence Evidence, width int) []text.Line 
 	}
 	r.failure(p, run)
 	r.timeline(p, run)
-	if !run.Detached {
-		r.markers(p, evidence.Markers)
-		r.attempts(p, run, evidence.Attempts)
+	r.jobs(p, run)
+	r.children(p, run)
+	if run.Detached {
+		return p.Lines
 	}
+	r.markers(p, evidence.Markers)
+	r.attempts(p, run, evidence.Attempts)
 	if chain := r.Chain(run); len(chain) > 1 {
 		r.others(p, "Chain of retries", chain, run)
 	}
@@ -81,6 +75,29 @@ func (r *Renderer) Run(run *data.Run, evidence Evidence, width int) []text.Line 
 		r.value(p, "Error as Google gives it", failure)
 	}
 	return p.Lines
+}
+
+func (r *Renderer) heading(p *Page, run *data.Run) {
+	worst := level(alerts.Judge(r.Policy, alerts.Row{Run: run}, r.Now).Level, levelWidth)
+	if run.Detached {
+		p.Add(text.JoinWith("  ", text.Strong.Of(cmp.Or(run.Workflow, "No run")), text.Strong.Of(run.Scene), worst))
+		p.Add(text.Warn.Of(WhyDetached(run) + "."))
+		return
+	}
+	p.Add(text.JoinWith("  ", text.Strong.Of(run.Workflow), text.Strong.Of(run.Scene),
+		outcomeTone(run.Outcome).Of(run.Outcome.String()), worst))
+	p.Field("Run", text.Plain.Of(run.ID), text.Dim.Of(" in "+run.Location))
+	r.parent(p, run)
+	p.Field("State", text.JoinWith(" · ", text.Plain.Of(string(run.State)),
+		labelled("step ", run.Step), labelled("revision ", run.Revision)))
+}
+
+// WhyDetached says why a holder's jobs have no run.
+func WhyDetached(holder *data.Run) string {
+	if len(holder.Jobs) > 0 && holder.Jobs[0].Unlogged {
+		return "No run is known to have started this Cloud Run execution"
+	}
+	return "This job's log entries name no execution"
 }
 
 func labelled(label, value string) text.Line {

@@ -9,6 +9,7 @@ import (
 
 	"headroom/alerts"
 	"headroom/data"
+	"headroom/data/definition"
 	"headroom/policy"
 	"headroom/ui/internal/text"
 )
@@ -32,20 +33,18 @@ func (r *Renderer) timeline(p *Page, run *data.Run) {
 	for _, stage := range stagesToCome(r.Policy, run) {
 		p.Lines = append(p.Lines, text.Join(text.Dim.Of(stage.Name).Fit(stageWidth-1), text.Dim.Of(" to come")))
 	}
-	for i := range run.Jobs {
-		if origin := timeoutOrigin(&run.Jobs[i]); origin != "" {
-			p.Add(text.Dim.Of(run.Jobs[i].Stage + ": " + origin))
-		}
-	}
 }
 
 func stagesToCome(p *policy.Policy, run *data.Run) []policy.Stage {
-	if !run.Ticking() {
+	if run.Over() || !run.Ticking() {
 		return nil
 	}
 	pipeline, _ := p.Pipeline(run.Workflow)
-	latest := run.Jobs[len(run.Jobs)-1].Stage
-	reached := slices.IndexFunc(pipeline.Stages, func(s policy.Stage) bool { return s.Name == latest })
+	reached := -1
+	for i := range run.Jobs {
+		isItsStage := func(s policy.Stage) bool { return s.Name == run.Jobs[i].Stage }
+		reached = max(reached, slices.IndexFunc(pipeline.Stages, isItsStage))
+	}
 	return pipeline.Stages[reached+1:]
 }
 
@@ -82,7 +81,7 @@ func (a timeAxis) draw(u alerts.Usage) text.Line {
 		policy.Percent(u.Ratio), text.Span(u.Elapsed), policy.FormatDuration(u.Timeout))
 	return text.Join(
 		text.Plain.Of(job.Stage).Fit(stageWidth-1), text.Space(1),
-		stateTone(job.State).Of(job.State.String()).Fit(stateWidth),
+		stateTone(job.State).Of(jobState(job)).Fit(stateWidth),
 		bar.Fit(a.width),
 		LevelTone(u.Level).Of(figures), text.Dim.Of(" "+job.Source.String()),
 	)
@@ -96,17 +95,27 @@ func timeoutOrigin(job *data.Job) string {
 	}
 	switch job.Source {
 	case policy.FromLogged:
-		return fmt.Sprintf("the workflow logged %s; %s", own, said)
+		return fmt.Sprintf("The workflow logged %s; %s.", own, said)
 	case policy.FromOverride:
-		return fmt.Sprintf("an operator set %s; %s", own, said)
+		return fmt.Sprintf("An operator set %s; %s.", own, said)
 	case policy.FromEnforced:
-		return fmt.Sprintf("Cloud Run enforces %s; %s", own, said)
+		enforcer := cmp.Or(providerNames[job.Provider], providerNames[definition.CloudRun])
+		return fmt.Sprintf("%s enforces %s%s; %s.", enforcer, own, overAttempts(job), said)
+	case policy.FromWait:
+		return fmt.Sprintf("Its only known limit is the workflow's wait of %s.", own)
 	case policy.FromDefault:
-		return "neither the policy nor the log names a timeout, so the default applies"
+		return "Nothing that was read names a timeout, so the default applies."
 	default:
 		if job.Logged > job.Timeout {
-			return fmt.Sprintf("the workflow logged %s, but %s", policy.FormatDuration(job.Logged), said)
+			return fmt.Sprintf("The workflow logged %s, but %s.", policy.FormatDuration(job.Logged), said)
 		}
+	}
+	return ""
+}
+
+func overAttempts(job *data.Job) string {
+	if _, most := job.Attempt(); most > 1 {
+		return fmt.Sprintf(" over %d attempts of %s", most, policy.FormatDuration(job.Resource.Timeout))
 	}
 	return ""
 }

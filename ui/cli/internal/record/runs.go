@@ -76,6 +76,9 @@ type Job struct {
 	Provider      *data.Provider `json:"provider"`
 	Resource      *string        `json:"resource"`
 	Match         *data.Match    `json:"match"`
+	Queued        bool           `json:"queued"`
+	LeftBehind    bool           `json:"left_behind"`
+	Duplicate     bool           `json:"duplicate"`
 }
 
 // NewJob judges a row's job at the renderer's time.
@@ -101,6 +104,9 @@ func NewJob(renderer *present.Renderer, row alerts.Row) Job {
 		Provider:      orNull(job.Provider),
 		Resource:      resourceName(job),
 		Match:         orNull(job.Match),
+		Queued:        job.Queued,
+		LeftBehind:    job.LeftBehind,
+		Duplicate:     job.Duplicate,
 	}
 }
 
@@ -128,7 +134,7 @@ type Detail struct {
 // NewDetail describes a run in full.
 func NewDetail(renderer *present.Renderer, run *data.Run) Detail {
 	failure := run.OwnFailure()
-	if failure.Message == "" && run.Broken() {
+	if run.Broken() && (failure.Message == "" || run.LeftBehindJob() != nil) {
 		failure = run.Failure(nil)
 	}
 	detail := Detail{

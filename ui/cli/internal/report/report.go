@@ -50,6 +50,9 @@ func (r Report) missing() (items []string) {
 	for _, spot := range r.Renderer.BlindSpots(r.Renderer.Now) {
 		items = append(items, escape(data.Mask(spot.String())))
 	}
+	for _, lack := range r.Renderer.UnreadableSources() {
+		items = append(items, escape(lack))
+	}
 	if note := r.Renderer.Logs.Note; note != "" {
 		items = append(items, escape(data.Mask(note)))
 	}

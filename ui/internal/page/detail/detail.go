@@ -135,6 +135,16 @@ func (m *model) Do(command pane.Command) (pane.Effects, bool) {
 func (m *model) Target() pane.Target { return pane.TargetOf(alerts.Row{Run: m.run}) }
 
 func (m *model) Hints() []pane.Hint {
-	return pane.Hints(pane.Back, pane.Down, pane.Logs, pane.Retry, pane.Timeout, pane.Cancel, pane.CopyID, pane.Browse,
-		pane.Unblock, pane.Rollback, pane.Reveal)
+	commands := []pane.Command{pane.Back, pane.Down}
+	if m.run.Detached {
+		return pane.Hints(commands...)
+	}
+	if len(m.env.Renderer.Children(m.run)) > 0 {
+		commands = append(commands, pane.Child)
+	}
+	if m.run.Parent != "" {
+		commands = append(commands, pane.Parent)
+	}
+	return pane.Hints(append(commands, pane.Logs, pane.Retry, pane.Timeout, pane.Cancel, pane.CopyID, pane.Browse,
+		pane.Unblock, pane.Rollback, pane.Reveal)...)
 }

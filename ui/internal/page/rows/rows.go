@@ -2,6 +2,8 @@
 package rows
 
 import (
+	"slices"
+
 	"headroom/alerts"
 	"headroom/data"
 	"headroom/ui/internal/page/detail"
@@ -13,9 +15,11 @@ import (
 
 // New returns a page of some rows, which it keeps current as the board changes.
 func New(env *pane.Env, title text.Line, rows []alerts.Row) pane.Pane {
+	hasScene := func(row alerts.Row) bool { return row.Scene() != "" }
+	shape := present.BoardShape{Jobs: true, HasScenes: slices.ContainsFunc(rows, hasScene)}
 	return &widget.Listing[alerts.Row]{
 		List: widget.List[alerts.Row]{
-			Env: env, Columns: env.Renderer.BoardColumns(alerts.Layout{Jobs: true}), ID: alerts.Row.ID,
+			Env: env, Columns: env.Renderer.BoardColumns(shape), ID: alerts.Row.ID,
 			Preview: env.Renderer.Explain, PreviewHeight: 3,
 		},
 		Title:    title,

@@ -11,6 +11,7 @@ import (
 	"headroom/data/actions"
 	"headroom/ui/internal/page/detail"
 	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
 	"headroom/ui/internal/text"
 	"headroom/ui/internal/widget"
 )
@@ -18,7 +19,7 @@ import (
 // The two screens.
 var (
 	Runs = pane.Screen{Name: "Runs", New: func(env *pane.Env) pane.Pane {
-		return newModel(env, alerts.Layout{Key: alerts.ByUrgency})
+		return newModel(env, alerts.Layout{Key: alerts.ByUrgency, WithDetached: true})
 	}}
 	Jobs = pane.Screen{Name: "Jobs", New: func(env *pane.Env) pane.Pane {
 		return newModel(env, alerts.Layout{Key: alerts.ByUrgency, Jobs: true})
@@ -57,7 +58,8 @@ type filteredMsg struct {
 func newModel(env *pane.Env, layout alerts.Layout) *model {
 	m := &model{env: env, layout: layout}
 	m.list = widget.List[alerts.Row]{
-		Env: env, Columns: env.Renderer.BoardColumns(layout), ID: alerts.Row.ID,
+		Env: env, ID: alerts.Row.ID,
+		Columns: env.Renderer.BoardColumns(present.BoardShape{Jobs: layout.Jobs}),
 		Preview: env.Renderer.Explain, PreviewHeight: 3,
 	}
 	if filter, err := alerts.ParseFilter(env.InitialFilter); err == nil {
@@ -131,6 +133,7 @@ func (m *model) Update(msg tea.Msg) pane.Effects {
 
 func (m *model) show(msg filteredMsg) pane.Effects {
 	m.filtered = msg.board
+	m.list.Columns = m.env.Renderer.BoardColumns(present.ShapeOf(msg.board))
 	effects := m.Tick()
 	if m.toTop {
 		m.list.SelectFirst()
@@ -236,7 +239,7 @@ func (m *model) Draw(width, height int) []text.Line {
 	empty := "No run in this window."
 	hidesSkipped := !m.showSkipped && !m.filter.WantsSkipped && m.env.Counts.Skipped > 0
 	if m.layout.Jobs {
-		empty = "No job in this window: no workflow logged a bp_metric entry."
+		empty = "No job was seen in this window."
 	} else if hidesSkipped {
 		order = "skipped hidden · " + order
 		empty = "Every run in this window skipped; h shows them."

@@ -1,0 +1,51 @@
+package alerts
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"headroom/data"
+	"headroom/data/definition"
+)
+
+func alertID(kind Kind, subject string) string {
+	sum := sha256.Sum256([]byte(subject))
+	return fmt.Sprintf("%s-%x", kind, sum[:5])
+}
+
+// subject names a row in an alert's id. It holds no time, so that a fleet that
+// is played again, as the demo is, gives the same ids. It holds no resource, so
+// that the id stays when the job is matched.
+func (r Row) subject() string {
+	// A detached holder loses its old jobs as the window moves, so they cannot be numbered.
+	if r.Job == nil || r.Run.Detached {
+		return r.ID()
+	}
+	name, earlier := lastingName(r.Run, r.Job), 0
+	for i := 0; &r.Run.Jobs[i] != r.Job; i++ {
+		if other := &r.Run.Jobs[i]; other.Name == name || other.Step == name {
+			earlier++
+		}
+	}
+	return fmt.Sprintf("%s %s#%d", r.Run.ID, name, earlier)
+}
+
+// lastingName is a job's name, or its step's if a resource or a log entry could
+// yet give the job another name.
+func lastingName(run *data.Run, job *data.Job) string {
+	if job.Step == "" || run.Source == nil || run.Source.Definition == nil {
+		return job.Name
+	}
+	namedByPolicy := job.Provider == definition.CloudBuild && job.PolicyTimeout > 0
+	if namedByPolicy || isNamedBySource(run, job) {
+		return job.Name
+	}
+	return job.Step
+}
+
+func isNamedBySource(run *data.Run, job *data.Job) bool {
+	return slices.ContainsFunc(run.Source.Definition.Calls(), func(call *definition.Call) bool {
+		return call.Step.Name == job.Step && call.Resolve(run.Source.Context(run)).Name == job.Name
+	})
+}

@@ -1,0 +1,88 @@
+package ui
+
+import (
+	"errors"
+	"testing"
+
+	"headroom/data"
+	"headroom/testdata/story"
+)
+
+// smallConsole shows a project at a time, on a screen of 80 by 24.
+func smallConsole(t *testing.T, view data.View, seconds float64) harness {
+	source := newSource(view.Snapshot, seconds)
+	source.view = view
+	return newHarness(t.Context(), source, 80, 24)
+}
+
+func TestAJobWithNoRunIsOnTheOpeningScreen(t *testing.T) {
+	h := smallConsole(t, story.NewProject(t).Work(story.Execution("nightly", 0, 600)).ViewAt(590), 590)
+	h.mustShow(t, "1 running: 1 critical")
+	h.mustShow(t, "CRIT (worker)")
+	h.mustNotShow(t, "SCENE")
+	h.pressKeys("enter")
+	h.mustShow(t, "Cloud Run execution nightly")
+	h.mustShow(t, "No run is known to have started")
+}
+
+func TestTheDetailSaysHowAJobWasMatched(t *testing.T) {
+	project := story.NewProject(t).Deploy("load", story.RunsJob).
+		Add(story.Bare("a", "load", 0).Fail(1802, story.GaveUpWaiting)).Work(story.Execution("left", 2, 7200))
+	h := smallConsole(t, project.ViewAt(2000), 2000)
+	h.mustShow(t, "failed !")
+	h.mustShow(t, "left behind")
+	h.pressKeys("enter")
+	h.mustShow(t, "worker · Cloud Run execution left · step launch · not logged")
+	h.mustShow(t, "It is inferred to be this run's")
+}
+
+func TestAQueuedBuildUsesNoneOfItsTime(t *testing.T) {
+	project := story.NewProject(t).Deploy("ship", story.Builds).
+		Add(story.Bare("a", "ship", 0)).Work(story.QueuedBuild("b1", 1, 1200))
+	h := smallConsole(t, project.ViewAt(301), 301)
+	h.pressKeys("2")
+	h.mustShow(t, "has been queued for 5m")
+	h.mustNotShow(t, "runs out at")
+}
+
+func TestKeysStepBetweenAParentAndItsChild(t *testing.T) {
+	project := story.NewProject(t).Deploy("parent", story.RunsChild).Deploy("child", story.Sleeps).
+		Add(story.Bare("aaaa", "parent", 0), story.Bare("bbbb", "child", 2))
+	h := smallConsole(t, project.ViewAt(600), 600)
+	h.pressKeys("enter")
+	h.mustShow(t, "Child runs")
+	h.pressKeys("c")
+	h.mustShow(t, "Parent    aaaa  parent  running")
+	h.pressKeys("p")
+	h.mustShow(t, "Run       aaaa")
+	h.pressKeys("p")
+	h.mustShow(t, "No run on the board is known to have started this one")
+}
+
+func TestWorkThatCannotBeSeenIsNeverCalm(t *testing.T) {
+	project := story.NewProject(t).Deploy("load", "main: [").Add(story.Bare("a", "load", 0))
+	h := smallConsole(t, project.ViewAt(600), 600)
+	h.mustShow(t, "INCOMPLETE")
+	h.mustShow(t, "1 active run cannot be judged")
+	h.mustShow(t, "The source of load cannot be read")
+	h.mustShow(t, "running ?")
+}
+
+func TestADeniedServiceIsNamedIfItMatters(t *testing.T) {
+	denied := data.Health{Err: errors.New("denied")}
+	for source, buildsMatter := range map[string]bool{story.Builds: true, story.Sleeps: false} {
+		view := story.NewProject(t).Deploy("ship", source).ViewAt(0)
+		view.Sources, view.Steps, view.CloudRun, view.Builds = denied, denied, denied, denied
+		h := smallConsole(t, view, 0)
+		h.env.Live = true
+		h.tick()
+		for _, want := range []string{"Workflow source is not read", "Step entries are not", "Cloud Run is not read"} {
+			h.mustShow(t, want)
+		}
+		if buildsMatter {
+			h.mustShow(t, "Cloud Build is not read")
+		} else {
+			h.mustNotShow(t, "Cloud Build")
+		}
+	}
+}
