@@ -60,9 +60,14 @@ func (r Row) RunningJob() *data.Job {
 
 // RunningJobs lists the row's job, or each of its run's, that is running.
 func (r Row) RunningJobs() (running []*data.Job) {
+	if r.Job != nil {
+		if r.Job.State == data.JobRunning {
+			running = append(running, r.Job)
+		}
+		return running
+	}
 	for i := range r.Run.Jobs {
-		job := &r.Run.Jobs[i]
-		if job.State == data.JobRunning && (r.Job == nil || r.Job == job) {
+		if job := &r.Run.Jobs[i]; job.State == data.JobRunning {
 			running = append(running, job)
 		}
 	}

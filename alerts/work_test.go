@@ -11,7 +11,7 @@ import (
 	"headroom/testdata/story"
 )
 
-func openAt(project *story.Project, seconds float64) map[alerts.Kind][]*alerts.Alert {
+func alertsByKind(project *story.Project, seconds float64) map[alerts.Kind][]*alerts.Alert {
 	view, now := project.ViewAt(seconds), story.At(seconds)
 	byKind := map[alerts.Kind][]*alerts.Alert{}
 	for _, alert := range alerts.NewDigest(view.Snapshot, now).Open(view, nil, now) {
@@ -22,7 +22,7 @@ func openAt(project *story.Project, seconds float64) map[alerts.Kind][]*alerts.A
 
 func onlyAlert(t *testing.T, project *story.Project, seconds float64, kind alerts.Kind) *alerts.Alert {
 	t.Helper()
-	open := openAt(project, seconds)[kind]
+	open := alertsByKind(project, seconds)[kind]
 	if len(open) != 1 {
 		t.Fatalf("%d %s alerts are open at %vs, want 1", len(open), kind, seconds)
 	}
@@ -48,14 +48,14 @@ func TestDuplicatesHaveOneCriticalAlertUntilOneIsLeft(t *testing.T) {
 	story.Equal(t, "level", alert.Level, policy.Critical)
 	story.Equal(t, "since", alert.Since, story.At(1803))
 	mustHold(t, "the message", alert.Message, "first, second")
-	story.Equal(t, "left_behind alerts beside it", len(openAt(project, 2000)[alerts.LeftBehind]), 0)
+	story.Equal(t, "left_behind alerts beside it", len(alertsByKind(project, 2000)[alerts.LeftBehind]), 0)
 
 	project.Work(story.Execution("third", 3604, 7200))
 	story.Equal(t, "the id with a third", onlyAlert(t, project, 3700, alerts.DuplicateJob).ID, alert.ID)
 	project.Work(story.Ended(story.Execution("first", 2, 7200), data.ResourceSucceeded, 3800))
 	story.Equal(t, "the id without the first", onlyAlert(t, project, 3900, alerts.DuplicateJob).ID, alert.ID)
 	project.Work(story.Ended(story.Execution("second", 1803, 7200), data.ResourceCancelled, 4000))
-	story.Equal(t, "alerts once one is left", len(openAt(project, 4100)[alerts.DuplicateJob]), 0)
+	story.Equal(t, "alerts once one is left", len(alertsByKind(project, 4100)[alerts.DuplicateJob]), 0)
 }
 
 func leftBehind(t *testing.T) *story.Project {
@@ -73,7 +73,7 @@ func TestAJobLeftBehindWarnsAndItsRunsFailureIsStillTold(t *testing.T) {
 	story.Equal(t, "counts", counts, alerts.Counts{Running: 1, Failed: 1})
 
 	project.Work(story.Ended(story.Execution("left", 2, 7200), data.ResourceSucceeded, 2100))
-	story.Equal(t, "alerts once it has ended", len(openAt(project, 2200)[alerts.LeftBehind]), 0)
+	story.Equal(t, "alerts once it has ended", len(alertsByKind(project, 2200)[alerts.LeftBehind]), 0)
 }
 
 func TestARunThatLeftAJobMayBeRunningWhateverItsError(t *testing.T) {
@@ -111,10 +111,11 @@ func TestALaterAttemptWarnsAndSaysOnlyWhatIsKnown(t *testing.T) {
 func TestAnAlertKeepsItsIDWhenItsJobIsMatchedAndLogged(t *testing.T) {
 	unnamed := strings.Replace(story.RunsJob, "projects/p/locations/us-central1/jobs/worker", "${uuid.generate()}", 1)
 	for name, source := range map[string]string{"named by the source": story.RunsJob, "unnamed": unnamed} {
-		run := story.Bare("a", "load", 0)
+		run := story.Bare("12345678-0000-4000-8000-000000000000", "load", 0)
 		project := story.NewProject(t).Deploy("load", source).Add(run).Enter(run, "launch", 1)
 		id := onlyAlert(t, project, 1700, alerts.TimeoutUsage).ID
 		execution := story.Execution("e", 2, 1800)
+		execution.Stamps = run.Execution.ID
 		project.Work(execution)
 		matched := onlyAlert(t, project, 1700, alerts.TimeoutUsage)
 		story.Equal(t, name+": the resource", matched.Job.CloudExecution, "e")
