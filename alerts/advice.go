@@ -30,7 +30,7 @@ type Advice struct {
 func Advise(s *data.Snapshot, now time.Time) (all []Advice) {
 	history := NewHistory(s)
 	for _, trend := range Trends(s, Filter{}, now) {
-		if advice, ok := adviseOn(s.Policy, history, trend, now); ok {
+		if advice, ok := adviseOn(s, history, trend, now); ok {
 			all = append(all, advice)
 		}
 	}
@@ -38,7 +38,8 @@ func Advise(s *data.Snapshot, now time.Time) (all []Advice) {
 }
 
 // adviseOn returns false if the stage's timeout fits, or too little is known of it.
-func adviseOn(p *policy.Policy, history *History, t *Trend, now time.Time) (Advice, bool) {
+func adviseOn(s *data.Snapshot, history *History, t *Trend, now time.Time) (Advice, bool) {
+	p := s.Policy
 	if t.Jobs[0].Job == nil { // nothing enforces the budget of a whole run
 		return Advice{}, false
 	}
@@ -66,7 +67,7 @@ func adviseOn(p *policy.Policy, history *History, t *Trend, now time.Time) (Advi
 	default:
 		return Advice{}, false
 	}
-	a.Lever = a.deployment(pipeline)
+	a.Lever = a.deployment(PipelineOf(s, t.Jobs[0].Run.Ref()))
 	return a, true
 }
 
@@ -81,7 +82,7 @@ func (a *Advice) deployment(pipeline *policy.Pipeline) string {
 	if stage.Lever == policy.LeverJob && logged > 0 && logged < a.Proposed {
 		steps += ", and raise the " + policy.FormatDuration(logged) + " that the workflow sends"
 	}
-	if !stage.FieldSetsWait && a.Proposed > stage.Wait {
+	if !stage.FieldSetsWait && stage.Wait > 0 && a.Proposed > stage.Wait {
 		steps += "; the workflow waits only " + policy.FormatDuration(stage.Wait) +
 			", so it also needs connector_params"
 	}

@@ -3,11 +3,10 @@ package alerts
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"headroom/alerts/lint"
 	"headroom/data"
 	"headroom/policy"
 )
@@ -20,6 +19,7 @@ const (
 	StageDrift      DriftKind = "stage"
 	UnknownPipeline DriftKind = "unknown_pipeline"
 	AlertPolicy     DriftKind = "alert_policy"
+	LintDrift       DriftKind = "lint"
 )
 
 // Drift sets the policy beside what is deployed. A zero timeout is not known.
@@ -29,61 +29,110 @@ type Drift struct {
 	Policy, Logged, Enforced, Wait time.Duration
 	// Findings is empty where all agree.
 	Findings []string
+
+	// The rest is set for a finding of lint's, which may affect several stages.
+	Rule   lint.Rule
+	Level  policy.Level
+	Line   int
+	Stages []string
 }
 
 // ID identifies the line.
-func (d Drift) ID() string { return string(d.Kind) + "/" + d.Workflow + "/" + d.Stage }
-
-// Drifts compares every stage of the policy with the latest job that ran it
-// and with its Cloud Run job, and lists the pipelines that the policy lacks.
-func Drifts(view data.View) (all []Drift) {
-	latest := latestJobs(view)
-	locations := pipelineLocations(view)
-	for _, pipeline := range view.Policy.Pipelines {
-		for _, stage := range pipeline.Stages {
-			d := Drift{
-				Kind: StageDrift, Workflow: pipeline.Name, Stage: stage.Name, Job: stage.Job,
-				Policy: stage.Timeout, Wait: stage.Wait,
-			}
-			location := locations[pipeline.Name]
-			if row, ran := latest[stageKey{workflow: pipeline.Name, stage: stage.Name}]; ran {
-				location = row.Run.Location
-				d.Logged, d.Enforced = row.Job.Logged, row.Job.Enforced
-				d.Policy = cmp.Or(d.Policy, row.Job.PolicyTimeout)
-			}
-			if job, defined := view.CloudJob(location, stage.Job); defined && !stage.PassesTimeout &&
-				!stage.CloudBuild {
-				d.applyCloudJob(job)
-			}
-			d.compareTimeouts()
-			all = append(all, d)
-		}
+func (d Drift) ID() string {
+	id := string(d.Kind) + "/" + d.Workflow + "/" + d.Stage
+	if d.Kind == LintDrift {
+		return fmt.Sprint(id, "/", d.Line, "/", d.Findings)
 	}
-	for _, name := range slices.Sorted(maps.Keys(locations)) {
-		if _, known := view.Policy.Pipeline(name); !known && name != "" {
-			findings := []string{"the policy does not name this pipeline"}
-			all = append(all, Drift{Kind: UnknownPipeline, Workflow: name, Findings: findings})
-		}
-	}
-	return all
+	return id
 }
 
-// pipelineLocations gives a location for each pipeline that is deployed or has
-// run. Of several it takes the first by name.
-func pipelineLocations(view data.View) map[string]string {
-	locations := map[string]string{}
-	add := func(ref data.WorkflowRef) {
-		if locations[ref.Name] == "" || ref.Location != "" && ref.Location < locations[ref.Name] {
-			locations[ref.Name] = ref.Location
+// Drifts compares each stage of the project's workflows with the latest job that
+// ran it, its Cloud Run job and its source. It adds what lint finds in each
+// source, and the workflows that the policy lacks.
+func Drifts(view data.View) []Drift {
+	latest := latestJobs(view)
+	var stages, linted, unknown []Drift
+	for _, ref := range Workflows(view) {
+		pipeline := PipelineOf(view.Snapshot, ref)
+		source := judgeSource(view.Snapshot, ref)
+		for i := range pipeline.Stages {
+			stage := &pipeline.Stages[i]
+			d := stageDrift(view, ref, stage, latest[stageKey{workflow: ref.Name, stage: stage.Name}])
+			source.addTo(&d)
+			stages = append(stages, d)
+		}
+		linted = append(linted, source.drifts()...)
+		if _, known := view.Policy.Pipeline(ref.Name); !known {
+			findings := []string{"the policy does not name this pipeline"}
+			unknown = append(unknown, Drift{Kind: UnknownPipeline, Workflow: ref.Name, Findings: findings})
 		}
 	}
-	for _, workflow := range view.Workflows {
-		add(workflow.WorkflowRef)
+	return slices.Concat(stages, unknown, linted)
+}
+
+// stageDrift takes an empty row for a stage that has not run.
+func stageDrift(view data.View, ref data.WorkflowRef, stage *policy.Stage, latest Row) Drift {
+	d := Drift{
+		Kind: StageDrift, Workflow: ref.Name, Stage: stage.Name, Job: stage.Job,
+		Policy: stage.Timeout, Wait: stage.Wait,
 	}
-	for run := range view.All() {
-		add(run.Ref())
+	if latest.Job != nil {
+		ref = latest.Run.Ref()
+		d.Logged, d.Enforced = latest.Job.Logged, latest.Job.Enforced
+		d.Policy = cmp.Or(d.Policy, latest.Job.PolicyTimeout)
 	}
-	return locations
+	if job, defined := view.CloudJob(ref.Location, stage.Job); defined && !stage.PassesTimeout && !stage.CloudBuild {
+		d.applyCloudJob(job)
+	}
+	d.compareTimeouts()
+	return d
+}
+
+// sourceJudgement is what is wrong with a workflow's latest source. It is empty if that was not read.
+type sourceJudgement struct {
+	findings    []lint.Finding
+	differences []lint.Difference
+}
+
+func judgeSource(s *data.Snapshot, ref data.WorkflowRef) sourceJudgement {
+	revision := s.LatestRevision(ref)
+	if revision == nil || revision.Definition == nil {
+		return sourceJudgement{}
+	}
+	source := LintSource(revision)
+	return sourceJudgement{
+		findings:    lint.CheckDefinition(source, revision.Definition, s.Policy),
+		differences: lint.Differences(source, revision.Definition, s.Policy),
+	}
+}
+
+// addTo gives a stage its differences, and the finding on its wait unless lint has that already.
+func (j sourceJudgement) addTo(d *Drift) {
+	isItsShortWait := func(f lint.Finding) bool {
+		return f.Rule == lint.WaitTooShort && (slices.Contains(f.Stages, d.Stage) || slices.Contains(f.Jobs, d.Job))
+	}
+	if !slices.ContainsFunc(j.findings, isItsShortWait) {
+		d.compareWait()
+	}
+	for _, difference := range j.differences {
+		if difference.Stage == d.Stage {
+			d.Findings = append(d.Findings, difference.Message)
+		}
+	}
+}
+
+func (j sourceJudgement) drifts() (all []Drift) {
+	for _, f := range j.findings {
+		d := Drift{
+			Kind: LintDrift, Workflow: f.Workflow, Findings: []string{f.Message},
+			Rule: f.Rule, Level: f.Level, Line: f.Line, Stages: f.Stages,
+		}
+		if len(d.Stages) == 0 {
+			d.Stages = f.Jobs
+		}
+		all = append(all, d)
+	}
+	return all
 }
 
 // latestJobs gives each stage's latest job that ran without an operator's
@@ -128,62 +177,10 @@ func (d *Drift) compareTimeouts() {
 	if d.Enforced > budget && budget > 0 {
 		d.addFinding("Cloud Run allows %s in all, more than the budget of %s", d.Enforced, budget)
 	}
-	if budget > d.Wait {
+}
+
+func (d *Drift) compareWait() {
+	if budget := cmp.Or(d.Policy, d.Logged, d.Enforced); d.Wait > 0 && budget > d.Wait {
 		d.addFinding("the workflow waits %s of the %s budget", d.Wait, budget)
 	}
-}
-
-// wantedAlert is a threshold of the policy that an alert policy should watch.
-type wantedAlert struct {
-	name, metric string
-	threshold    float64
-	// period is zero where any will do.
-	period time.Duration
-}
-
-// AlertDrifts compares Cloud Monitoring's alert policies with the thresholds.
-func AlertDrifts(p *policy.Policy, conditions []data.AlertCondition) (all []Drift) {
-	for _, want := range []wantedAlert{
-		{name: "usage warning", metric: p.Monitoring.Usage, threshold: p.Thresholds.Warning},
-		{name: "usage critical", metric: p.Monitoring.Usage, threshold: p.Thresholds.Critical},
-		{name: "timed out", metric: p.Monitoring.Timeouts},
-		{
-			name: "retry spike", metric: p.Monitoring.Exhaustions,
-			threshold: float64(p.Alerts.SpikeCount), period: p.Alerts.SpikeWindow,
-		},
-	} {
-		all = append(all, Drift{Kind: AlertPolicy, Stage: want.name, Findings: want.findings(conditions)})
-	}
-	return all
-}
-
-func (want wantedAlert) findings(conditions []data.AlertCondition) (findings []string) {
-	missing := []string{fmt.Sprintf("no alert policy watches %s above %v", want.metric, want.threshold)}
-	var match *data.AlertCondition
-	for i, c := range conditions {
-		if !strings.Contains(c.Filter, want.metric) {
-			continue
-		}
-		if c.Threshold != want.threshold {
-			missing = append(missing, fmt.Sprintf("%s has %v", c.Policy, c.Threshold))
-		} else if match == nil || !match.Enabled {
-			match = &conditions[i]
-		}
-	}
-	switch {
-	case match == nil:
-		return []string{strings.Join(missing, "; ")}
-	case !match.Enabled:
-		findings = append(findings, match.Policy+" is disabled")
-	case want.period > 0 && match.Period != want.period:
-		findings = append(findings, fmt.Sprintf(
-			"%s needs more than %v every %s, held for %s; the policy says more than %[2]v in %[5]s",
-			match.Policy, want.threshold, policy.FormatDuration(match.Period),
-			policy.FormatDuration(match.HeldFor), policy.FormatDuration(want.period)))
-	}
-	if strings.Contains(match.Filter, `"global"`) {
-		findings = append(findings,
-			match.Policy+" selects the resource type global, which workflows do not log under, so it may never fire")
-	}
-	return findings
 }

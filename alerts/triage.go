@@ -89,7 +89,7 @@ func Triage(s *data.Snapshot, filter Filter, now time.Time) []*Group {
 		group := groupOf(s.Policy, row)
 		id := group.ID()
 		if byID[id] == nil {
-			group.Advice = retryAdvice(s.Policy, row, group.Kind)
+			group.Advice = retryAdvice(s, row, group.Kind)
 			byID[id] = group
 		}
 		byID[id].Members = append(byID[id].Members, Member{Row: row, MendedBy: s.MendedBy(row.Run, row.Job)})
@@ -171,7 +171,7 @@ func period(at, from, to time.Time, n int) int {
 }
 
 // retryAdvice says whether a retry will help a failure.
-func retryAdvice(p *policy.Policy, row Row, kind Kind) string {
+func retryAdvice(s *data.Snapshot, row Row, kind Kind) string {
 	failure := row.Run.Failure(row.Job)
 	rejectedStart := kind == RetryExhausted && failure.Code != 0
 	switch {
@@ -181,7 +181,7 @@ func retryAdvice(p *policy.Policy, row Row, kind Kind) string {
 		return "The workflow stopped waiting, but the job may still be running: " +
 			"check Cloud Run before you retry, and raise connector_params.timeout."
 	case kind == TimedOut:
-		pipeline, _ := p.Pipeline(row.Run.Workflow)
+		pipeline := PipelineOf(s, row.Run.Ref())
 		lever := pipeline.LeverAdvice(pipeline.Stage(row.Job.Stage), 0)
 		return "A plain retry is likely to time out again; to raise the timeout, " + lever + "."
 	case rejectedStart && failure.Category == policy.NonRetryable:

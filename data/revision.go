@@ -188,6 +188,14 @@ func (s *Store) dropUnusedRevisions() {
 // Revision returns one revision of a workflow, or nil if it has not been read.
 func (s *Snapshot) Revision(ref WorkflowRef, id string) *Revision { return s.revisions.find(ref, id) }
 
+// LatestRevision returns the newest revision that was read of a workflow, or nil.
+func (s *Snapshot) LatestRevision(ref WorkflowRef) *Revision {
+	if list := s.revisions[ref]; len(list) > 0 {
+		return list[len(list)-1]
+	}
+	return nil
+}
+
 // LatestRevisions returns the newest revision that was read of each workflow,
 // in the order of their names.
 func (s *Snapshot) LatestRevisions() []*Revision {

@@ -131,6 +131,8 @@ func (c *console) carryOut(effects pane.Effects) tea.Cmd {
 			c.notices.say(effect)
 		case pane.ReportEffect:
 			c.notices.report(effect, &c.env.Renderer)
+		case pane.CopyEffect:
+			following = c.desktop.copyText(effect)
 		case pane.NewsEffect:
 			if receiver, ok := c.stack.top().(pane.Receiver); ok {
 				following = receiver.Update(effect.Msg)

@@ -146,8 +146,7 @@ func TestARunsEvidence(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("enter").See("error code 429", "(retryable)").See("arena-export", "exhausted", "policy")
-	term.See("arena/.failed")
-	term.Press("ctrl+f").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
+	term.Press("ctrl+f").See("arena/.failed").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
 	term.Press("y").See("Copied")
 	rig.Eventually(t, func() string {
 		id := base64.StdEncoding.EncodeToString([]byte(d.Scene("garage_007").ID))
@@ -155,7 +154,7 @@ func TestARunsEvidence(t *testing.T) {
 	})
 
 	d.Box.Break("deny=storage")
-	term.Press("\x12").See("roles/storage.objectViewer").See("5 of the policy's 5 retries")
+	term.Press("ctrl+r").See("roles/storage.objectViewer").See("5 of the policy's 5 retries")
 	choose(term.Press("esc", "esc"), "lab_030").Press("enter").See("Failure marker")
 	term.Press("ctrl+f").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
 	term.Press("l").See("training", "processed batch 3 of 8").See("workflow", "training-job timed_out")
@@ -191,7 +190,7 @@ func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {
 }
 
 func TestWithoutLoggingOrCloudRunNoLevelIsClaimed(t *testing.T) {
-	d, _ := jumpable(t, "deny=logging", "deny=run/", "deny=stepEntries")
+	d, _ := jumpable(t, "deny=logging", "deny=run/", "deny=ListStepEntries")
 	term := open(t, d).See("INCOMPLETE", "levels unknown").See("Cloud Run is not read")
 	d.Box.Break()
 	term.Press("ctrl+r").Lose("INCOMPLETE").See("CRIT", "café_017")

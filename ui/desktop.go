@@ -41,7 +41,12 @@ func (d *desktop) copyLink(url string) pane.Effects {
 }
 
 func (d *desktop) copy(content, remark string) pane.Effects {
-	effects := pane.All(pane.Say(text.Good, remark+": "+content), pane.Run(tea.SetClipboard(content)))
+	return pane.Copy(content, remark+": "+content)
+}
+
+func (d *desktop) copyText(effect pane.CopyEffect) pane.Effects {
+	content := effect.Content
+	effects := pane.All(pane.Say(text.Good, effect.Remark), pane.Run(tea.SetClipboard(content)))
 	if d.clipboard == nil {
 		return effects
 	}

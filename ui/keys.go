@@ -76,7 +76,7 @@ func keyGroups() []keyGroup {
 			help: "In Trends, the next window; in a log, wrap lines",
 		}, {
 			command: pane.CopyID, keys: []string{"y"}, hint: "copy",
-			help:   "Copy the run's id",
+			help:   "Copy the run's id, or the patch that a dialog shows",
 			handle: onOneRun(copyID),
 		}, {
 			command: pane.CopyCommand, keys: []string{"Y"}, hint: "gcloud",

@@ -3,7 +3,9 @@ package ui
 import (
 	"errors"
 	"testing"
+	"time"
 
+	"headroom/alerts/lint"
 	"headroom/data"
 	"headroom/testdata/story"
 )
@@ -85,4 +87,35 @@ func TestADeniedServiceIsNamedIfItMatters(t *testing.T) {
 			h.mustNotShow(t, "Cloud Build")
 		}
 	}
+}
+
+func TestARedeployShowsItsPatchAtOnceAndCopiesIt(t *testing.T) {
+	project := story.NewProject(t).Deploy("load", story.RetriesJob).
+		Add(story.Bare("a", "load", 0)).Work(story.Execution("e", 2, 7200))
+	h := smallConsole(t, project.ViewAt(600), 600)
+	var copied string
+	h.env.Live = true
+	h.desktop.clipboard = func(content string) error {
+		copied = content
+		return nil
+	}
+	h.pressKeys("t")
+	h.mustShow(t, "-                timeout: 7200s")
+	h.mustShow(t, "y copy the patch")
+	h.pressKeys("tab", "enter", "4", "h", "enter", "y")
+	want, err := lint.TimeoutPatch(
+		lint.Source{Workflow: "load", Text: []byte(story.RetriesJob)}, project.Policy(), "worker", 4*time.Hour)
+	story.Must(t, err)
+	story.Equal(t, "the clipboard", copied, want)
+}
+
+func TestPolicyShowsOnlyThisProjectsWorkflows(t *testing.T) {
+	h := smallConsole(t, story.NewProject(t).Deploy("load", story.RetriesJob).ViewAt(0), 0)
+	h.pressKeys("5")
+	h.mustShow(t, "Affects load (worker at line 5)")
+	h.mustShow(t, "1 of 3")
+	h.pressKeys("tab", "tab", "G")
+	h.mustNotShow(t, "pipelines.")
+	h.pressKeys("tab")
+	h.mustShow(t, "1 of 1")
 }

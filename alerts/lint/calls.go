@@ -18,7 +18,10 @@ type call struct {
 }
 
 func (l *linter) calls(d *definition.Definition) []call {
-	usual := definition.Run{Env: l.Env, AssumeDefaults: true}
+	return l.callsIn(d, definition.Run{Env: l.Env, AssumeDefaults: true})
+}
+
+func (l *linter) callsIn(d *definition.Definition, usual definition.Run) []call {
 	var calls []call
 	for _, c := range d.Calls() {
 		varies := c.Resolve(definition.Run{Env: l.Env}).Timeout == 0
@@ -81,7 +84,7 @@ func (l *linter) callOf(d *definition.Definition, stage string) *definition.Call
 	calls := l.calls(d)
 	for _, matches := range []func(call) bool{
 		func(c call) bool { return c.stage != nil && c.stage.Name == stage },
-		func(c call) bool { return c.work.Name == stage },
+		func(c call) bool { return c.work.Name == stage || c.stageName() == stage },
 		func(c call) bool { return c.Step.Name == stage || c.Step.Name == stage+".try" },
 	} {
 		if index := slices.IndexFunc(calls, matches); index >= 0 && stage != "" {

@@ -36,11 +36,22 @@ type pipelineStage struct {
 }
 
 // otherStagesOf lists the stages of other pipelines that get their timeout from a job.
-func (o *Operator) otherStagesOf(job, ownPipeline string) (stages []pipelineStage) {
+func (o *Operator) otherStagesOf(job string, own data.WorkflowRef) (stages []pipelineStage) {
+	board := o.Board.View().Snapshot
+	var names []string
 	for _, pipeline := range o.Policy.Pipelines {
+		names = append(names, pipeline.Name)
+	}
+	for _, revision := range board.LatestRevisions() {
+		if revision.Location == own.Location && !slices.Contains(names, revision.Name) {
+			names = append(names, revision.Name)
+		}
+	}
+	for _, name := range names {
+		pipeline := lastDeployment(board, data.WorkflowRef{Location: own.Location, Name: name}).pipeline("")
 		for i, stage := range pipeline.Stages {
-			if pipeline.Name != ownPipeline && stage.Job == job && !stage.PassesTimeout {
-				stages = append(stages, pipelineStage{pipeline: pipeline.Name, stage: &pipeline.Stages[i]})
+			if name != own.Name && stage.Job == job && !stage.PassesTimeout && !stage.CloudBuild {
+				stages = append(stages, pipelineStage{pipeline: name, stage: &pipeline.Stages[i]})
 			}
 		}
 	}
@@ -51,11 +62,13 @@ func (r JobOverride) reverts() bool { return r.Timeout == 0 }
 
 // PlanJobOverride plans a standing override, or its revert.
 func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Plan {
-	pipeline, _ := o.Policy.Pipeline(request.Workflow.Name)
+	deployed, readErr := o.readDeployment(ctx, request.Workflow)
+	pipeline := deployed.pipeline("")
+	written, _ := o.Policy.Pipeline(pipeline.Name)
 	stage, named := o.stageOfJob(pipeline, request.Job)
 	plan := o.newJobPlan(request, stage.Job)
 	switch {
-	case !named && len(pipeline.Stages) > 0:
+	case !named && (len(written.Stages) > 0 || deployed.namesEveryJob()):
 		return plan.refuse("job", unknownJob(pipeline, request.Job))
 	case request.reverts():
 	case request.Timeout > o.Policy.MaxJobTimeout:
@@ -63,10 +76,10 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	case request.Timeout > pipeline.Timeout:
 		return plan.refuse("timeout", fmt.Sprintf("%s is above the limit of %s for %s",
 			policy.FormatDuration(request.Timeout), policy.FormatDuration(pipeline.Timeout), pipeline.Name))
-	case stage.Lever == policy.LeverOverride && stage.PassesTimeout:
+	case pipeline.TimeoutField(stage) != "" && stage.PassesTimeout:
 		return plan.refuse("lever", "the workflow passes its own timeout, which beats the job's: override a run instead")
 	case stage.CloudBuild || stage.PassesTimeout:
-		plan.Snippet = redeploySnippet(stage, request.Timeout)
+		plan.showPatch(deployed, stage, request.Timeout)
 		return plan.refuse("lever",
 			"the timeout of "+stage.Job+" is written in the workflow, so only a redeploy changes it")
 	}
@@ -90,9 +103,16 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	plan.record.Change = fmt.Sprintf("task timeout: %s → %s", before, after)
 	plan.fact("Change", plan.record.Change+attemptsNote(job))
 	plan.Checks = append(plan.Checks, checkNewTimeout(job, request)...)
-	plan.Checks = append(plan.Checks, o.checkReach(job, request))
-	if !request.reverts() {
-		plan.Checks = append(plan.Checks, o.checkWait(ctx, plan, request, stage)...)
+	others := o.otherStagesOf(job.Name, request.Workflow)
+	plan.Checks = append(plan.Checks, checkReach(job, request, others))
+	wait := shortestWait(stage, others)
+	switch {
+	case request.reverts():
+	case wait > 0 && request.Timeout > wait:
+		plan.showPatch(deployed, stage, request.Timeout)
+		plan.Checks = append(plan.Checks, waitTooShort(wait))
+	default:
+		plan.Checks = append(plan.Checks, waitSuffices(wait, cmp.Or(readErr, deployed.Err)))
 	}
 	override := o.nextOverride(job, request.Timeout)
 	plan.apply = func(ctx context.Context, _ string) Result {
@@ -172,9 +192,9 @@ func (o *Operator) nextOverride(job data.CloudJob, timeout time.Duration) data.J
 }
 
 // checkReach warns of the pipelines that share the job.
-func (o *Operator) checkReach(job data.CloudJob, request JobOverride) Check {
+func checkReach(job data.CloudJob, request JobOverride, others []pipelineStage) Check {
 	pipelines := []string{request.Workflow.Name}
-	for _, other := range o.otherStagesOf(job.Name, request.Workflow.Name) {
+	for _, other := range others {
 		pipelines = append(pipelines, other.pipeline)
 	}
 	return Check{Name: "reach", Verdict: Warned, Detail: fmt.Sprintf(
@@ -182,33 +202,32 @@ func (o *Operator) checkReach(job data.CloudJob, request JobOverride) Check {
 			"one that is already running keeps its timeout", job.Name, strings.Join(slices.Compact(pipelines), ", "))}
 }
 
-// checkWait blocks a timeout that is longer than a workflow waits for the job.
-func (o *Operator) checkWait(ctx context.Context, plan *Plan, request JobOverride, stage *policy.Stage) []Check {
-	return o.runProbes(ctx, probe{name: "wait", run: func(ctx context.Context) ([]Check, error) {
-		wait, err := o.shortestWait(ctx, request.Workflow, stage)
-		if request.Timeout <= wait {
-			return []Check{{Verdict: Passed, Detail: "the workflow waits " + policy.FormatDuration(wait)}}, err
+// shortestWait is the least that any pipeline waits for a stage's job, or zero if none waits.
+func shortestWait(stage *policy.Stage, others []pipelineStage) time.Duration {
+	wait := stage.Wait
+	for _, other := range others {
+		if other.stage.Wait > 0 {
+			wait = min(cmp.Or(wait, other.stage.Wait), other.stage.Wait)
 		}
-		plan.Snippet = waitSnippet(stage.Job, request.Timeout)
-		detail := "the workflow waits only " + policy.FormatDuration(wait) +
-			"; past that it can start a duplicate job and wipe the outputs. Give it the connector_params change first"
-		return []Check{{Verdict: Blocked, Detail: detail}}, nil
-	}})
+	}
+	return wait
 }
 
-// shortestWait is the least that any pipeline waits for a stage's job. Where a
-// workflow cannot be read, the policy's wait stands in.
-func (o *Operator) shortestWait(ctx context.Context, ref data.WorkflowRef, stage *policy.Stage) (time.Duration, error) {
-	own, ownErr := o.Cloud.Workflow(ctx, ref)
-	wait := waitOf(stage, own.Source)
-	for _, other := range o.otherStagesOf(stage.Job, ref.Name) {
-		workflow, err := o.Cloud.Workflow(ctx, data.WorkflowRef{Location: ref.Location, Name: other.pipeline})
-		if err != nil {
-			slog.DebugContext(ctx, "using the policy's wait", "workflow", other.pipeline, "error", err)
-		}
-		wait = min(wait, waitOf(other.stage, workflow.Source))
+func waitTooShort(wait time.Duration) Check {
+	detail := "the workflow waits only " + policy.FormatDuration(wait) +
+		"; past that it can start a duplicate job and wipe the outputs. Raise its connector_params.timeout first"
+	return Check{Name: "wait", Verdict: Blocked, Detail: detail}
+}
+
+// waitSuffices passes a wait only if the source could be read.
+func waitSuffices(wait time.Duration, unread error) Check {
+	switch {
+	case unread != nil:
+		return Check{Name: "wait", Verdict: Unchecked, Detail: data.Explain(unread)}
+	case wait == 0:
+		return Check{Name: "wait", Verdict: Passed, Detail: "the workflow's call does not wait for the job"}
 	}
-	return wait, ownErr
+	return Check{Name: "wait", Verdict: Passed, Detail: "the workflow waits " + policy.FormatDuration(wait)}
 }
 
 // awaitJobTimeout reads the job back, which also settles a lost reply. A job

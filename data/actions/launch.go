@@ -65,7 +65,7 @@ func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
 		}
 	}
 	l.pipeline, _ = o.Policy.Pipeline(l.Workflow.Name)
-	if why := l.editArgument(); why != "" {
+	if why := l.editArgument(ctx); why != "" {
 		return l.plan.refuse("argument", why)
 	}
 	l.plan.record.ArgumentHash = l.Argument.Hash()
@@ -137,7 +137,7 @@ func stageToReach(run *data.Run) string {
 }
 
 // editArgument makes the requested changes, or says why it cannot.
-func (l *launching) editArgument() (refusal string) {
+func (l *launching) editArgument(ctx context.Context) (refusal string) {
 	if l.Run == nil && (l.Argument == "" || !l.Argument.Valid()) {
 		return "the argument is not valid JSON"
 	}
@@ -152,7 +152,7 @@ func (l *launching) editArgument() (refusal string) {
 		changes = append(changes, fmt.Sprintf("%s: %s → %s", path, old, literal))
 	}
 	if l.Timeout > 0 {
-		if why := l.chooseLever(); why != "" {
+		if why := l.chooseLever(ctx); why != "" {
 			return why
 		}
 		set(l.field, strconv.Itoa(int(l.Timeout.Seconds())))

@@ -4,51 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
-	"time"
 
 	"headroom/data"
 	"headroom/policy"
 )
 
-var (
-	// A # begins a comment only outside quotes, and only after a space.
-	commentOrQuoted = regexp.MustCompile(`(?m)"(?:[^"\\\n]|\\.)*"|(?:^|[\s:\[{,(])'[^'\n]*'|(?:^|\s)#.*$`)
-	connectorWait   = regexp.MustCompile(`connector_params"?\s*:[\s{]*"?timeout"?\s*:\s*(\d+)`)
-)
-
-func withoutComments(source string) string {
-	return commentOrQuoted.ReplaceAllStringFunc(source, func(match string) string {
-		if strings.HasPrefix(strings.TrimSpace(match), "#") {
-			return "\n"
-		}
-		return match
-	})
-}
-
-// waitOf is how long a deployed workflow waits for a stage. Its source does
-// not say which step a connector_params is for, so one counts only where every
-// call of a job has one, and then the shortest.
-func waitOf(stage *policy.Stage, source string) time.Duration {
-	source = withoutComments(source)
-	waits := connectorWait.FindAllStringSubmatch(source, -1)
-	if len(waits) == 0 || len(waits) < strings.Count(source, ".jobs.run") {
-		return stage.Wait
-	}
-	var shortest time.Duration
-	for _, wait := range waits {
-		d, err := policy.ParseTimeout(wait[1])
-		if err == nil && (shortest == 0 || d < shortest) {
-			shortest = d
-		}
-	}
-	return cmp.Or(shortest, stage.Wait)
-}
-
 // checkDeployment compares the launch with the revision that it would run.
 func (l *launching) checkDeployment(ctx context.Context) ([]Check, error) {
-	workflow, err := l.Cloud.Workflow(ctx, l.Workflow)
+	deployed, err := l.readDeployment(ctx, l.Workflow)
 	if data.IsFault(err, data.NotFound) {
 		detail := fmt.Sprintf("%s is not deployed in %s", l.Workflow.Name, l.Workflow.Location)
 		return []Check{{Verdict: Refused, Detail: detail}}, nil
@@ -56,16 +20,17 @@ func (l *launching) checkDeployment(ctx context.Context) ([]Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.plan.basis["the revision"] = workflow.Revision
-	checks := []Check{compareRevision(l.Run, workflow.Revision)}
+	l.plan.basis["the revision"] = deployed.ID
+	checks := []Check{compareRevision(l.Run, deployed.ID)}
 	if l.field == "" {
 		return checks, nil
 	}
-	checks = append(checks, checkSourceReads(workflow.Source, l.field))
-	wait := waitOf(l.stage, workflow.Source)
-	if !l.stage.FieldSetsWait && wait > 0 && l.Timeout > wait {
+	checks = append(checks, checkSourceReads(deployed, l.field))
+	// The wait may follow the timeout, so it is worked out with the new argument.
+	stage := cmp.Or(deployed.pipeline(l.Argument).Stage(l.stage.Name), l.stage)
+	if !stage.FieldSetsWait && stage.Wait > 0 && l.Timeout > stage.Wait {
 		checks = append(checks, Check{Verdict: Warned, Detail: fmt.Sprintf(
-			"the workflow may stop waiting after %s, unless connector_params says more", policy.FormatDuration(wait))})
+			"the workflow may stop waiting after %s, while the job goes on", policy.FormatDuration(stage.Wait))})
 	}
 	return checks, nil
 }
@@ -84,19 +49,21 @@ func compareRevision(run *data.Run, deployed string) Check {
 		"the revision has changed from %s to %s, so the new run may behave differently", run.Revision, deployed)}
 }
 
-// checkSourceReads looks for the last part of a field's path in a workflow's source.
-func checkSourceReads(source, field string) Check {
-	name := field[strings.LastIndex(field, ".")+1:]
-	if source == "" {
-		detail := "Google sent no source, so it is not known whether the workflow reads " + name
+// checkSourceReads blocks an override that the deployed source would ignore.
+func checkSourceReads(deployed deployment, field string) Check {
+	switch {
+	case deployed.Err != nil:
+		detail := fmt.Sprintf("it is not known whether the workflow reads %s: %v", field, deployed.Err)
 		return Check{Verdict: Unchecked, Detail: detail}
+	case deployed.Definition.Reads(field):
+		return Check{Verdict: Passed, Detail: "the deployed source reads " + field}
 	}
-	word := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`)
-	if !word.MatchString(withoutComments(source)) {
-		detail := fmt.Sprintf("the deployed source does not read %s, so it would ignore the override", name)
-		return Check{Verdict: Blocked, Detail: detail}
+	detail := fmt.Sprintf("the deployed source does not read %s, so it would ignore the override", field)
+	name := field[strings.LastIndex(field, ".")+1:]
+	if paths := deployed.Definition.PathsOf(name); len(paths) > 0 {
+		detail += "; it reads " + strings.Join(paths, " and ")
 	}
-	return Check{Verdict: Passed, Detail: "the deployed source reads " + name}
+	return Check{Verdict: Blocked, Detail: detail}
 }
 
 // checkEnforced warns where the workflow logs an override but may not pass it on.

@@ -18,7 +18,8 @@ import (
 func StageAtIssue(pipeline *policy.Pipeline, run *data.Run, job *data.Job) *policy.Stage {
 	if run != nil && len(run.Jobs) > 0 {
 		job = cmp.Or(job, run.RunningJob(), run.BrokenJob(), fullestJob(run))
-		if stage := pipeline.Stage(job.Stage); stage != nil {
+		// The first stage is no stand-in for work that the source shows to be another's.
+		if stage := stageOf(pipeline, job); stage != nil || job.Unlogged {
 			return stage
 		}
 	}
@@ -29,6 +30,21 @@ func StageAtIssue(pipeline *policy.Pipeline, run *data.Run, job *data.Job) *poli
 		return &policy.Stage{Job: "its job", Lever: policy.LeverOverride}
 	}
 	return nil
+}
+
+// stageOf returns a job's stage, or nil.
+func stageOf(pipeline *policy.Pipeline, job *data.Job) *policy.Stage {
+	if stage := pipeline.Stage(job.Stage); stage != nil {
+		return stage
+	}
+	// Where the source does not name the job, its stage has the name of the step.
+	ofStep := pipeline.Stage(strings.TrimSuffix(job.Step, ".try"))
+	if ofStep == nil {
+		return nil
+	}
+	stage := *ofStep
+	stage.Job = job.Name
+	return &stage
 }
 
 func fullestJob(run *data.Run) *data.Job {
@@ -47,6 +63,7 @@ type TimeoutPlanner struct {
 	Stage *policy.Stage
 
 	run      *data.Run
+	deployed deployment
 	pipeline *policy.Pipeline
 	// overridden is set if an override of the stage's Cloud Run job stands.
 	overridden bool
@@ -55,15 +72,16 @@ type TimeoutPlanner struct {
 // NewTimeoutPlanner returns the planner for the stage at issue, or an error if
 // nothing is known to change its timeout. The job may be nil.
 func NewTimeoutPlanner(s *data.Snapshot, run *data.Run, job *data.Job) (*TimeoutPlanner, error) {
-	pipeline, _ := s.Policy.Pipeline(run.Workflow)
+	deployed := lastDeployment(s, run.Ref())
+	pipeline := deployed.pipeline(data.Argument(run.Argument))
 	stage := StageAtIssue(pipeline, run, job)
 	if stage == nil {
-		return nil, fmt.Errorf("the policy names no lever for %s, so an override would be ignored", run.Workflow)
+		return nil, fmt.Errorf("neither the policy nor the source names a lever for %s", run.Workflow)
 	}
 	overridden := slices.ContainsFunc(s.CloudJobs, func(job data.CloudJob) bool {
 		return job.Name == stage.Job && job.Location == run.Location && job.Overridden()
 	})
-	return &TimeoutPlanner{Stage: stage, run: run, pipeline: pipeline, overridden: overridden}, nil
+	return &TimeoutPlanner{Stage: stage, run: run, deployed: deployed, pipeline: pipeline, overridden: overridden}, nil
 }
 
 // Explain says what giving a timeout will lead to.
@@ -75,8 +93,7 @@ func (t *TimeoutPlanner) Explain() string {
 	case field != "":
 		return "The run is relaunched with " + field + " set."
 	case t.Stage.Lever == policy.LeverRedeploy:
-		return "This timeout is written in the workflow, so only a redeploy changes it. " +
-			"The next step shows the change to make."
+		return "This timeout is written in the workflow, so only a redeploy changes it."
 	}
 	explanation := "This pipeline ignores an override in its argument, so the lever is the Cloud Run job's own " +
 		"timeout. Afterwards, r relaunches the run."
@@ -84,6 +101,11 @@ func (t *TimeoutPlanner) Explain() string {
 		explanation += " An override stands: type revert to end it."
 	}
 	return explanation
+}
+
+// Patch returns the unified diff that gives the stage a timeout. Headroom never deploys it.
+func (t *TimeoutPlanner) Patch(timeout time.Duration) (string, error) {
+	return t.deployed.patch(t.Stage, timeout)
 }
 
 // TimeoutRequest is a Launch or a JobOverride.
@@ -122,14 +144,16 @@ func (j JobOverride) planWith(ctx context.Context, o *Operator) *Plan {
 
 // chooseLever finds the argument field that takes a launch's timeout, or says
 // why there is none and what does change it.
-func (l *launching) chooseLever() (refusal string) {
+func (l *launching) chooseLever(ctx context.Context) (refusal string) {
 	workflow, timeout := l.Workflow.Name, policy.FormatDuration(l.Timeout)
 	if l.Timeout%time.Second != 0 {
 		return timeout + " is not a whole number of seconds"
 	}
+	deployed, _ := l.readDeployment(ctx, l.Workflow) // checkDeployment tells of an error
+	l.pipeline = deployed.pipeline(l.Argument)
 	l.stage = cmp.Or(l.pipeline.Stage(l.Stage), StageAtIssue(l.pipeline, l.Run, nil))
 	if l.stage == nil {
-		return workflow + " would ignore an override, as far as the policy knows: " +
+		return workflow + " would ignore an override, as far as the policy and its source show: " +
 			"if it reads one, set override.field for it"
 	}
 	if l.Stage != "" && l.Stage != l.stage.Name {
@@ -142,13 +166,13 @@ func (l *launching) chooseLever() (refusal string) {
 			"The timeout of %s is the Cloud Run job's own: %s",
 			workflow, l.stage.Job, l.pipeline.LeverAdvice(l.stage, l.Timeout))
 	case policy.LeverRedeploy:
-		l.plan.Snippet = redeploySnippet(l.stage, l.Timeout)
+		l.plan.showPatch(deployed, l.stage, l.Timeout)
 		return fmt.Sprintf("%s would ignore an override: the timeout of %s is written in the workflow, "+
 			"so only a redeploy changes it", workflow, l.stage.Job)
 	case policy.LeverArgument:
 		l.field = l.pipeline.TimeoutField(l.stage)
-		if l.stage.FieldSetsWait {
-			limit = cmp.Or(l.stage.Timeout, limit)
+		if l.stage.FieldSetsWait && l.stage.Timeout > 0 {
+			limit = l.stage.Timeout
 			l.plan.fact("Effect", fmt.Sprintf("the workflow waits %s for %s; the job's own limit stays %s",
 				timeout, l.stage.Job, policy.FormatDuration(limit)))
 		}
@@ -159,26 +183,4 @@ func (l *launching) chooseLever() (refusal string) {
 		return fmt.Sprintf("%s is above the limit of %s for %s", timeout, policy.FormatDuration(limit), workflow)
 	}
 	return ""
-}
-
-// redeploySnippet is the change to a workflow that gives a stage a timeout.
-func redeploySnippet(stage *policy.Stage, timeout time.Duration) string {
-	const (
-		forBuild = "# in the step that starts the build of %s\nargs:\n  body:\n    timeout: \"%ds\"\n%s"
-		forJob   = "# in the step that starts %s\nargs:\n  body:\n    overrides:\n      timeout: \"%ds\"\n%s"
-	)
-	if stage.CloudBuild {
-		return fmt.Sprintf(forBuild, stage.Job, int(timeout.Seconds()), waitLines(timeout))
-	}
-	return fmt.Sprintf(forJob, stage.Job, int(timeout.Seconds()), waitLines(timeout))
-}
-
-func waitSnippet(job string, timeout time.Duration) string {
-	return fmt.Sprintf("# in the step that starts %s\nargs:\n%s", job, waitLines(timeout))
-}
-
-// waitLines leaves the connector time to see the job start and end.
-func waitLines(timeout time.Duration) string {
-	const margin = 5 * time.Minute
-	return fmt.Sprintf("  connector_params:\n    timeout: %d", int((timeout + margin).Seconds()))
 }

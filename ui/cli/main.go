@@ -26,7 +26,7 @@ func Main() int {
 	debuglog.Discard()
 	return run(ctx, os.Args[1:], &app{
 		stdin:    os.Stdin,
-		out:      &output.Printer{Stdout: os.Stdout, Stderr: os.Stderr},
+		out:      &output.Printer{Stdout: os.Stdout, Stderr: os.Stderr, ToTerminal: isTerminal(os.Stdout)},
 		env:      os.Getenv,
 		canAsk:   isTerminal(os.Stdin) && isTerminal(os.Stderr),
 		onScreen: isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb",

@@ -24,7 +24,9 @@ func policyCommand(a *app) *cobra.Command {
 		RunE: refuseWithoutSubcommand,
 	}
 	command.AddCommand(
-		policyShowCommand(a), policyCheckCommand(a), policyExplainCommand(a), policyDriftCommand(a), policyAdviseCommand(a))
+		policyShowCommand(a), policyCheckCommand(a), policyExplainCommand(a),
+		policyDriftCommand(a), policyAdviseCommand(a), policyInitCommand(a),
+	)
 	return command
 }
 
@@ -116,7 +118,7 @@ func explainPipeline(out *output.Printer, p *policy.Policy, given string) error 
 func policyDriftCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "drift",
-		Short:   "Compare the policy with what workflows log and Cloud Run enforces",
+		Short:   "Compare the policy with what workflows say and log, and Cloud Run enforces",
 		Example: "  headroom policy drift --demo",
 		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -126,7 +128,40 @@ func policyDriftCommand(a *app) *cobra.Command {
 				for _, note := range notes {
 					a.out.Warn(note)
 				}
-				return output.List(a.out, drifts, present.DriftColumns(), record.NewDrift)
+				return printDrift(a.out, drifts)
+			})
+		},
+	}
+}
+
+func printDrift(out *output.Printer, drifts []alerts.Drift) error {
+	if out.Format != output.Table {
+		return output.List(out, drifts, nil, record.NewDrift)
+	}
+	if err := output.List(out, present.Stages(drifts), present.StageColumns(), record.NewDrift); err != nil {
+		return err
+	}
+	var lines []text.Line
+	for _, finding := range alerts.DriftFindings(drifts) {
+		lines = append(lines, nil)
+		lines = append(lines, present.Finding(finding)...)
+	}
+	return out.Lines(lines)
+}
+
+func policyInitCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:         "init",
+		Short:       "Print a starting policy for this project, from its sources and history",
+		Example:     "  headroom policy init --since 7d > team.yaml",
+		Args:        noArguments,
+		Annotations: printsPolicyFile,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if a.out.Format == output.JSON || a.out.Format == output.CSV {
+				return status.Usagef("policy init prints YAML, so it takes no -o %s", a.out.Format)
+			}
+			return a.list(command.Context(), backend.Options{}, func(s *session) error {
+				return a.out.Document(alerts.StartingPolicy(s.renderer.View, s.renderer.Now))
 			})
 		},
 	}

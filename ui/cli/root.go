@@ -24,7 +24,9 @@ var groups = []struct {
 	{title: "Act:", commands: []func(*app) *cobra.Command{
 		retryCommand, overrideCommand, cancelCommand, unblockCommand, rollbackCommand, ackCommand,
 	}},
-	{title: "Set up:", commands: []func(*app) *cobra.Command{policyCommand, doctorCommand, sandboxCommand}},
+	{title: "Set up:", commands: []func(*app) *cobra.Command{
+		policyCommand, lintCommand, doctorCommand, sandboxCommand,
+	}},
 }
 
 func rootCommand(a *app) *cobra.Command {

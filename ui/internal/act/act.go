@@ -65,6 +65,8 @@ func (m *Model) Update(msg tea.Msg) pane.Effects {
 	switch msg := msg.(type) {
 	case plannedMsg:
 		m.offerPlan(msg)
+	case patchedMsg:
+		m.offerPatch(msg)
 	case appliedMsg:
 		return m.reportResult(msg.plan, msg.result)
 	case verifiedMsg:
@@ -113,6 +115,7 @@ func (m *Model) offerPlan(msg plannedMsg) {
 		buttons = append(buttons, alternatives...)
 	}
 	msg.dialog.Offer(plan.Title, func(width int) []text.Line { return m.env.Renderer.Plan(plan, width) }, buttons)
+	msg.dialog.OfferPatch(plan.Snippet)
 }
 
 // change is background work that quitting waits for.

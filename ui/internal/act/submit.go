@@ -65,7 +65,7 @@ func (m *Model) pipelineColumns() []text.Column[data.Workflow] {
 
 func (m *Model) submissionForm(ref data.WorkflowRef) *dialog.Form {
 	renderer := &m.env.Renderer
-	pipeline, _ := renderer.Policy.Pipeline(ref.Name)
+	pipeline := alerts.PipelineOf(renderer.Snapshot, ref)
 	form := &dialog.Form{
 		Title: "Submit a new run of " + ref.Name,
 		Intro: []text.Line{text.Plain.Of(renderer.Project + " · " + ref.Location), text.Dim.Of(pipeline.Template)},

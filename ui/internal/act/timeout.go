@@ -1,6 +1,7 @@
 package act
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -26,6 +27,10 @@ func (m *Model) Timeout(row alerts.Row) pane.Effects {
 
 	subject := text.JoinWith(" · ", text.Plain.Of(renderer.Project),
 		text.Plain.Of(run.Workflow), text.Plain.Of(run.Scene), text.Plain.Of(run.ShortID()))
+	if planner.Stage.Lever == policy.LeverRedeploy {
+		intro := []text.Line{subject, text.Plain.Of(planner.Explain() + " Only later runs get the new one.")}
+		return m.showPatch(redeploy{planner: planner, intro: intro, timeout: suggestion, basis: basis})
+	}
 	intro := []text.Line{subject, nil}
 	if run.State.UnderWay() {
 		const warning = "A running job's timeout cannot be changed; only a new launch gets the new one."
@@ -61,7 +66,8 @@ func suggestTimeout(renderer *present.Renderer, run *data.Run, stage *policy.Sta
 	if stage.FieldSetsWait {
 		wait := max(job.Wait, stage.Wait)
 		basis = "The workflow now waits " + policy.FormatDuration(wait) + "."
-		return min(alerts.Comfortable(rules, wait), stage.Timeout), basis
+		longer := alerts.Comfortable(rules, wait)
+		return min(longer, cmp.Or(stage.Timeout, longer)), basis
 	}
 	basis = "It is " + policy.FormatDuration(job.Timeout) + " now. "
 	if renderer.History != nil {
@@ -79,7 +85,7 @@ func suggestTimeout(renderer *present.Renderer, run *data.Run, stage *policy.Sta
 // latestJob is the run's last job of a stage, or else what the policy expects of one.
 func latestJob(rules *policy.Policy, run *data.Run, stage *policy.Stage) *data.Job {
 	for i := len(run.Jobs) - 1; i >= 0; i-- {
-		if run.Jobs[i].Stage == stage.Name {
+		if run.Jobs[i].Stage == stage.Name || run.Jobs[i].Unlogged && run.Jobs[i].Name == stage.Job {
 			return &run.Jobs[i]
 		}
 	}

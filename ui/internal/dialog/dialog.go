@@ -19,6 +19,8 @@ type Dialog struct {
 	buttons  []Button
 	chosen   int
 	scroller widget.Scroller
+	// patch is what the copy key copies. It may be empty.
+	patch string
 }
 
 // Button is a choice other than Cancel. It is pressed as the dialog closes.
@@ -43,6 +45,9 @@ func (d *Dialog) Offer(title string, compose func(width int) []text.Line, button
 	d.buttons = append(d.buttons, buttons...)
 }
 
+// OfferPatch lets the copy key copy a patch, unless it is empty.
+func (d *Dialog) OfferPatch(patch string) { d.patch = patch }
+
 // Modal implements pane.Modal.
 func (d *Dialog) Modal() {}
 
@@ -51,10 +56,14 @@ func (d *Dialog) Refresh() pane.Effects { return nil }
 
 // Hints implements pane.Pane.
 func (d *Dialog) Hints() []pane.Hint {
-	return []pane.Hint{
+	hints := []pane.Hint{
 		{Command: pane.Next, Word: "choose"}, {Command: pane.Enter, Word: "press"},
 		{Command: pane.Down, Word: "scroll"}, {Command: pane.Back, Word: "cancel"},
 	}
+	if d.patch != "" {
+		return slices.Insert(hints, 0, pane.Hint{Command: pane.CopyID, Word: "copy the patch"})
+	}
+	return hints
 }
 
 // Do implements pane.Pane.
@@ -62,6 +71,9 @@ func (d *Dialog) Do(command pane.Command) (pane.Effects, bool) {
 	if at, ok := widget.Cycle(command, d.chosen, len(d.buttons)); ok {
 		d.chosen = at
 		return nil, true
+	}
+	if command == pane.CopyID && d.patch != "" {
+		return pane.Copy(d.patch, "Copied the patch. Apply it with patch -p1, then deploy."), true
 	}
 	if command == pane.Enter {
 		return pane.All(pane.Close(), d.buttons[d.chosen].Press()), true

@@ -34,6 +34,8 @@ type (
 		Tone text.Tone
 		Text string
 	}
+	// CopyEffect puts text on the clipboard, and says a remark.
+	CopyEffect struct{ Content, Remark string }
 	// NewsEffect passes a message to the pane in view, if that is a Receiver.
 	NewsEffect struct{ Msg tea.Msg }
 	// CommandEffect hands a command to Bubble Tea.
@@ -45,6 +47,7 @@ func (CloseEffect) effect()   {}
 func (ShowEffect) effect()    {}
 func (SayEffect) effect()     {}
 func (ReportEffect) effect()  {}
+func (CopyEffect) effect()    {}
 func (NewsEffect) effect()    {}
 func (CommandEffect) effect() {}
 
@@ -78,6 +81,11 @@ func Say(tone text.Tone, message string) Effects {
 // Report asks for a ReportEffect.
 func Report(tone text.Tone, message string) Effects {
 	return Effects{ReportEffect{Tone: tone, Text: message}}
+}
+
+// Copy asks for a CopyEffect.
+func Copy(content, remark string) Effects {
+	return Effects{CopyEffect{Content: content, Remark: remark}}
 }
 
 // News asks for a NewsEffect.

@@ -38,10 +38,7 @@ func (r *Renderer) Plan(plan *actions.Plan, width int) []text.Line {
 		verdict := verdictTone(check.Verdict).Of(check.Verdict.String()).Fit(verdictWidth)
 		p.Lines = append(p.Lines, text.Hang(verdict, tone.Of(detail), width)...)
 	}
-	if plan.Snippet != "" {
-		p.Section("The change that the workflow needs")
-		p.block(text.Plain, plan.Snippet)
-	}
+	r.Patch(p, plan.Snippet)
 	if len(plan.Objects) > 0 {
 		p.Section(text.Count(len(plan.Objects), "object"))
 	}
@@ -49,6 +46,18 @@ func (r *Renderer) Plan(plan *actions.Plan, width int) []text.Line {
 		p.Add(text.Plain.Of(object.Name), text.Dim.Of(fmt.Sprintf("  %d bytes", object.Size)))
 	}
 	return p.Lines
+}
+
+// Patch adds a unified diff to a page, unless it is empty.
+func (r *Renderer) Patch(p *Page, diff string) {
+	if diff == "" {
+		return
+	}
+	p.Section("The change that the workflow needs")
+	tones := map[byte]text.Tone{'+': text.Good, '-': text.Bad, '@': text.Dim}
+	for line := range strings.Lines(r.Mask(diff)) {
+		p.Add(tones[line[0]].Of(strings.TrimRight(line, "\r\n")))
+	}
 }
 
 // Batch names each run of a batch, and says why one is left out.

@@ -13,8 +13,8 @@ import (
 	"headroom/ui/internal/text"
 )
 
-// DriftColumns are the columns of the drift table.
-func DriftColumns() []text.Column[alerts.Drift] {
+// StageColumns are the columns of the table that sets each stage's timeouts side by side.
+func StageColumns() []text.Column[alerts.Drift] {
 	beside := func(d, want time.Duration) text.Line {
 		if d > 0 && d < want {
 			return text.Warn.Of(policy.FormatDuration(d))
@@ -24,7 +24,7 @@ func DriftColumns() []text.Column[alerts.Drift] {
 	type drift = alerts.Drift
 	return []text.Column[drift]{
 		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(d drift, w int) text.Line {
-			return pipeline(cmp.Or(d.Workflow, "(Monitoring)"), w)
+			return pipeline(d.Workflow, w)
 		}},
 		{Title: "STAGE", Width: 15, Grow: 7, Cell: func(d drift, w int) text.Line {
 			return stage(d.Workflow, d.Stage, w)
@@ -36,11 +36,8 @@ func DriftColumns() []text.Column[alerts.Drift] {
 		{Title: "ENFORCED", Width: 8, Right: true, Cell: func(d drift, _ int) text.Line {
 			return beside(d.Enforced, d.Policy)
 		}},
-		{Title: "WAIT", Width: 4, Right: true, Cell: func(d drift, _ int) text.Line {
-			return beside(d.Wait, d.Policy)
-		}},
-		{Title: "FINDINGS", Width: 14, Grow: 200, Cell: func(d drift, _ int) text.Line {
-			return orDash(strings.Join(d.Findings, "; "))
+		{Title: "WAIT", Width: 6, Right: true, Cell: func(d drift, _ int) text.Line {
+			return beside(d.Wait, cmp.Or(d.Policy, d.Logged, d.Enforced))
 		}},
 	}
 }
@@ -164,6 +161,9 @@ func Explain(p *policy.Policy, pipeline *policy.Pipeline, width int) []text.Line
 }
 
 func stageBudget(p *policy.Policy, stage *policy.Stage) string {
+	if stage.Timeout == 0 && stage.Unwritten {
+		return "none in the policy, so the limit that its service enforces"
+	}
 	if stage.Timeout == 0 {
 		var choices []string
 		for _, table := range []map[string]time.Duration{p.BundleTier, p.SceneComplexity} {
@@ -178,7 +178,7 @@ func stageBudget(p *policy.Policy, stage *policy.Stage) string {
 	if stage.Unwritten {
 		words += ", from the workflow and not the written policy"
 	}
-	if stage.Wait < stage.Timeout {
+	if stage.Wait > 0 && stage.Wait < stage.Timeout {
 		words += "; the workflow waits only " + policy.FormatDuration(stage.Wait)
 	}
 	return words

@@ -27,6 +27,8 @@ const (
 type Printer struct {
 	Stdout, Stderr io.Writer
 	Format         Format
+	// ToTerminal is set if Stdout is a terminal.
+	ToTerminal bool
 }
 
 // Note writes progress or advice to standard error.
@@ -53,6 +55,19 @@ func (p *Printer) toStderr(s string) {
 func (p *Printer) Document(document string) error {
 	_, err := fmt.Fprint(p.Stdout, document)
 	return err
+}
+
+// Exact writes users' text, such as a patch, byte for byte. Only a terminal,
+// which would obey what it holds, gets it cleaned.
+func (p *Printer) Exact(document string) error {
+	if !p.ToTerminal {
+		return p.Document(document)
+	}
+	var lines []text.Line
+	for line := range strings.Lines(document) {
+		lines = append(lines, text.Plain.Of(line))
+	}
+	return p.Lines(lines)
 }
 
 // Line writes one line of plain text.

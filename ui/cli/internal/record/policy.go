@@ -114,6 +114,9 @@ type Drift struct {
 	Enforced *float64 `json:"enforced_timeout_seconds"`
 	Wait     *float64 `json:"wait_seconds"`
 	Findings []string `json:"findings"`
+	Rule     *string  `json:"rule"`
+	Line     *int     `json:"line"`
+	Stages   []string `json:"stages"`
 }
 
 // NewDrift describes where the policy and what runs differ.
@@ -128,5 +131,8 @@ func NewDrift(d alerts.Drift) Drift {
 		Enforced: orNull(d.Enforced.Seconds()),
 		Wait:     orNull(d.Wait.Seconds()),
 		Findings: append([]string{}, d.Findings...),
+		Rule:     orNull(string(d.Rule)),
+		Line:     orNull(d.Line),
+		Stages:   d.Stages,
 	}
 }

@@ -1,8 +1,6 @@
 package policies
 
 import (
-	"cmp"
-
 	"headroom/alerts"
 	"headroom/data"
 	"headroom/ui/internal/pane"
@@ -11,16 +9,19 @@ import (
 	"headroom/ui/internal/widget"
 )
 
-type drift struct{ widget.Listing[alerts.Drift] }
+type drift struct {
+	widget.Listing[alerts.DriftFinding]
+}
 
 func newDrift(env *pane.Env) view {
-	return &drift{Listing: widget.Listing[alerts.Drift]{
-		List: widget.List[alerts.Drift]{
-			Env: env, Columns: present.DriftColumns(), ID: alerts.Drift.ID, Preview: findings, PreviewHeight: 3,
+	return &drift{Listing: widget.Listing[alerts.DriftFinding]{
+		List: widget.List[alerts.DriftFinding]{
+			Env: env, Columns: present.FindingColumns(), ID: alerts.DriftFinding.ID,
+			Preview: present.Finding, PreviewHeight: 5,
 		},
-		Empty:   "The policy has no stages.",
+		Empty:   "The policy and what runs agree, as far as they could be compared.",
 		Load:    driftLoader(env.Connection),
-		OnEnter: func(d alerts.Drift) pane.Effects { return explain(env, d.Workflow) },
+		OnEnter: showFinding,
 	}}
 }
 
@@ -33,29 +34,23 @@ func (d *drift) Do(command pane.Command) (pane.Effects, bool) {
 	return d.Listing.Do(command)
 }
 
-func driftLoader(connection pane.Connection) widget.Loader[alerts.Drift] {
+func driftLoader(connection pane.Connection) widget.Loader[alerts.DriftFinding] {
 	conditions := pane.NewCache(func() ([]data.AlertCondition, error) {
 		return connection.Reader.AlertConditions(connection.Context)
 	})
-	return func(renderer *present.Renderer, _ alerts.Filter) ([]alerts.Drift, []string) {
-		return present.Drifts(renderer.View, present.FetchedFrom(conditions.Get(renderer.Now)))
+	return func(renderer *present.Renderer, _ alerts.Filter) ([]alerts.DriftFinding, []string) {
+		drifts, notes := present.Drifts(renderer.View, present.FetchedFrom(conditions.Get(renderer.Now)))
+		return alerts.DriftFindings(drifts), notes
 	}
 }
 
-func findings(d alerts.Drift) []text.Line {
-	var lines []text.Line
-	for _, finding := range d.Findings {
-		lines = append(lines, text.Plain.Of(cmp.Or(d.Job, d.Stage, d.Workflow)+": "+finding))
-	}
-	return lines
-}
-
-func explain(env *pane.Env, workflow string) pane.Effects {
-	rules := env.Renderer.Policy
-	pipeline, known := rules.Pipeline(workflow)
-	if !known {
-		return pane.Say(text.Dim, "The policy has nothing to explain for this row.")
-	}
-	compose := func(width int) []text.Line { return present.Explain(rules, pipeline, width) }
-	return pane.Open(&widget.Page{Compose: compose})
+func showFinding(finding alerts.DriftFinding) pane.Effects {
+	return pane.Open(&widget.Page{Compose: func(width int) []text.Line {
+		page := &present.Page{Width: width}
+		for _, line := range present.Finding(finding) {
+			page.Add(line)
+			page.Add()
+		}
+		return page.Lines
+	}})
 }

@@ -1,5 +1,5 @@
-// Package policies is the Policy screen, which has three views: drift, advice,
-// and the effective values.
+// Package policies is the Policy screen, which has four views: drift, advice,
+// the effective values, and each stage's timeouts.
 package policies
 
 import (
@@ -25,8 +25,8 @@ type model struct {
 
 func newModel(env *pane.Env) pane.Pane {
 	return &model{
-		names: []string{"Drift", "Advice", "Values"},
-		views: []view{newDrift(env), newAdvice(env), newValues(env)},
+		names: []string{"Drift", "Advice", "Values", "Stages"},
+		views: []view{newDrift(env), newAdvice(env), newValues(env), newStages(env)},
 	}
 }
 

@@ -1,7 +1,10 @@
 package policies
 
 import (
+	"slices"
+
 	"headroom/alerts"
+	"headroom/data"
 	"headroom/policy"
 	"headroom/ui/internal/page/trend"
 	"headroom/ui/internal/pane"
@@ -23,6 +26,38 @@ func newAdvice(env *pane.Env) view {
 	}
 }
 
+func newStages(env *pane.Env) view {
+	return &widget.Listing[alerts.Drift]{
+		List: widget.List[alerts.Drift]{
+			Env: env, Columns: present.StageColumns(), ID: alerts.Drift.ID, Preview: findings, PreviewHeight: 3,
+		},
+		Empty: "Neither the policy nor a source gives this project's workflows a stage.",
+		Load: func(renderer *present.Renderer, _ alerts.Filter) ([]alerts.Drift, []string) {
+			return present.Stages(alerts.Drifts(renderer.View)), nil
+		},
+		OnEnter: func(d alerts.Drift) pane.Effects { return explain(env, d.Workflow) },
+	}
+}
+
+func findings(d alerts.Drift) []text.Line {
+	var lines []text.Line
+	for _, finding := range d.Findings {
+		lines = append(lines, text.Plain.Of(d.Job+": "+finding))
+	}
+	return lines
+}
+
+func explain(env *pane.Env, workflow string) pane.Effects {
+	snapshot := env.Renderer.Snapshot
+	pipeline, _ := snapshot.Policy.Pipeline(workflow)
+	revisions := snapshot.LatestRevisions()
+	if at := slices.IndexFunc(revisions, func(r *data.Revision) bool { return r.Name == workflow }); at >= 0 {
+		pipeline = alerts.PipelineOf(snapshot, revisions[at].WorkflowRef)
+	}
+	rules := snapshot.Policy
+	return pane.Open(&widget.Page{Compose: func(width int) []text.Line { return present.Explain(rules, pipeline, width) }})
+}
+
 func newValues(env *pane.Env) view {
 	return &widget.Listing[policy.Setting]{
 		List: widget.List[policy.Setting]{
@@ -30,7 +65,7 @@ func newValues(env *pane.Env) view {
 			Preview: wholeSetting, PreviewHeight: 2,
 		},
 		Load: func(renderer *present.Renderer, _ alerts.Filter) ([]policy.Setting, []string) {
-			return renderer.Policy.Settings(), nil
+			return present.OwnSettings(renderer.View), nil
 		},
 	}
 }

@@ -1,0 +1,41 @@
+package alerts
+
+import (
+	"cmp"
+	"slices"
+
+	"headroom/alerts/lint"
+	"headroom/policy"
+)
+
+// DriftFinding is one finding, with every line of drift that has it.
+type DriftFinding struct {
+	Message string
+	// Rule is empty unless it is one of lint's.
+	Rule  lint.Rule
+	Level policy.Level
+	Where []Drift
+}
+
+// ID identifies the finding.
+func (f DriftFinding) ID() string { return f.Message }
+
+// DriftFindings lists each finding once, worst first, and then the most widespread.
+func DriftFindings(drifts []Drift) (findings []DriftFinding) {
+	indexes := map[string]int{}
+	for _, d := range drifts {
+		for _, message := range d.Findings {
+			if _, listed := indexes[message]; !listed {
+				indexes[message] = len(findings)
+				findings = append(findings, DriftFinding{Message: message, Rule: d.Rule, Level: policy.Warning})
+			}
+			finding := &findings[indexes[message]]
+			finding.Level = max(finding.Level, d.Level)
+			finding.Where = append(finding.Where, d)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b DriftFinding) int {
+		return cmp.Or(cmp.Compare(b.Level, a.Level), cmp.Compare(len(b.Where), len(a.Where)))
+	})
+	return findings
+}

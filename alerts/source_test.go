@@ -1,0 +1,76 @@
+package alerts_test
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"headroom/alerts"
+	"headroom/alerts/lint"
+	"headroom/data"
+	"headroom/testdata/story"
+)
+
+func TestDriftListsOnlyThisProjectsWorkflowsAndEachFindingOnce(t *testing.T) {
+	view := story.NewProject(t).Deploy("load", story.RetriesJob).Deploy("reload", story.RetriesJob).ViewAt(0)
+	drifts := alerts.Drifts(view)
+	for _, drift := range drifts {
+		if !strings.HasSuffix(drift.Workflow, "load") {
+			t.Errorf("%s is listed, but is not of this project", drift.Workflow)
+		}
+	}
+	findings := alerts.DriftFindings(drifts)
+	want := []lint.Rule{lint.WaitTooShort, lint.RetryDuplicates, ""} // the last says that the policy lacks them
+	if len(findings) != len(want) {
+		t.Fatalf("got %d findings, want %d: %+v", len(findings), len(want), findings)
+	}
+	for i, finding := range findings {
+		story.Equal(t, "rule", finding.Rule, want[i])
+		story.Equal(t, "workflows with "+finding.Message, len(finding.Where), 2)
+	}
+}
+
+func TestDriftSaysWhereThePolicyAndTheSourceDiffer(t *testing.T) {
+	for stage, want := range map[string]string{
+		"wait: 3h":   "the source waits 30m, the policy says 3h",
+		"lever: job": "the source sends its own timeout",
+	} {
+		project := story.NewProject(t, "pipelines: {load: {stages: {work: {job: worker, "+stage+"}}}}")
+		drift := alerts.Drifts(project.Deploy("load", story.RetriesJob).ViewAt(0))[0]
+		mustHold(t, "the drift with "+stage, strings.Join(drift.Findings, "; "), want)
+	}
+}
+
+func TestAStartingPolicyHasWhatJobsHadAndChangesNoJudgement(t *testing.T) {
+	build := func(overlays ...string) data.View {
+		return story.NewProject(t, overlays...).Deploy("load", story.RunsJob).Deploy("tune", story.TakesTimeout).
+			Add(story.Bare("a", "load", 0).Succeed(305, "1")).
+			Work(story.Ended(story.Execution("e", 2, 600), data.ResourceSucceeded, 302)).ViewAt(1000)
+	}
+	file := alerts.StartingPolicy(build(), story.At(1000))
+	mustHold(t, "the file", file, "# Jobs seen: 1, of which 0 timed out")
+	view := build(file)
+	story.Equal(t, "the job's timeout by the policy", view.Run("a").Jobs[0].PolicyTimeout, 10*time.Minute)
+	tune, _ := view.Policy.Pipeline("tune")
+	story.Equal(t, "the timeout of a stage that takes one from its argument", tune.Stage("worker").Timeout, 0)
+}
+
+func TestAStartingPolicyLoadsWhateverTheNames(t *testing.T) {
+	for _, name := range []string{
+		"a: b", "x\nthresholds: {warning: 2}", `q"uo'te\`, "#c", "<<", "null", "*a", "&a", "- x", "{[", "1", "é厨",
+		"\x1b]0;t\a", "\u2028\u0085\ufeff", " pad ", "a.b", "%d", "\t\r", "\U000e0001", "-job",
+	} {
+		project := story.NewProject(t).Deploy(name, strings.Replace(story.Builds, "launch", strconv.Quote(name+"!"), 1))
+		project.Add(story.Bare("a", name, 0).Job(name, 1, 60, data.JobSucceeded).Succeed(70, "1"))
+		file := alerts.StartingPolicy(project.ViewAt(100), story.At(100))
+		if strings.ContainsFunc(file, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+			t.Errorf("the file for %q holds a control character", name)
+		}
+		pipeline, known := story.Policy(t, file).Pipeline(name)
+		if !known || pipeline.StageAfter(-1, name) < 0 {
+			t.Errorf("the workflow or the job %q is not in its file:\n%s", name, file)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package actions_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/data/actions"
+	"headroom/policy"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+func plannerOfSource(t *testing.T, source string, overlays ...string) *actions.TimeoutPlanner {
+	t.Helper()
+	project := story.NewProject(t, overlays...).Deploy("load", source).
+		Add(story.Bare("a", "load", 0)).Work(story.Execution("e", 2, 600))
+	snapshot := project.ViewAt(100).Snapshot
+	planner, err := actions.NewTimeoutPlanner(snapshot, snapshot.Run("a"), nil)
+	story.Must(t, err)
+	return planner
+}
+
+func TestTheSourceGivesTheLeverWhereThePolicyIsSilent(t *testing.T) {
+	inMinutes := strings.Replace(story.TakesTimeout, "600))", "10) * 60)", 1)
+	for name, c := range map[string]struct {
+		source, overlay string
+		want            policy.Lever
+	}{
+		"no timeout":         {source: story.RunsJob, want: policy.LeverJob},
+		"a written timeout":  {source: story.RetriesJob, want: policy.LeverRedeploy},
+		"a field in seconds": {source: story.TakesTimeout, want: policy.LeverArgument},
+		"a field in minutes": {source: inMinutes, want: policy.LeverRedeploy},
+		"a stage with no lever": {
+			source: story.TakesTimeout, overlay: "pipelines: {load: {stages: {work: {job: worker}}}}",
+			want: policy.LeverArgument,
+		},
+		"a stage with a lever": {
+			source: story.TakesTimeout, overlay: "pipelines: {load: {stages: {work: {job: worker, lever: redeploy}}}}",
+			want: policy.LeverRedeploy,
+		},
+	} {
+		story.Equal(t, name, plannerOfSource(t, c.source, c.overlay).Stage.Lever, c.want)
+	}
+}
+
+func TestARedeploysPatchSetsTheTimeoutAndTheWait(t *testing.T) {
+	patch, err := plannerOfSource(t, story.RetriesJob).Patch(3 * time.Hour)
+	story.Must(t, err)
+	for _, want := range []string{"+++ b/load.yaml", "-                timeout: 7200s", "10800s", "timeout: 11100"} {
+		if !strings.Contains(patch, want) {
+			t.Errorf("the patch lacks %q:\n%s", want, patch)
+		}
+	}
+}
+
+// redeployed is a cloud in which every workflow has one source.
+type redeployed struct {
+	actions.Cloud
+	source string
+}
+
+func (c redeployed) Workflow(_ context.Context, ref data.WorkflowRef) (data.Workflow, error) {
+	return data.Workflow{WorkflowRef: ref, Revision: "000002-new", Source: c.source}, nil
+}
+
+func TestAnOverrideOfAWorkflowThatThePolicyDoesNotName(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	cloud := d.Cloud
+	launch := func(source string) *actions.Plan {
+		d.Cloud = redeployed{Cloud: cloud, source: source}
+		request := actions.Launch{Workflow: ref("canary-pipeline"), Argument: "{}", Timeout: time.Hour}
+		return d.PlanLaunch(t.Context(), request)
+	}
+	byArgument := launch(story.TakesTimeout)
+	story.Equal(t, "the change", byArgument.Change(), "limit: unset → 3600")
+	hasCheck(t, byArgument, actions.Passed, "the deployed source reads limit")
+	hasCheck(t, byArgument, actions.Warned, "may stop waiting after 30m")
+	hasCheck(t, launch(story.RunsJob), actions.Refused, "--job worker")
+	byRedeploy := launch(story.RetriesJob)
+	hasCheck(t, byRedeploy, actions.Refused, "only a redeploy")
+	story.Equal(t, "the plan has a patch", strings.Contains(byRedeploy.Snippet, "+                timeout: 3600s"), true)
+}
+
+func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	ownStep := strings.Replace(story.RunsJob, "worker", "arena-export-job", 1)
+	otherStep := strings.Replace(story.RunsJob, "main:\n  steps:\n    - launch", "    - other", 1)
+	const longWait = "          connector_params: {timeout: 7200}\n"
+	cloud := d.Cloud
+	for source, want := range map[string]actions.Verdict{
+		ownStep + longWait + otherStep: actions.Passed,
+		ownStep + otherStep + longWait: actions.Blocked,
+	} {
+		d.Cloud = redeployed{Cloud: cloud, source: source}
+		hasCheck(t, changeJob(t, d, "arena-export-pipeline", "arena-export-job", time.Hour), want, "the workflow waits")
+	}
+}

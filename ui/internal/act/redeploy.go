@@ -1,0 +1,77 @@
+package act
+
+import (
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"headroom/data/actions"
+	"headroom/policy"
+	"headroom/ui/internal/dialog"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
+	"headroom/ui/internal/text"
+)
+
+// redeploy is a timeout that only a change to the workflow's source can give.
+type redeploy struct {
+	planner *actions.TimeoutPlanner
+	intro   []text.Line
+	timeout time.Duration
+	// basis says why this timeout is proposed. It is empty for one that was typed.
+	basis string
+}
+
+type patchedMsg struct {
+	redeploy redeploy
+	dialog   *dialog.Dialog
+	patch    string
+	err      error
+}
+
+func (r redeploy) title() string {
+	return "Give " + r.planner.Stage.Job + " a timeout of " + policy.FormatDuration(r.timeout)
+}
+
+// showPatch changes nothing, so it has nothing to ask first.
+func (m *Model) showPatch(r redeploy) pane.Effects {
+	d := dialog.Waiting(r.title(), "Reading the workflow's source…")
+	return pane.All(pane.Open(d), pane.Background(m, func() tea.Msg {
+		patch, err := r.planner.Patch(r.timeout)
+		return patchedMsg{redeploy: r, dialog: d, patch: patch, err: err}
+	}))
+}
+
+func (m *Model) offerPatch(msg patchedMsg) {
+	r := msg.redeploy
+	compose := func(width int) []text.Line {
+		page := &present.Page{Width: width}
+		for _, line := range r.intro {
+			page.Add(line)
+		}
+		if r.basis != "" {
+			page.Add(text.Dim.Of(r.basis))
+		}
+		if msg.err != nil {
+			page.Add(text.Warn.Of("There is no patch: " + msg.err.Error() + "."))
+		}
+		m.env.Renderer.Patch(page, msg.patch)
+		return page.Lines
+	}
+	another := dialog.Button{Label: "Another timeout…", Press: func() pane.Effects { return m.askPatchTimeout(r) }}
+	msg.dialog.Offer(r.title(), compose, []dialog.Button{another})
+	msg.dialog.OfferPatch(msg.patch)
+}
+
+func (m *Model) askPatchTimeout(r redeploy) pane.Effects {
+	form := &dialog.Form{Title: "Change the timeout of " + r.planner.Stage.Job, Intro: r.intro}
+	form.Add("timeout", policy.FormatDuration(r.timeout))
+	form.Submit = func(values map[string]string) (pane.Effects, error) {
+		timeout, err := policy.ParseTimeout(values["timeout"])
+		if err != nil {
+			return nil, err
+		}
+		return m.showPatch(redeploy{planner: r.planner, intro: r.intro, timeout: timeout}), nil
+	}
+	return pane.Open(form)
+}
