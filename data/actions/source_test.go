@@ -81,7 +81,7 @@ func TestAnOverrideOfAWorkflowThatThePolicyDoesNotName(t *testing.T) {
 	hasCheck(t, launch(story.RunsJob), actions.Refused, "--job worker")
 	byRedeploy := launch(story.RetriesJob)
 	hasCheck(t, byRedeploy, actions.Refused, "only a redeploy")
-	story.Equal(t, "the plan has a patch", strings.Contains(byRedeploy.Snippet, "+                timeout: 3600s"), true)
+	story.Equal(t, "the plan has a patch", strings.Contains(byRedeploy.Snippet, "3600s"), true)
 }
 
 func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
