@@ -69,29 +69,53 @@ func (s *Sandbox) logWork(w worker, severity, text string) {
 	}
 }
 
-func (s *Sandbox) logProgress(w worker, a *activity, first string, takes time.Duration) {
+// task is what a worker has to do.
+type task struct {
+	// takes includes the time in the queue, and limit does not.
+	takes, limit time.Duration
+	crashes      bool
+	greeting     string
+}
+
+// work plays a task, and calls onEnd when it ends or is cancelled.
+func (s *Sandbox) work(w worker, a *activity, t task, onEnd func()) {
+	a.onEnd = func() {
+		if a.problem == "" {
+			s.logWork(w, "INFO", "The task finished")
+		} else {
+			s.logWork(w, "ERROR", a.problem)
+		}
+		onEnd()
+	}
+	s.logProgress(w, a, t)
+	allowed := a.starts.Sub(s.now) + t.limit
+	s.after(min(t.takes, allowed), func() {
+		switch {
+		case t.takes > allowed:
+			s.end(a, jobTimedOut)
+		case t.crashes:
+			s.end(a, jobCrashed)
+		default:
+			s.end(a, "")
+		}
+	})
+}
+
+func (s *Sandbox) logProgress(w worker, a *activity, t task) {
 	const batches = 8
 	if !s.recent() {
 		return
 	}
 	queued := a.starts.Sub(s.now)
 	for batch := range batches {
-		s.after(queued+(takes-queued)*time.Duration(batch)/batches, func() {
+		s.after(queued+(t.takes-queued)*time.Duration(batch)/batches, func() {
 			switch {
 			case a.over():
 			case batch == 0:
-				s.logWork(w, "", first)
+				s.logWork(w, "", t.greeting)
 			default:
 				s.logWork(w, "", fmt.Sprintf("processed batch %d of %d", batch, batches))
 			}
 		})
-	}
-}
-
-func (s *Sandbox) logEnd(w worker, problem string) {
-	if problem == "" {
-		s.logWork(w, "INFO", "The task finished")
-	} else {
-		s.logWork(w, "ERROR", problem)
 	}
 }

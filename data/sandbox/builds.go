@@ -27,7 +27,6 @@ type build struct {
 	activity
 	id, location, image string
 	timeout             time.Duration
-	tags                []string
 	// recorded is served in place of the rest, until it is cancelled.
 	recorded *cloudbuildpb.Build
 }
@@ -61,7 +60,7 @@ func (b *build) message(now time.Time) *cloudbuildpb.Build {
 		return message
 	}
 	message := &cloudbuildpb.Build{
-		Name: b.name(), Id: b.id, ProjectId: Project, Status: cloudbuildpb.Build_QUEUED, Tags: b.tags,
+		Name: b.name(), Id: b.id, ProjectId: Project, Status: cloudbuildpb.Build_QUEUED,
 		CreateTime: timestamppb.New(b.created), Timeout: durationpb.New(b.timeout), QueueTtl: durationpb.New(time.Hour),
 		Steps: []*cloudbuildpb.BuildStep{{Name: b.image}},
 	}

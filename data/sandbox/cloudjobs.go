@@ -22,6 +22,7 @@ import (
 )
 
 const (
+	usualTaskTimeout  = 10 * time.Minute
 	longestTimeout    = 168 * time.Hour
 	longestGPUTimeout = time.Hour
 	// updateTakes is real time, so that an update also ends under a stopped clock.
@@ -67,13 +68,16 @@ func taskTemplate(job string, t template, env ...*runpb.EnvVar) *runpb.TaskTempl
 func (s *Sandbox) defineJobs() {
 	for _, w := range s.fleet.Workflows {
 		for _, stage := range w.Stages {
-			if stage.Build {
+			if !stage.onCloudRun() {
 				continue
 			}
 			t := s.fleet.Templates[stage.Job]
 			t.Timeout = cmp.Or(t.Timeout, stage.Timeout)
-			s.defineJob(jobName(s.fleet.Location, stage.Job), t, s.newEtag())
+			s.defineJob(jobName(cmp.Or(stage.Region, s.fleet.Location), stage.Job), t, s.newEtag())
 		}
+	}
+	for _, scheduled := range s.fleet.Scheduled {
+		s.defineJob(jobName(s.fleet.Location, scheduled.Job), s.fleet.Templates[scheduled.Job], s.newEtag())
 	}
 	namesake := s.fleet.Namesake
 	s.defineJob(jobName(namesake.Location, namesake.Job), template{Timeout: namesake.Timeout}, "namesake")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ type fleet struct {
 	Templates map[string]template `yaml:"templates"`
 	Namesake  namesake            `yaml:"namesake"`
 	Workflows []*workflow         `yaml:"workflows"`
+	Scheduled []scheduledJob      `yaml:"scheduled"`
 	Scenarios []scenario          `yaml:"scenarios"`
 }
 
@@ -32,6 +34,14 @@ type namesake struct {
 	Timeout  time.Duration `yaml:"timeout"`
 }
 
+// scheduledJob is a Cloud Run job that no workflow starts. Ago is when it last began.
+type scheduledJob struct {
+	Job   string        `yaml:"job"`
+	Every time.Duration `yaml:"every"`
+	Ago   time.Duration `yaml:"ago"`
+	Takes time.Duration `yaml:"takes"`
+}
+
 // template is a Cloud Run job's task template.
 type template struct {
 	Timeout time.Duration `yaml:"timeout"`
@@ -40,7 +50,9 @@ type template struct {
 }
 
 type workflow struct {
-	Name        string  `yaml:"name"`
+	Name string `yaml:"name"`
+	// A Plain workflow logs nothing, catches no error, and knows no scene.
+	Plain       bool    `yaml:"plain"`
 	PerDay      float64 `yaml:"per_day"`
 	SkipsPerDay float64 `yaml:"skips_per_day"`
 	Trigger     string  `yaml:"trigger"`
@@ -65,9 +77,52 @@ type workflow struct {
 	revisions []*workflowspb.Workflow
 }
 
+// callKind is what a stage calls.
+type callKind string
+
+const (
+	callV2       callKind = "v2"
+	callV1       callKind = "v1"
+	callBuild    callKind = "build"
+	callChild    callKind = "child"
+	callCallback callKind = "callback"
+)
+
+// placement is where a call has its timeout: in its args, its body or its overrides.
+type placement string
+
+const (
+	inBody      placement = "body"
+	inOverrides placement = "overrides"
+)
+
+// retryKind says which errors make a workflow call again.
+type retryKind string
+
+const (
+	noRetry retryKind = "none"
+	// usualRetry also retries the end of the wait, which refusalsOnly does not.
+	usualRetry   retryKind = "usual"
+	refusalsOnly retryKind = "refusals"
+)
+
+var predicates = map[retryKind]string{
+	usualRetry:   "http.default_retry_predicate",
+	refusalsOnly: "http.default_retry_predicate_non_idempotent",
+}
+
 type stage struct {
-	Job     string        `yaml:"job"`
-	Step    string        `yaml:"step"`
+	// Job is the Cloud Run job, the child workflow, or the name that the workflow has for the work.
+	Job  string `yaml:"job"`
+	Step string `yaml:"step"`
+	// OldStep is the step's name in the older revision, where that differs.
+	OldStep string    `yaml:"old_step"`
+	Call    callKind  `yaml:"call"`
+	Placed  placement `yaml:"placed"`
+	Retry   retryKind `yaml:"retry"`
+	// Region is the workflow's own for Cloud Run, and global for a build, unless it is set.
+	Region  string        `yaml:"region"`
+	Queue   time.Duration `yaml:"queue"`
 	Timeout time.Duration `yaml:"timeout"`
 	Typical time.Duration `yaml:"typical"`
 	// Large is the typical time of a large scene, where that matters.
@@ -76,8 +131,7 @@ type stage struct {
 	WaitField                string        `yaml:"wait_field"`
 	TimeoutField             string        `yaml:"timeout_field"`
 	Outputs                  string        `yaml:"outputs"`
-	Build                    bool          `yaml:"build"`
-	PassesTimeout            bool          `yaml:"passes_timeout"`
+	Stamps                   bool          `yaml:"stamps"`
 	Optional                 bool          `yaml:"optional"`
 	NoCompletion             bool          `yaml:"no_completion"`
 	Unlogged                 bool          `yaml:"unlogged"`
@@ -98,7 +152,6 @@ type scenario struct {
 	Queued       time.Duration `yaml:"queued"`
 	StartError   int           `yaml:"start_error"`
 	Fails        bool          `yaml:"fails"`
-	Outlives     bool          `yaml:"outlives"`
 	CancelAfter  time.Duration `yaml:"cancel_after"`
 	RetriedAfter time.Duration `yaml:"retried_after"`
 }
@@ -108,47 +161,78 @@ func loadFleet() (*fleet, error) {
 	if err := yaml.UnmarshalWithOptions(fleetFile, f, yaml.Strict()); err != nil {
 		return nil, fmt.Errorf("the sandbox's fleet: %w", err)
 	}
+	sources, err := parseSourceTemplate()
+	if err != nil {
+		return nil, err
+	}
 	for _, w := range f.Workflows {
 		w.location = f.Location
-		w.Argument = cmp.Or(w.Argument, `{"data":{"bucket":"{bucket}","name":"scenes/{scene}/`+w.Trigger+`"}}`)
-		w.OnSuccess = cmp.Or(w.OnSuccess, `{"status":"SUCCESS"}`)
-		w.OnSkip = cmp.Or(w.OnSkip, `{"status":"SKIPPED","message":"Not a completion marker"}`)
-		for i := range w.Stages {
-			s := &w.Stages[i]
-			s.Step = cmp.Or(s.Step, "run_"+strings.ReplaceAll(s.Job, "-", "_"))
+		w.fillDefaults()
+		if err := w.deploy(sources); err != nil {
+			return nil, err
 		}
-		w.deploy()
 	}
 	return f, nil
 }
 
-// source sketches the deployed workflow: enough to show which fields it reads.
-// Those that ignore an override mention it in a comment, as real ones might.
-func (w *workflow) source() string {
-	var out strings.Builder
-	out.WriteString("main:\n  params: [event]\n  steps:\n")
-	out.WriteString("    - init:\n        assign:\n          - bucket: ${event.data.bucket}\n")
-	read := func(field string) {
-		if field != "" {
-			fmt.Fprintf(&out, "          - value: '${map.get(event, %q)}'\n", field)
+func (w *workflow) fillDefaults() {
+	retry := usualRetry
+	if w.Plain {
+		w.Argument, retry = cmp.Or(w.Argument, "{}"), noRetry
+	}
+	w.Argument = cmp.Or(w.Argument, `{"data":{"bucket":"{bucket}","name":"scenes/{scene}/`+w.Trigger+`"}}`)
+	w.OnSuccess = cmp.Or(w.OnSuccess, `{"status":"SUCCESS"}`)
+	w.OnSkip = cmp.Or(w.OnSkip, `{"status":"SKIPPED","message":"Not a completion marker"}`)
+	for i := range w.Stages {
+		s := &w.Stages[i]
+		s.Step = cmp.Or(s.Step, "run_"+strings.ReplaceAll(s.Job, "-", "_"))
+		s.Call, s.Retry = cmp.Or(s.Call, callV2), cmp.Or(s.Retry, retry)
+		s.Unlogged = s.Unlogged || w.Plain
+		if s.Timeout > 0 {
+			s.Placed = cmp.Or(s.Placed, inBody)
 		}
 	}
-	read(w.ForceField)
-	if w.Override != "" {
-		read(overrideField)
-	} else {
-		out.WriteString("    # " + overrideField + " is not supported here\n")
+}
+
+// stageIn returns a stage as one revision has it.
+func (w *workflow) stageIn(revision string, index int) stage {
+	s := w.Stages[index]
+	if revision == oldRevision {
+		s.Step = cmp.Or(s.OldStep, s.Step)
 	}
-	for _, s := range w.Stages {
-		read(s.WaitField)
-		read(s.TimeoutField)
+	return s
+}
+
+// blockers lists the objects that make a run skip.
+func (w *workflow) blockers() []string {
+	return slices.DeleteFunc([]string{w.Done, w.Lock, w.Breaker}, func(object string) bool { return object == "" })
+}
+
+func (w *workflow) maySkip() bool {
+	return w.SkipsPerDay > 0 || w.Tiers != nil || len(w.blockers()) > 0
+}
+
+// guards reports whether a stage's call is the body of a try.
+func (w *workflow) guards(s *stage) bool { return !w.Plain || s.Retry != noRetry }
+
+func (s *stage) onCloudRun() bool { return s.Call == callV1 || s.Call == callV2 }
+
+// opening names the step before the call, which logs its start or makes its callback. It may have none.
+func (s *stage) opening() string {
+	logsStart := !s.Unlogged && !s.Submits
+	if logsStart || s.Call == callCallback {
+		return "before_" + s.Step
 	}
-	for _, s := range w.Stages {
-		call := "googleapis.run.v2.projects.locations.jobs.run"
-		if s.Build {
-			call = "googleapis.cloudbuild.v1.projects.builds.create"
-		}
-		fmt.Fprintf(&out, "    - %s:\n        try:\n          call: %s\n          args: {name: %s}\n        retry: ${http.default_retry}\n", s.Step, call, s.Job)
+	return ""
+}
+
+func (s *stage) firstStep() string { return cmp.Or(s.opening(), s.Step) }
+
+func (s *stage) logsCompletion() bool { return !s.Unlogged && !s.NoCompletion }
+
+func (s *stage) goodStatus() string {
+	if s.Submits {
+		return "SUBMITTED"
 	}
-	return out.String()
+	return "SUCCEEDED"
 }

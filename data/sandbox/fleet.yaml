@@ -12,10 +12,20 @@ templates:
   dwm-preparation-job: {timeout: 30m}
   dwm-inference-job: {gpu: true}
   upsell-features-job: {timeout: 45m, retries: 3}
+  thumbnails-worker: {timeout: 20m, retries: 3}
+  nightly-load-worker: {timeout: 10m}
+  transcode-worker: {timeout: 45m}
+  mailer-worker: {timeout: 25m}
+  backup: {timeout: 1h}
 
 # A second region has a job of the same name, which works on this scene at the same moment.
 namesake: {location: europe-west1, job: replicator-job, scene: kitchen_014, timeout: 5m}
 
+scheduled:
+  - {job: backup, every: 12h, ago: 12m, takes: 38m}
+
+# Each workflow's source is written from this, by source.tmpl. Unless a stage says otherwise, it calls the v2
+# connector with its timeout in the body, where Cloud Run ignores it, waits 1800 s, and retries the end of that wait.
 workflows:
   - name: usd-assembly-pipeline
     per_day: 40
@@ -32,7 +42,7 @@ workflows:
     per_day: 12
     trigger: replicator/.replicator_complete
     stages:
-      - {job: variation-gen-job, timeout: 30m, typical: 14m, outputs: variation_assets}
+      - {job: variation-gen-job, timeout: 30m, typical: 14m, retry: refusals, outputs: variation_assets}
       - {job: simready-job, timeout: 1h, typical: 9m, outputs: variation_assets, optional: true}
       - {job: isaac-lab-job, timeout: 30m, typical: 6m, optional: true}
   - name: episode-generation-pipeline
@@ -41,7 +51,7 @@ workflows:
     done: episodes/.episodes_complete
     on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Episode generation failed"}'
     stages:
-      - {job: episode-generation-job, timeout: 6h, typical: 42m, build: true, wait: 1h, wait_field: build_poll_timeout_seconds, outputs: episodes}
+      - {job: episode-generation-job, timeout: 6h, typical: 42m, call: build, queue: 1m, retry: none, wait: 1h, wait_field: build_poll_timeout_seconds, outputs: episodes}
       - {job: quality-gate-job, timeout: 30m, typical: 5m, completes_after_exhaustion: true}
   - name: genie-sim-export-pipeline
     per_day: 6
@@ -51,8 +61,8 @@ workflows:
     breaker: geniesim/.circuit_breaker.json
     on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Genie Sim export failed"}'
     stages:
-      - {job: genie-sim-export-job, timeout: 45m, typical: 13m, outputs: geniesim, names_execution: true}
-      - {job: genie-sim-gpu-job, timeout: 4h, typical: 25m, build: true}
+      - {job: genie-sim-export-job, timeout: 45m, typical: 13m, placed: args, outputs: geniesim, names_execution: true}
+      - {job: genie-sim-gpu-job, timeout: 4h, typical: 25m, call: build, queue: 2m, wait: 4h10m}
   - name: genie-sim-import-pipeline
     per_day: 6
     argument: '{"job_id":"gs-{scene}","status":"completed","scene_id":"{scene}","bucket":"{bucket}"}'
@@ -60,7 +70,7 @@ workflows:
     breaker: geniesim/.circuit_breaker.json
     on_skip: '{"status":"skipped","reason":"already imported"}'
     stages:
-      - {job: genie-sim-import-job, timeout: 30m, typical: 11m, passes_timeout: true, outputs: episodes, names_execution: true}
+      - {job: genie-sim-import-job, timeout: 30m, typical: 11m, placed: overrides, outputs: episodes, names_execution: true}
   - name: arena-export-pipeline
     per_day: 14
     trigger: usd/.usd_complete
@@ -88,7 +98,7 @@ workflows:
     on_success: '"Interactive pipeline completed for scenes/{scene}/assets/scene_assets.json"'
     on_failure: '"Interactive + simready pipeline failed for scenes/{scene}/assets/scene_assets.json"'
     stages:
-      - {job: interactive-job, timeout: 30m, typical: 7m, passes_timeout: true, outputs: assets/interactive, completes_after_exhaustion: true}
+      - {job: interactive-job, timeout: 30m, typical: 7m, placed: overrides, outputs: assets/interactive, completes_after_exhaustion: true}
   - name: dream2flow-preparation-pipeline
     per_day: 4
     trigger: assets/.stage1_complete
@@ -98,7 +108,7 @@ workflows:
     on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Dream2Flow failed"}'
     stages:
       - {job: dream2flow-preparation-job, timeout: 1h, typical: 16m, outputs: dream2flow, completes_after_exhaustion: true}
-      - {job: dream2flow-inference-job, timeout: 1h, typical: 19m, outputs: dream2flow, completes_after_exhaustion: true}
+      - {job: dream2flow-inference-job, timeout: 1h, typical: 19m, wait: 2h5m, outputs: dream2flow, completes_after_exhaustion: true}
   - name: dwm-preparation-pipeline
     per_day: 5
     trigger: assets/.stage1_complete
@@ -108,7 +118,7 @@ workflows:
     on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"DWM failed"}'
     stages:
       - {job: dwm-preparation-job, timeout: 1h, typical: 12m, outputs: dwm, completes_after_exhaustion: true}
-      - {job: dwm-inference-job, timeout: 1h, typical: 20m, outputs: dwm, completes_after_exhaustion: true}
+      - {job: dwm-inference-job, timeout: 1h, typical: 20m, wait: 1h5m, outputs: dwm, completes_after_exhaustion: true}
   - name: regen3d-pipeline
     per_day: 3
     trigger: assets/.assets_ready
@@ -119,13 +129,13 @@ workflows:
     per_day: 1
     argument: '{"bucket":"{bucket}","scenes_per_run":10}'
     stages:
-      - {job: scene-generation-job, timeout: 1h, typical: 22m}
+      - {job: scene-generation-job, timeout: 1h, typical: 22m, wait: 1h5m}
   - name: training-pipeline
     per_day: 2
     override: by_job_id
     argument: '{"job_id":"train-{scene}","output_path":"scenes/{scene}/policy","scene_id":"{scene}","episode_count":240,"seed":9007199254740993,"wandb_api_key":"demo-not-a-real-key"}'
     stages:
-      - {job: training-job, timeout: 6h, typical: 3h, passes_timeout: true, completes_after_exhaustion: true}
+      - {job: training-job, timeout: 6h, typical: 3h, wait: 6h5m, placed: overrides, completes_after_exhaustion: true}
   - name: upsell-features-pipeline
     per_day: 4
     override: top_level
@@ -135,17 +145,17 @@ workflows:
     force_field: force_reprocess
     on_failure: '{"status":"FAILED","scene_id":"{scene}","message":"Upsell features processing failed"}'
     stages:
-      - {job: upsell-features-job, timeout: 30m, typical: 19m, outputs: episodes/upsell_outputs, names_execution: true}
+      - {job: upsell-features-job, timeout: 30m, typical: 19m, wait: 3h5m, outputs: episodes/upsell_outputs, names_execution: true}
   - name: retention-cleanup
     per_day: 1
     argument: '{"bucket":"{bucket}","retention_days":30,"dry_run":false}'
     stages:
-      - {job: retention-cleanup-job, timeout: 1h, typical: 18m, maintenance: true}
+      - {job: retention-cleanup-job, timeout: 1h, typical: 18m, placed: args, wait: 1h5m, maintenance: true}
   - name: delivery-integrity-audit
     per_day: 1
     argument: '{"bucket":"{bucket}"}'
     stages:
-      - {job: dataset-delivery-integrity-audit-job, timeout: 2h, typical: 24m, maintenance: true}
+      - {job: dataset-delivery-integrity-audit-job, timeout: 2h, typical: 24m, placed: args, wait: 2h5m, maintenance: true}
   - name: source-orchestrator
     per_day: 3
     skips_per_day: 60
@@ -156,7 +166,7 @@ workflows:
     per_day: 1
     argument: '{"manifest_object":"batches/nightly.json"}'
     stages:
-      - {job: scene-batch-job, timeout: 2h, typical: 35m, unlogged: true, timeout_field: timeout_seconds}
+      - {job: scene-batch-job, timeout: 2h, typical: 35m, wait: 2h5m, unlogged: true, timeout_field: timeout_seconds}
   - name: text-autonomy-daily
     per_day: 1
     argument: '{"bucket":"{bucket}"}'
@@ -177,6 +187,41 @@ workflows:
   - {name: canary-pipeline, per_day: 2, trigger: geniesim/.geniesim_complete, on_success: '"ok"'}
   - {name: genie-sim-import-poller, per_day: 6, argument: "{}"}
   - {name: blueprint-healthcheck, per_day: 2, argument: "{}"}
+  # These log nothing, retry nothing unless they say so, and are in no policy.
+  - name: thumbnails
+    plain: true
+    per_day: 6
+    stages:
+      - {job: thumbnails-worker, step: resize, old_step: make_thumbnails, call: v1, typical: 9m, queue: 8s, wait: 1h25m}
+  - name: nightly-load
+    plain: true
+    per_day: 2
+    stages:
+      - {job: nightly-load-worker, step: load, timeout: 2h, placed: overrides, typical: 14m, queue: 8s, retry: usual}
+  - name: transcode
+    plain: true
+    per_day: 4
+    stages:
+      - {job: transcode-worker, step: encode, region: us-east1, stamps: true, typical: 21m, queue: 8s, wait: 50m}
+  - name: mailer
+    plain: true
+    per_day: 3
+    stages:
+      - {job: mailer-worker, step: send, call: v1, typical: 11m, queue: 8s}
+  - name: approval
+    plain: true
+    per_day: 2
+    stages:
+      - {job: approval, step: await_approval, call: callback, typical: 40m, wait: 2h}
+  - name: release
+    plain: true
+    per_day: 3
+    stages:
+      - {job: publish, step: run_publish, call: child, typical: 18m, wait: 1h}
+  - name: publish
+    plain: true
+    stages:
+      - {job: image-builder, step: build_image, call: build, region: us-central1, timeout: 40m, queue: 4m, wait: 50m}
 
 # What is going on when the sandbox starts. Ago is when the named stage began.
 scenarios:
@@ -198,7 +243,7 @@ scenarios:
   - {workflow: arena-export-pipeline, scene: office_019, ago: 110s, start_error: 403}
   - {workflow: objects-pipeline, scene: studio_021, ago: 9s, start_error: 503}
   # The connector gave up waiting, and the job works on.
-  - {workflow: variation-assets-pipeline, scene: warehouse_003, ago: 42m, takes: 58m, outlives: true}
+  - {workflow: variation-assets-pipeline, scene: warehouse_003, ago: 42m, takes: 58m}
   # Failures inside runs that Google calls SUCCEEDED.
   - {workflow: dwm-preparation-pipeline, scene: office_005, stage: 1, ago: 95m, takes: 11m, fails: true}
   - {workflow: genie-sim-export-pipeline, scene: lab_023, ago: 8m, takes: 6m, fails: true}
@@ -211,3 +256,16 @@ scenarios:
   # A cancelled run leaves its lock, and a retry recovers a failure.
   - {workflow: usd-assembly-pipeline, scene: office_022, stage: 1, ago: 3h, cancel_after: 4m}
   - {workflow: arena-export-pipeline, scene: atrium_018, ago: 5h, start_error: 503, retried_after: 20m}
+  # The first attempt of the task timed out, and the second of four is at work.
+  - {workflow: thumbnails, ago: 24m, takes: 38m}
+  # The connector gave up waiting, and its retry started the job a second time.
+  - {workflow: nightly-load, ago: 36m, takes: 55m}
+  # Two runs began together, and stamped their jobs. One was cancelled, and its job works on.
+  - {workflow: transcode, ago: 11m, takes: 29m}
+  - {workflow: transcode, ago: 11m, takes: 31m, cancel_after: 4m}
+  # Two runs began together, and nothing tells their jobs apart.
+  - {workflow: mailer, ago: 4m, takes: 17m}
+  - {workflow: mailer, ago: 4m, takes: 18m}
+  # One run waits for a callback, and one for a child, whose build was queued for a while.
+  - {workflow: approval, ago: 35m, takes: 80m}
+  - {workflow: release, ago: 13m, takes: 31m}

@@ -12,8 +12,9 @@ import (
 const (
 	accountDomain = "@" + Project + ".iam.gserviceaccount.com"
 	// Every Cloud Run job runs as jobAccount, and every workflow as workflowAccount.
-	jobAccount      = "jobs" + accountDomain
-	workflowAccount = "workflows" + accountDomain
+	jobAccount       = "jobs" + accountDomain
+	workflowAccount  = "workflows" + accountDomain
+	schedulerAccount = "scheduler" + accountDomain
 	// clientAccount stands for whoever calls the sandbox.
 	clientAccount = "operator" + accountDomain
 )

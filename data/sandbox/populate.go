@@ -17,25 +17,42 @@ func (s *Sandbox) populate() {
 	s.defineJobs()
 	for _, w := range s.fleet.Workflows {
 		s.now = s.began.Add(-history)
-		s.arrivals(w.PerDay, func() { s.ordinaryRun(w) })
+		s.arrivals(s.randomOf(w), w.PerDay, func() { s.ordinaryRun(w) })
 		s.now = s.began.Add(-min(history, floodBegan))
-		s.arrivals(w.SkipsPerDay, func() {
+		s.arrivals(s.random, w.SkipsPerDay, func() {
 			argument := fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/renders/%04d.png"}}`,
 				s.fleet.Bucket, s.sceneOfTheHour(), s.random.IntN(1e4))
 			s.begin(s.newRun(w, randomID(s.random), argument, nil), 0)
 		})
+	}
+	for _, job := range s.fleet.Scheduled {
+		s.now = s.began.Add(-job.Ago - (history - job.Ago).Truncate(job.Every))
+		s.after(0, func() { s.runScheduled(job) })
 	}
 	for _, f := range s.fleet.Scenarios {
 		s.schedule(f)
 	}
 }
 
+func (s *Sandbox) randomOf(w *workflow) *rand.Rand {
+	if w.Plain {
+		return s.extra
+	}
+	return s.random
+}
+
+func (s *Sandbox) runScheduled(job scheduledJob) {
+	e := s.startCloudExecution(jobName(s.fleet.Location, job.Job), schedulerAccount)
+	s.work(e, &e.activity, task{takes: job.Takes, limit: e.limit(), greeting: "starting on schedule"}, func() {})
+	s.after(job.Every, func() { s.runScheduled(job) })
+}
+
 // arrivals calls arrive at irregular intervals, so many times a day.
-func (s *Sandbox) arrivals(perDay float64, arrive func()) {
+func (s *Sandbox) arrivals(random *rand.Rand, perDay float64, arrive func()) {
 	if perDay > 0 {
-		s.after(time.Duration((0.5+s.random.Float64())*float64(day)/perDay), func() {
+		s.after(time.Duration((0.5+random.Float64())*float64(day)/perDay), func() {
 			arrive()
-			s.arrivals(perDay, arrive)
+			s.arrivals(random, perDay, arrive)
 		})
 	}
 }
@@ -65,18 +82,24 @@ func (s *Sandbox) durations(w *workflow, large bool) []time.Duration {
 		if large && stage.Large > 0 {
 			typical, sigma = stage.Large, largeSpread
 		}
-		takes[i] = time.Duration(float64(typical) * math.Exp(sigma*s.random.NormFloat64())).Round(time.Second)
+		takes[i] = time.Duration(float64(typical) * math.Exp(sigma*s.randomOf(w).NormFloat64())).Round(time.Second)
 	}
 	return takes
 }
 
 func (s *Sandbox) ordinaryRun(w *workflow) {
 	const largeShare, failShare, exhaustShare = 0.25, 0.015, 0.01
-	r := s.newRun(w, randomID(s.random), s.fill(w.Argument, s.sceneOfTheHour()), nil)
-	r.takes = s.durations(w, s.random.Float64() < largeShare)
-	luck := s.random.Float64()
+	// Around the start, a plain workflow has only the runs of its scenarios.
+	const quiet = 3 * time.Hour
+	if w.Plain && s.now.Sub(s.began).Abs() < quiet {
+		return
+	}
+	random := s.randomOf(w)
+	r := s.newRun(w, randomID(random), s.fill(w.Argument, s.sceneOfTheHour()), nil)
+	r.takes = s.durations(w, random.Float64() < largeShare)
+	luck := random.Float64()
 	if len(w.Stages) > 0 && luck < failShare+exhaustShare {
-		r.scenario = scenario{Stage: s.random.IntN(len(w.Stages)), Fails: luck < failShare}
+		r.scenario = scenario{Stage: random.IntN(len(w.Stages)), Fails: luck < failShare}
 		if !r.scenario.Fails {
 			r.scenario.StartError = 503
 		}
@@ -87,6 +110,7 @@ func (s *Sandbox) ordinaryRun(w *workflow) {
 // schedule starts a run so that its stage begins just when the scenario says.
 func (s *Sandbox) schedule(f scenario) {
 	w := s.workflow(s.fleet.Location, f.Workflow)
+	random := s.randomOf(w)
 	takes := s.durations(w, false)
 	takes[f.Stage] = cmp.Or(f.Takes, takes[f.Stage])
 	lead := stepTime
@@ -97,7 +121,7 @@ func (s *Sandbox) schedule(f scenario) {
 	if f.Override > 0 {
 		argument = fmt.Sprintf("%s,%q:%d}", strings.TrimSuffix(argument, "}"), overrideField, int(f.Override.Seconds()))
 	}
-	id := randomID(s.random)
+	id := randomID(random)
 	s.now = s.began.Add(-f.Ago - lead)
 	s.after(0, func() {
 		r := s.newRun(w, id, argument, nil)
@@ -108,7 +132,7 @@ func (s *Sandbox) schedule(f scenario) {
 		}
 		if f.RetriedAfter > 0 {
 			s.after(f.RetriedAfter, func() {
-				retry := s.newRun(w, randomID(s.random), argument, map[string]string{"headroom-retry-of": id})
+				retry := s.newRun(w, randomID(random), argument, map[string]string{"headroom-retry-of": id})
 				retry.takes = takes
 				s.begin(retry, 0)
 			})

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	texttemplate "text/template"
 
 	"cloud.google.com/go/workflows/apiv1/workflowspb"
 	"google.golang.org/grpc/codes"
@@ -18,15 +19,20 @@ type workflowsServer struct {
 }
 
 // deploy gives a workflow of the fleet its two revisions.
-func (w *workflow) deploy() {
+func (w *workflow) deploy(t *texttemplate.Template) error {
 	for _, id := range []string{oldRevision, revision} {
+		source, err := w.source(t, id)
+		if err != nil {
+			return err
+		}
 		w.revisions = append(w.revisions, &workflowspb.Workflow{
 			Name: w.name(), RevisionId: id, State: workflowspb.Workflow_ACTIVE,
 			ServiceAccount: "projects/" + Project + "/serviceAccounts/" + workflowAccount,
 			UserEnvVars:    map[string]string{"JOB_REGION": w.location},
-			SourceCode:     &workflowspb.Workflow_SourceContents{SourceContents: w.source()},
+			SourceCode:     &workflowspb.Workflow_SourceContents{SourceContents: source},
 		})
 	}
+	return nil
 }
 
 func (w *workflow) latest() *workflowspb.Workflow { return w.revisions[len(w.revisions)-1] }

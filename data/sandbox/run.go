@@ -33,6 +33,8 @@ type run struct {
 	// step is the name of the latest step.
 	step  string
 	steps []*stepEntry
+	// onEnd tells a parent that waits for it.
+	onEnd func()
 	// Every entry of the run shares these.
 	resource, labels map[string]string
 }
@@ -42,6 +44,13 @@ func (r *run) get(path string) gjson.Result { return gjson.Get(r.GetArgument(), 
 func (r *run) over() bool { return r.GetEndTime() != nil }
 
 func (r *run) paced(d time.Duration) time.Duration { return time.Duration(float64(d) * r.pace) }
+
+// share gives each stage an equal part of a time.
+func (r *run) share(total time.Duration) {
+	for range r.workflow.Stages {
+		r.takes = append(r.takes, total/time.Duration(len(r.workflow.Stages)))
+	}
+}
 
 func (r *run) object(path string) objectKey {
 	return objectKey{bucket: r.bucket, name: "scenes/" + r.scene + "/" + strings.ReplaceAll(path, "{scene}", r.scene)}
@@ -84,6 +93,12 @@ func (s *Sandbox) begin(r *run, queued time.Duration) {
 	s.logSystem(r, "INFO", `"start":{"argument":`+quote(r.GetArgument())+`}`)
 	s.then(r, r.paced(stepTime), func() {
 		s.closeStep(r, stepSucceeded)
+		if len(r.workflow.blockers()) > 0 {
+			s.passStep(r, "find_blockers", "STEP_CALL")
+		}
+		if r.workflow.maySkip() {
+			s.openStep(r, "check_input", "STEP_SWITCH")
+		}
 		if why := s.skipReason(r); why != "" {
 			s.logText(r, "INFO", "Skipping: "+why)
 			s.succeed(r, r.workflow.OnSkip)
@@ -176,6 +191,9 @@ func (s *Sandbox) finish(r *run, state executionspb.Execution_State) {
 	s.samples = append(s.samples, sample{
 		at: s.now, kind: runEnded, workflow: r.workflow.Name, status: state.String(), seconds: took.Seconds(),
 	})
+	if r.onEnd != nil {
+		s.after(0, r.onEnd)
+	}
 }
 
 func (s *Sandbox) logSystem(r *run, severity, detail string) {
@@ -192,7 +210,7 @@ func (s *Sandbox) logSystem(r *run, severity, detail string) {
 }
 
 func (s *Sandbox) logText(r *run, severity, text string) {
-	if s.recent() {
+	if s.recent() && !r.workflow.Plain {
 		s.log(&entry{
 			logID: "Workflows", resourceType: workflowResource, resource: r.resource, labels: r.labels,
 			severity: severity, text: text,

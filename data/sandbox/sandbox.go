@@ -33,7 +33,8 @@ const (
 	// otherProject shares the metrics scope, and has the same history.
 	otherProject = "demo-staging"
 	day          = 24 * time.Hour
-	recently     = 2 * day
+	// recently is how far back every detail is kept.
+	recently = 2 * day
 	// usualLaunch is how long a run that a client launches takes.
 	usualLaunch = 40 * time.Second
 )
@@ -63,8 +64,8 @@ type Sandbox struct {
 
 	mu    sync.Mutex
 	fleet *fleet
-	// random draws the history of the fleet's first workflows, and extra everything else.
-	// With two, adding to the fleet changes no run that the documents name.
+	// random draws the runs of BlueprintPipeline's workflows, and extra everything else.
+	// With two, a change to the plain workflows moves no run that the documents name.
 	random, extra *rand.Rand
 	// began is when the sandbox started, and now how far the fleet has been played.
 	began, now time.Time

@@ -9,9 +9,7 @@ import (
 
 	"cloud.google.com/go/logging/apiv2/loggingpb"
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"headroom/alerts"
@@ -26,16 +24,8 @@ import (
 
 const flooded = "projects/any/locations/us-central1/workflows/genie-sim-export-pipeline"
 
-func connect(t *testing.T) *grpc.ClientConn {
-	connection, err := grpc.NewClient("passthrough:///"+rig.Serve(t, sandbox.Options{}).Address,
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-	story.Must(t, err)
-	t.Cleanup(func() { _ = connection.Close() })
-	return connection
-}
-
 func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
-	client := executionspb.NewExecutionsClient(connect(t))
+	client := executionspb.NewExecutionsClient(serve(t, sandbox.Options{}).conn)
 	basic, err := client.ListExecutions(t.Context(),
 		&executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000})
 	story.Must(t, err)
@@ -63,7 +53,7 @@ func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
 }
 
 func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
-	client := loggingpb.NewLoggingServiceV2Client(connect(t))
+	client := loggingpb.NewLoggingServiceV2Client(serve(t, sandbox.Options{}).conn)
 	lists := 0
 	list := func(filter, token string) (*loggingpb.ListLogEntriesResponse, error) {
 		lists++

@@ -1,10 +1,7 @@
 package sandbox
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -12,12 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const (
-	startRetries  = 5
-	connectorWait = 1800 * time.Second
-)
+const startRetries = 5
 
-// stageRun is one stage of one run, as it is played.
+// stageRun is one stage of one run, as it is played. Its steps are those of source.tmpl.
 type stageRun struct {
 	*Sandbox
 	run      *run
@@ -31,27 +25,9 @@ type stageRun struct {
 	execution string
 }
 
-// jobEvent is the payload of a bp_metric entry.
-type jobEvent struct {
-	Metric    string   `json:"bp_metric"`
-	Event     string   `json:"event,omitempty"`
-	Workflow  string   `json:"workflow"`
-	Job       string   `json:"job"`
-	Scene     string   `json:"scene_id,omitempty"`
-	Tier      string   `json:"bundle_tier,omitempty"`
-	Status    string   `json:"status,omitempty"`
-	Timeout   float64  `json:"timeout_seconds,omitempty"`
-	Duration  *float64 `json:"duration_seconds,omitempty"`
-	Ratio     *float64 `json:"timeout_usage_ratio,omitempty"`
-	TimedOut  *bool    `json:"timed_out,omitempty"`
-	Start     string   `json:"start_time,omitempty"`
-	Execution string   `json:"execution_name,omitempty"`
-	RetryMax  int      `json:"retry_max,omitempty"`
-	Error     string   `json:"error,omitempty"`
-}
-
 func (s *Sandbox) startStage(r *run, index int) {
 	w := r.workflow
+	s.closeAllSteps(r, stepSucceeded)
 	if w.Done != "" && (index == len(w.Stages) || w.DoneEarly && index == 1) {
 		s.put(r.object(w.Done), `{"status":"completed"}`)
 	}
@@ -60,48 +36,109 @@ func (s *Sandbox) startStage(r *run, index int) {
 		s.succeed(r, w.OnSuccess)
 		return
 	}
-	t := &stageRun{Sandbox: s, run: r, stage: &w.Stages[index], index: index, started: s.now}
-	t.timeout = r.timeoutOf(t.stage)
+	stage := w.stageIn(r.GetWorkflowRevisionId(), index)
+	t := &stageRun{Sandbox: s, run: r, stage: &stage, index: index, started: s.now, timeout: r.timeoutOf(&stage)}
 	if r.scenario.Stage == index {
 		t.scenario = r.scenario
 	}
-	s.logText(r, "INFO", "Launching "+t.stage.Job)
-	if !t.stage.Submits {
+	s.logText(r, "INFO", "Launching "+stage.Job)
+	if stage.opening() != "" {
+		s.passStep(r, stage.opening(), "STEP_CALL")
 		t.report("start", "STARTED")
 	}
-	s.openStep(r, t.stage.Step, "STEP_TRY_RETRY_EXCEPT")
+	if w.guards(&stage) {
+		s.openStep(r, stage.Step, "STEP_TRY_RETRY_EXCEPT")
+	}
 	t.attempt(0)
 }
 
 // attempt tries to start the job. Workflows retries 429 and 503, but not 403.
 func (t *stageRun) attempt(retry int) {
-	code := t.scenario.StartError
-	if t.run.launched && t.faults.runThrottled {
-		code = http.StatusTooManyRequests
-	}
-	if retry > 0 {
-		t.openRetry(t.run, t.stage.Step, retry)
-	} else {
-		t.openStep(t.run, t.stage.Step, "STEP_TRY")
-	}
-	t.openStep(t.run, t.stage.Step+".try", "STEP_CALL")
-	if code == 0 || t.stage.Build {
-		t.work()
+	t.openCall(retry)
+	code := t.startError()
+	if code == 0 {
+		t.writeOutputs()
+		t.call(retry)
 		return
 	}
 	payload := fmt.Sprintf(`{"code":%d,"message":"HTTP server responded with error code %[1]d","tags":["HttpError"],`+
 		`"body":{"error":{"code":%[1]d,"message":%q}}}`, code, http.StatusText(code))
-	t.raise(t.run, payload)
-	t.closeStep(t.run, stepFailed)
-	if code != http.StatusForbidden && retry < startRetries {
-		t.then(t.run, t.run.paced(time.Second<<retry), func() { t.attempt(retry + 1) })
+	t.failCall(payload)
+	if t.stage.Retry != noRetry && code != http.StatusForbidden && retry < startRetries {
+		t.retryAfter(retry)
+		return
+	}
+	t.then(t.run, t.run.paced(time.Second), func() { t.exhaust(payload) })
+}
+
+// startError is the HTTP status with which Cloud Run refuses the job, or zero.
+func (t *stageRun) startError() int {
+	switch {
+	case !t.stage.onCloudRun():
+		return 0
+	case t.run.launched && t.faults.runThrottled:
+		return http.StatusTooManyRequests
+	}
+	return t.scenario.StartError
+}
+
+func (t *stageRun) retryAfter(retry int) {
+	t.then(t.run, t.run.paced(time.Second<<retry), func() { t.attempt(retry + 1) })
+}
+
+func (t *stageRun) openCall(retry int) {
+	r, step := t.run, t.stage.Step
+	if !r.workflow.guards(t.stage) {
+		t.openStep(r, step, "STEP_CALL")
+		return
+	}
+	if retry == 0 {
+		t.openStep(r, step, "STEP_TRY")
 	} else {
-		t.then(t.run, t.run.paced(time.Second), func() { t.exhaust(payload) })
+		t.openRetry(r, step, retry)
+	}
+	t.openStep(r, step+".try", "STEP_CALL")
+}
+
+// failCall ends the call's entry and its attempt's, but not the try block's.
+func (t *stageRun) failCall(payload string) {
+	t.raise(t.run, payload)
+	if t.run.workflow.guards(t.stage) {
+		t.closeStep(t.run, stepFailed)
 	}
 }
 
+// giveUp ends the wait. A retry then starts the work a second time.
+func (t *stageRun) giveUp(wait time.Duration, retry int) {
+	payload := fmt.Sprintf(`{"message":"Timeout of %d seconds exceeded","tags":["TimeoutError"]}`, int(wait.Seconds()))
+	if t.stage.Retry == noRetry {
+		t.conclude(outcome{problem: jobTimedOut, exception: payload})
+		return
+	}
+	t.failCall(payload)
+	if t.stage.Retry == usualRetry && retry < startRetries {
+		t.retryAfter(retry)
+		return
+	}
+	t.exhaust(payload)
+}
+
+// enterExcept takes the run to the step that decides what an error means.
+func (t *stageRun) enterExcept() {
+	t.openStep(t.run, t.stage.Step, "STEP_EXCEPT")
+	if !t.stage.Unlogged {
+		t.passStep(t.run, "report_"+t.stage.Step, "STEP_CALL")
+	}
+	t.openStep(t.run, "check_"+t.stage.Step, "STEP_SWITCH")
+}
+
 func (t *stageRun) exhaust(payload string) {
+	if t.run.workflow.Plain {
+		t.fail(t.run, executionspb.Execution_FAILED, payload)
+		return
+	}
 	message := gjson.Get(payload, "message").Str
+	t.enterExcept()
 	if t.stage.Maintenance {
 		t.report("complete", "FAILED")
 	} else if !t.stage.Unlogged {
@@ -115,163 +152,52 @@ func (t *stageRun) exhaust(payload string) {
 	}
 	t.clearOutputs()
 	t.markFailed("job_start_failed", message)
+	t.raise(t.run, payload)
 	t.fail(t.run, executionspb.Execution_FAILED, payload)
 }
 
-// work runs the job. Only overrides.timeout reaches Cloud Run.
-func (t *stageRun) work() {
-	takes, limit := t.run.takes[t.index], t.timeout
-	var job worker
-	var life *activity
-	if t.stage.Build {
-		b := &build{
-			activity: activity{created: t.now, starts: t.now.Add(min(time.Minute, takes/4))},
-			id:       randomID(t.extra), location: globalRegion, image: "example.invalid/" + t.stage.Job, timeout: t.timeout,
-		}
-		t.builds = append(t.builds, b)
-		job, life = b, &b.activity
+func (t *stageRun) conclude(o outcome) {
+	if o.problem != "" {
+		t.failCall(o.exception)
+		t.catch(o)
+		return
+	}
+	r := t.run
+	t.closeAllSteps(r, stepSucceeded)
+	if t.stage.logsCompletion() {
+		t.openStep(r, "after_"+t.stage.Step, "STEP_CALL")
+		t.report("complete", t.stage.goodStatus())
 	} else {
-		e := t.startCloudExecution(jobName(t.fleet.Location, t.stage.Job), workflowAccount)
-		e.scene = t.run.scene
-		t.startNamesake(e)
-		if t.stage.PassesTimeout || e.task.Timeout == 0 {
-			e.task.Timeout = t.timeout
-		}
-		t.execution, limit = e.name(), e.limit()
-		job, life = e, &e.activity
+		t.openStep(r, "after_"+t.stage.Step, "STEP_ASSIGN")
 	}
-	if wait := cmp.Or(t.run.seconds(t.stage.WaitField), t.stage.Wait); wait > 0 {
-		limit = min(limit, wait)
-	}
-	if t.stage.Outputs != "" {
-		for part := range 3 {
-			t.put(t.run.object(fmt.Sprintf("%s/%s-%d.bin", t.stage.Outputs, t.stage.Step, part)), "partial output")
-		}
-	}
-	if t.scenario.Outlives {
-		const gaveUp = `{"message":"Timeout of 1800 seconds exceeded","tags":["TimeoutError"]}`
-		t.then(t.run, connectorWait, func() {
-			t.raise(t.run, gaveUp)
-			t.exhaust(gaveUp)
-		})
-	}
-	life.onEnd = func() {
-		t.logEnd(job, life.problem)
-		if !t.run.over() {
-			t.closeAllSteps(t.run, stepSucceeded)
-			t.conclude(life.problem)
-		}
-	}
-	t.logProgress(job, life, "loading scene "+t.run.scene, takes)
-	t.after(min(takes, limit), func() {
-		switch {
-		case takes > limit:
-			t.end(life, jobTimedOut)
-		case t.scenario.Fails:
-			t.end(life, jobCrashed)
-		default:
-			t.end(life, "")
-		}
-	})
+	t.then(r, r.paced(stepTime), func() { t.startStage(r, t.index+1) })
 }
 
-func (t *stageRun) conclude(problem string) {
+// catch deals with work that has failed.
+func (t *stageRun) catch(o outcome) {
 	r, w := t.run, t.run.workflow
-	switch {
-	case t.stage.NoCompletion:
-	case problem != "":
-		t.timedOut = problem == jobTimedOut
+	if w.Plain {
+		t.fail(r, executionspb.Execution_FAILED, o.exception)
+		return
+	}
+	t.enterExcept()
+	if !t.stage.NoCompletion {
+		t.timedOut = o.problem == jobTimedOut
 		t.report("complete", "FAILED")
-	case t.stage.Submits:
-		t.report("complete", "SUBMITTED")
-	default:
-		t.report("complete", "SUCCEEDED")
 	}
-	if problem != "" {
-		t.logText(r, "ERROR", t.stage.Job+" failed: "+problem)
-		t.markFailed("job_failed", problem)
-	}
+	t.logText(r, "ERROR", t.stage.Job+" failed: "+o.problem)
+	t.markFailed("job_failed", o.problem)
 	t.then(r, r.paced(stepTime), func() {
 		switch {
-		case problem == "" || t.stage.Optional:
+		case t.stage.Optional:
 			t.startStage(r, t.index+1)
 		case w.OnFailure != "":
 			t.succeed(r, w.OnFailure)
 		default:
-			message := fmt.Sprintf("%s failed for scene %s: %s", t.stage.Job, r.scene, problem)
-			t.fail(r, executionspb.Execution_FAILED, `{"message":`+quote(message)+`}`)
+			message := fmt.Sprintf("%s failed for scene %s: %s", t.stage.Job, r.scene, o.problem)
+			payload := `{"message":` + quote(message) + `}`
+			t.raise(r, payload)
+			t.fail(r, executionspb.Execution_FAILED, payload)
 		}
 	})
-}
-
-func (t *stageRun) report(event, status string) {
-	if t.stage.Unlogged {
-		return
-	}
-	severity, took := "INFO", t.now.Sub(t.started)
-	if status == "FAILED" {
-		severity = "ERROR"
-	}
-	if t.stage.Maintenance {
-		if t.timedOut {
-			event = "timeout"
-		} else if status == "FAILED" {
-			event = "failed"
-		}
-		t.emit(severity, jobEvent{Metric: "maintenance_job", Event: event})
-		return
-	}
-	ratio := took.Seconds() / t.timeout.Seconds()
-	timedOut := t.timedOut || took >= t.timeout
-	e := jobEvent{
-		Metric: "job_invocation", Event: event, Status: status, Tier: t.run.get("bundle_tier").Str,
-		Start:   t.started.Format(time.RFC3339Nano),
-		Timeout: t.timeout.Seconds(), Duration: new(took.Seconds()), Ratio: new(ratio), TimedOut: &timedOut,
-	}
-	if t.stage.NamesExecution {
-		e.Execution = t.execution
-		if event == "start" {
-			e.Status, e.Ratio = "", nil
-		}
-	}
-	t.emit(severity, e)
-	t.samples = append(t.samples, sample{
-		at: t.now, kind: invocation, workflow: t.run.workflow.Name, job: t.stage.Job, scene: t.run.scene,
-		event: event, status: e.Status, seconds: took.Seconds(), ratio: ratio, timedOut: timedOut,
-	})
-}
-
-func (t *stageRun) emit(severity string, e jobEvent) {
-	e.Workflow, e.Job, e.Scene = t.run.workflow.Name, t.stage.Job, t.run.scene
-	payload, err := json.Marshal(e)
-	if err != nil {
-		slog.Debug("the sandbox could not log a job event", "job", e.Job, "error", err)
-		return
-	}
-	t.log(&entry{
-		logID: "Workflows", resourceType: workflowResource, resource: t.run.resource, labels: t.run.labels,
-		severity: severity, payload: string(payload),
-	})
-}
-
-// clearOutputs is the written policy's clean-up after a job failed to start.
-func (t *stageRun) clearOutputs() {
-	if t.stage.Outputs != "" {
-		folder := t.run.object(t.stage.Outputs + "/")
-		for _, name := range t.objectNames(folder.bucket, folder.name) {
-			delete(t.objects, objectKey{bucket: folder.bucket, name: name})
-		}
-	}
-}
-
-func (t *stageRun) markFailed(code, message string) {
-	if breaker := t.run.workflow.Breaker; breaker != "" {
-		t.put(t.run.object(breaker), `{"state":"open","failure_count":1}`)
-	}
-	if t.stage.Outputs != "" {
-		t.put(t.run.object(t.stage.Outputs+"/.failed"), fmt.Sprintf(
-			`{"scene_id":%s,"job_name":%q,"status":"failed","timestamp":%q,"error":{"code":%q,"message":%q},`+
-				`"context":{"workflow_execution_id":%q,"attempt_number":1}}`,
-			quote(t.run.scene), t.stage.Job, t.now.Format(time.RFC3339), code, message, t.run.id))
-	}
 }

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
 	"github.com/google/uuid"
@@ -162,9 +161,7 @@ func (s executionsServer) CreateExecution(
 	create := func() *run {
 		r := s.newRun(w, uuid.NewString(), argument, labels)
 		r.launched, r.pace = true, float64(takes)/float64(usualLaunch)
-		for range w.Stages {
-			r.takes = append(r.takes, takes/time.Duration(len(w.Stages)))
-		}
+		r.share(takes)
 		s.begin(r, 0)
 		return r
 	}

@@ -141,6 +141,21 @@ func (d *Desk) Scene(scene string) *data.Run {
 	return first
 }
 
+// Active returns the runs of a workflow that have not ended. At the start, a
+// workflow that logs nothing has only those of its scenarios.
+func (d *Desk) Active(workflow string) (runs []*data.Run) {
+	d.Box.t.Helper()
+	for run := range d.Feed.View().All() {
+		if run.Workflow == workflow && !run.Over() {
+			runs = append(runs, run)
+		}
+	}
+	if len(runs) == 0 {
+		d.Box.t.Fatalf("no active run of %s", workflow)
+	}
+	return runs
+}
+
 // Eventually waits until problem returns nothing, and fails with its last word.
 func Eventually(t testing.TB, problem func() string) {
 	t.Helper()
