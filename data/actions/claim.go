@@ -70,11 +70,12 @@ func (l *launching) checkClaim(ctx context.Context) ([]Check, error) {
 		return nil, nil
 	}
 	slot, held, err := l.readClaim(ctx, slot)
-	if err != nil && !data.IsFault(err, data.NotFound) {
+	unclaimed := data.IsFault(err, data.NotFound)
+	if err != nil && !unclaimed {
 		return nil, err
 	}
 	l.claim = &slot
-	if err != nil {
+	if unclaimed {
 		return orPassed(nil, "nobody has claimed this work"), nil
 	}
 	return orPassed(l.checkHeldClaim(ctx, held), "the last claim on this work no longer holds"), nil
