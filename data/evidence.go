@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"headroom/data/definition"
 	"headroom/policy"
 )
 
@@ -28,6 +29,47 @@ type Attempt struct {
 
 // Retries counts the attempts after the first.
 func (l Launch) Retries() int { return max(len(l.Attempts)-1, 0) }
+
+// LaunchesIn returns the steps of a run that may be retried, with their attempts.
+// The entries are in the order of their ids. Each belongs to the nearest try
+// block around it.
+func LaunchesIn(entries []StepEntry) (launches []Launch) {
+	launchOf := map[int64]int{}
+	for i := range entries {
+		entry := &entries[i]
+		if entry.Kind == RetryBlock {
+			launchOf[entry.ID] = len(launches)
+			launches = append(launches, Launch{
+				Step:       entry.Name,
+				Began:      entry.Created,
+				InProgress: entry.State == StepInProgress,
+				Attempts:   []Attempt{{At: entry.Created}},
+			})
+			continue
+		}
+		index, inside := launchOf[entry.Parent]
+		if inside && entry.Type != "STEP_EXCEPT" {
+			launchOf[entry.ID] = index
+			launches[index].addToAttempts(entry)
+		}
+	}
+	return launches
+}
+
+// addToAttempts goes by a retry's number, since how retries nest is undocumented.
+func (l *Launch) addToAttempts(entry *StepEntry) {
+	const mostRetries = 1000
+	retry := min(entry.Retry, mostRetries)
+	if retry == 0 && entry.Type == "STEP_RETRY" {
+		retry = l.Retries() + 1
+	}
+	for l.Retries() < retry {
+		l.Attempts = append(l.Attempts, Attempt{At: entry.Created})
+	}
+	if entry.Exception != "" {
+		l.Attempts[l.Retries()].Error = ParseFailure(entry.Exception).Message
+	}
+}
 
 // Marker is a .failed object.
 type Marker struct {
@@ -127,8 +169,10 @@ func (m Marker) belongsTo(run *Run) bool {
 // Lines is a run's log, oldest first.
 type Lines struct {
 	Entries []Entry
-	// CloudExecutions are the Cloud Run executions whose lines are included.
-	CloudExecutions []string
+	// CloudExecutions and Builds name the resources whose lines are included.
+	CloudExecutions, Builds []string
+	// CloudLocation is where all of CloudExecutions ran, if that is one region.
+	CloudLocation string
 	// Notes say what is left out, and why.
 	Notes []string
 	// Limit is how many of the newest entries are kept; zero keeps all.
@@ -136,6 +180,43 @@ type Lines struct {
 
 	// lastDropped is the newest entry that went to keep within Limit.
 	lastDropped *Entry
+}
+
+// LinesOf returns an empty log for a run, which names the resources of its jobs.
+// Unmatched are the jobs that may have lines of their own, but no known resource.
+func LinesOf(run *Run) (lines Lines, unmatched []*Job) {
+	for i := range run.Jobs {
+		job := &run.Jobs[i]
+		writesLines := job.Provider == "" || job.Provider == definition.CloudRun || job.Provider == definition.CloudBuild
+		switch {
+		case job.Resource != nil && job.Resource.Provider == definition.CloudBuild:
+			lines.Builds = append(lines.Builds, job.Resource.Name)
+		case job.Resource != nil && job.Resource.Provider == definition.CloudRun:
+			lines.IncludeCloudExecution(job.Resource.Location, job.Resource.Name)
+		case job.CloudExecution != "":
+			lines.IncludeCloudExecution(run.Location, job.CloudExecution)
+		case writesLines:
+			unmatched = append(unmatched, job)
+		}
+	}
+	return lines, unmatched
+}
+
+// IncludeCloudExecution names one more Cloud Run execution whose lines belong in the log.
+func (l *Lines) IncludeCloudExecution(location, name string) {
+	if len(l.CloudExecutions) > 0 && location != l.CloudLocation {
+		location = ""
+	}
+	l.CloudLocation = location
+	if !slices.Contains(l.CloudExecutions, name) {
+		l.CloudExecutions = append(l.CloudExecutions, name)
+	}
+}
+
+// Includes reports whether one of the log's resources wrote an entry.
+func (l *Lines) Includes(e *Entry) bool {
+	ofExecution := slices.Contains(l.CloudExecutions, e.CloudExecution) && !differ(e.Location, l.CloudLocation)
+	return ofExecution || slices.Contains(l.Builds, e.Build)
 }
 
 func compareLines(a, b Entry) int {

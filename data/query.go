@@ -5,6 +5,14 @@ import (
 	"time"
 )
 
+// Two locations that are not regions.
+const (
+	// EveryLocation stands for all the locations of a project.
+	EveryLocation = "-"
+	// GlobalLocation is where a build runs if it is given no region.
+	GlobalLocation = "global"
+)
+
 // Workflow is a deployed workflow.
 type Workflow struct {
 	WorkflowRef
@@ -19,6 +27,15 @@ type ExecutionQuery struct {
 	EndedSince time.Time
 	// Label and Value select by one label.
 	Label, Value string
+	// StartedBy leaves out what started later, whichever condition it meets.
+	StartedBy time.Time
+}
+
+// StepQuery selects a run's step entries. The zero query selects them all.
+type StepQuery struct {
+	// After leaves out the entries up to this id, except those in Also.
+	After int64
+	Also  []int64
 }
 
 // LogQuery selects the log entries of a time that any of its parts asks for.
@@ -26,13 +43,14 @@ type LogQuery struct {
 	Since, Until time.Time
 	// ArrivedSince keeps only what was written or received from then on.
 	ArrivedSince time.Time
-	// Board asks for the job and system entries of these locations.
+	// Board asks for the job and system entries of these locations, or of EveryLocation.
 	Board []string
 	// OnlyRuns narrows Board to some executions.
 	OnlyRuns []string
 	Journal  bool
-	// Run and CloudExecutions ask for every entry that they wrote.
+	// Run, CloudExecutions and Builds ask for every entry that they wrote.
 	Run             string
+	Builds          []string
 	CloudExecutions []string
 	// CloudLocation is where CloudExecutions ran; another region can have the same names.
 	CloudLocation string

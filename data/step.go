@@ -34,6 +34,9 @@ const (
 // StepEntry is one step that a run has taken.
 type StepEntry struct {
 	ExecutionID, Workflow, Location string
+	// Type is Google's stepType. Retry is the number of the retry that it is part of, or 0.
+	Type  string
+	Retry int
 	Step
 }
 

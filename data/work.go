@@ -48,6 +48,9 @@ type work struct {
 	children       map[string]*stored
 	// holders are the keys of the resources that are listed with no run.
 	holders map[string]bool
+	// withheld are the resources with no run that withholds keeps from being listed.
+	withheld  []*Resource
+	withholds func(*Resource) bool
 
 	// now is the store's clock. At rematchAt it changes a match, and at wakeAt a run.
 	now, rematchAt time.Time
@@ -60,6 +63,7 @@ func newWork() work {
 		callers:   map[*stored]bool{},
 		unmatched: map[Provider]bool{},
 		wakeAt:    map[*stored]time.Time{},
+		withholds: func(*Resource) bool { return false },
 	}
 }
 
@@ -139,6 +143,7 @@ func (s *Store) listingLag() time.Duration { return s.policy.Refresh.Sweep + s.p
 // matchWork matches the providers that need it, and returns the runs that it changed.
 func (s *Store) matchWork() map[*stored]bool {
 	changed := map[*stored]bool{}
+	s.work.releaseWithheld()
 	for _, provider := range resourceProviders {
 		if s.work.unmatched[provider] {
 			s.matchProvider(provider, changed)
@@ -302,12 +307,17 @@ func (s *Store) setParents(claimants []*claimant, changed map[*stored]bool) {
 // listUnclaimed gives each Cloud Run execution that no run fits a holder of its own.
 func (s *Store) listUnclaimed(unclaimed []tie, changed map[*stored]bool) {
 	holders := map[string]bool{}
+	s.work.withheld = nil
 	for _, t := range unclaimed {
 		r := t.resource
 		if r.State == endedSomehow || r.State.Ended() && r.Ended.Before(s.cutoff) {
 			continue
 		}
 		id := "~" + r.Location + "/" + r.Name
+		if !s.work.holders[id] && s.work.withholds(r) {
+			s.work.withheld = append(s.work.withheld, r)
+			continue
+		}
 		holders[id] = true
 		held := s.find(id)
 		if work := held.ownWork(); work.unclaimed == nil || *work.unclaimed != t {

@@ -52,6 +52,8 @@ refresh:
   patience: 20s
   cloud_run_limit: 5000
   log_lines: 5000
+  step_lists_per_minute: 150
+  cloud_run_gets_per_minute: 240
 
 actions:
   check_timeout: 5s

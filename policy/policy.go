@@ -97,6 +97,9 @@ type Refresh struct {
 	Patience        time.Duration `key:"patience" check:"fraction"`
 	CloudRunLimit   int           `key:"cloud_run_limit"`
 	LogLines        int           `key:"log_lines"`
+	// One console's shares of the quotas on step entries and on Cloud Run's reads in a region.
+	StepListsPerMinute    int `key:"step_lists_per_minute"`
+	CloudRunGetsPerMinute int `key:"cloud_run_gets_per_minute"`
 }
 
 // Actions paces checks, batches and verification.

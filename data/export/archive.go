@@ -1,8 +1,9 @@
-// Package export reads executions and log entries from files. One decoder
-// peels three layers in turn: compression, text encoding and framing.
+// Package export reads runs, log entries and the work behind them from files. One
+// decoder peels three layers in turn: compression, text encoding and framing.
 package export
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,8 @@ type Archive struct {
 	view  data.View
 	at    time.Time
 	lines []data.Entry
+	// steps are by run, in no order, and may repeat.
+	steps map[string][]data.StepEntry
 }
 
 // View returns the board.
@@ -34,23 +37,19 @@ func (a *Archive) Changed() <-chan struct{} { return nil }
 // Refresh does nothing: files are read once.
 func (a *Archive) Refresh() {}
 
-// Logs returns the lines that the files hold of a run and its Cloud Run jobs.
+// Logs returns the lines that the files hold of a run and its resources.
 func (a *Archive) Logs(_ context.Context, run *data.Run) (data.Lines, error) {
-	var lines data.Lines
-	for _, job := range run.Jobs {
-		if job.CloudExecution != "" {
-			lines.CloudExecutions = append(lines.CloudExecutions, job.CloudExecution)
-		}
-	}
+	lines, unmatched := data.LinesOf(run)
 	var own []data.Entry
-	for _, entry := range a.lines {
-		if entry.ExecutionID == run.ID || slices.Contains(lines.CloudExecutions, entry.CloudExecution) {
-			own = append(own, entry)
+	for i := range a.lines {
+		if entry := &a.lines[i]; entry.ExecutionID == run.ID || lines.Includes(entry) {
+			own = append(own, *entry)
 		}
 	}
 	lines.Add(own)
-	if unnamed := len(run.Jobs) - len(lines.CloudExecutions); unnamed > 0 {
-		lines.Notes = append(lines.Notes, fmt.Sprintf("Jobs that name no Cloud Run execution have no lines of their own here: %d", unnamed))
+	if len(unmatched) > 0 {
+		const note = "Jobs with no known Cloud Run execution or build have no lines of their own here: %d"
+		lines.Notes = append(lines.Notes, fmt.Sprintf(note, len(unmatched)))
 	}
 	return lines, nil
 }
@@ -67,9 +66,18 @@ func (a *Archive) Markers(context.Context, *data.Run) ([]data.Marker, error) {
 	return nil, notExported("Cloud Storage")
 }
 
-// Launches fails: they come from step entries.
-func (a *Archive) Launches(context.Context, *data.Run) ([]data.Launch, error) {
-	return nil, notExported("Step entries")
+// Launches returns the attempts to start a run's jobs, if the files hold its step entries.
+func (a *Archive) Launches(_ context.Context, run *data.Run) ([]data.Launch, error) {
+	if len(a.steps[run.ID]) == 0 {
+		return nil, notInTheFiles("Step entries")
+	}
+	return a.launchesOf(run.ID), nil
+}
+
+func (a *Archive) launchesOf(id string) []data.Launch {
+	latestFirst := func(a, b data.StepEntry) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.State, a.State)) }
+	entries := slices.SortedFunc(slices.Values(a.steps[id]), latestFirst)
+	return data.LaunchesIn(slices.CompactFunc(entries, func(a, b data.StepEntry) bool { return a.ID == b.ID }))
 }
 
 // Metrics fails: they are in Cloud Monitoring.
@@ -83,5 +91,16 @@ func (a *Archive) AlertConditions(context.Context) ([]data.AlertCondition, error
 }
 
 func notExported(service string) error {
-	return &data.Fault{Kind: data.Unsupported, Service: service, Message: "not part of an export", Remedy: "Use --project to read it live"}
+	return &data.Fault{
+		Kind: data.Unsupported, Service: service,
+		Message: "not part of an export", Remedy: "Use --project to read it live",
+	}
+}
+
+// notInTheFiles is for what an export can hold, but this one does not.
+func notInTheFiles(service string) error {
+	return &data.Fault{
+		Kind: data.Unsupported, Service: service,
+		Message: "not in the files", Remedy: "Add them with --from, or use --project to read them live",
+	}
 }

@@ -8,17 +8,39 @@ import (
 	"time"
 
 	"headroom/data"
+	"headroom/data/definition"
+	"headroom/data/internal/wire"
 	"headroom/policy"
 )
 
 // coverage is what the files held, before --at and --location chose from it. It
 // explains a board that is empty for a reason other than calm.
 type coverage struct {
-	entries, jobEvents int
-	oldest, newest     time.Time
-	locations          map[string]bool
-	// morePages tells of each REST reply whether another page follows it.
-	morePages []bool
+	entries, jobEvents                        int
+	revisions, steps, cloudExecutions, builds int
+	oldest, newest                            time.Time
+	locations                                 map[string]bool
+	// lastPage tells of each kind of REST reply whether one had no page after it.
+	lastPage map[string]bool
+}
+
+func (c *coverage) count(batch *wire.Batch) {
+	c.revisions += len(batch.Revisions)
+	c.steps += len(batch.Steps)
+	c.cloudExecutions += len(batch.CloudExecutions)
+	c.builds += len(batch.Builds)
+	for _, reply := range batch.Replies {
+		c.lastPage[reply.List] = c.lastPage[reply.List] || !reply.MorePage
+	}
+}
+
+func (c *coverage) addResource(r data.Resource) {
+	c.addTime(r.Created)
+	c.addTime(r.Started)
+	c.addTime(r.Ended)
+	if r.Provider == definition.CloudRun {
+		c.addLocation(r.Location)
+	}
 }
 
 func (c *coverage) addTime(at time.Time) {
@@ -44,33 +66,30 @@ func (c *coverage) whyRunsMayBeMissing(options Options, board *data.Snapshot) st
 			return fmt.Sprintf("The files hold nothing in %s, only in %s: check --location", location, held)
 		}
 	}
-	if len(c.morePages) > 0 && !slices.Contains(c.morePages, false) {
-		return "Every REST reply in the files has a nextPageToken, so later pages are missing"
+	for _, list := range slices.Sorted(maps.Keys(c.lastPage)) {
+		if !c.lastPage[list] {
+			return "Every REST reply of " + list + " in the files has a nextPageToken, so later pages are missing"
+		}
 	}
-	if saysAnything(board) {
+	if anyRun(board, hasStateOrJob) {
 		return ""
 	}
 	return c.whyNothingIsShown(options)
 }
 
-// saysAnything reports whether any run has a state or a job.
-func saysAnything(board *data.Snapshot) bool {
-	for run := range board.All() {
-		if run.State != data.StateUnknown || len(run.Jobs) > 0 {
-			return true
-		}
-	}
-	return false
-}
+func hasStateOrJob(run *data.Run) bool { return run.State != data.StateUnknown || len(run.Jobs) > 0 }
 
 func (c *coverage) whyNothingIsShown(options Options) string {
 	stamp := func(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 	switch {
 	case !options.At.IsZero() && options.At.Before(c.oldest):
-		return fmt.Sprintf("--at %s is before everything in the files, which begin at %s", stamp(options.At), stamp(c.oldest))
+		return fmt.Sprintf("--at %s is before everything in the files, which begin at %s",
+			stamp(options.At), stamp(c.oldest))
 	case options.Since > 0 && !c.newest.IsZero() && options.At.Add(-options.Since).After(c.newest):
 		return fmt.Sprintf("The files hold no run in the %s before %s: they end at %s",
 			policy.FormatDuration(options.Since), stamp(options.At), stamp(c.newest))
+	case c.entries == 0 && c.revisions+c.steps+c.builds > 0:
+		return "The files hold no run's state and no job: add the workflows' executions"
 	case c.entries == 1:
 		return "The files hold 1 log entry, but no run's state and no job. " + headerAdvice
 	case c.entries > 1:
@@ -80,3 +99,75 @@ func (c *coverage) whyNothingIsShown(options Options) string {
 }
 
 const headerAdvice = "A CSV needs Google's own headers, such as labels.execution_id and jsonPayload.bp_metric"
+
+// whyJobsMayBeMissing is empty if the files hold job entries, or what stands in for them.
+func (c *coverage) whyJobsMayBeMissing(board *data.Snapshot) string {
+	const noEntry = "The files hold no job entry (jsonPayload.bp_metric)"
+	if c.jobEvents > 0 {
+		return ""
+	}
+	runs, withoutSource, withCalls := 0, 0, 0
+	for run := range board.All() {
+		switch {
+		case run.Detached:
+			continue
+		case run.Source == nil:
+			withoutSource++
+		case run.Source.Definition != nil && len(run.Source.Definition.Calls()) > 0:
+			withCalls++
+		}
+		runs++
+	}
+	hasJobs := func(run *data.Run) bool { return !run.Detached && len(run.Jobs) > 0 }
+	switch {
+	case runs > 0 && c.revisions == 0:
+		return noEntry + " and no workflow source, so runs are judged by their own time alone"
+	case withoutSource > 0:
+		return fmt.Sprintf("%s, and lack the revision of %d of the %d runs, so those are judged by their own time alone",
+			noEntry, withoutSource, runs)
+	case withCalls > 0 && c.steps+c.cloudExecutions+c.builds == 0 && !anyRun(board, hasJobs):
+		return noEntry + ", step entry, Cloud Run execution or build, so runs are judged by their own time alone"
+	}
+	return ""
+}
+
+func anyRun(board *data.Snapshot, test func(*data.Run) bool) bool {
+	for run := range board.All() {
+		if test(run) {
+			return true
+		}
+	}
+	return false
+}
+
+// unreadableSources tells of the revisions that the files hold, but that cannot be parsed.
+func unreadableSources(board *data.Snapshot) string {
+	reasons := map[string]error{}
+	note := func(revision *data.Revision) {
+		if revision != nil && revision.Err != nil {
+			reasons[revision.Name] = revision.Err
+		}
+	}
+	for run := range board.All() {
+		note(run.Source)
+	}
+	for _, revision := range board.LatestRevisions() {
+		note(revision)
+	}
+	names := slices.Sorted(maps.Keys(reasons))
+	if len(names) == 0 {
+		return ""
+	}
+	which := names[0]
+	if len(names) > 1 {
+		which += fmt.Sprintf(" and %d more", len(names)-1)
+	}
+	return fmt.Sprintf("Only logged jobs are shown where the source cannot be read. %s: %v", which, reasons[names[0]])
+}
+
+func callsBuilds(board *data.Snapshot) bool {
+	isBuild := func(call *definition.Call) bool { return call.Provider == definition.CloudBuild }
+	return slices.ContainsFunc(board.LatestRevisions(), func(revision *data.Revision) bool {
+		return revision.Definition != nil && slices.ContainsFunc(revision.Definition.Calls(), isBuild)
+	})
+}

@@ -178,7 +178,7 @@ func frameCSV(source *bufio.Reader, header csvHeader, s *sink) {
 			s.skip(line, fmt.Errorf("a CSV row with %d fields where the header has %d", len(row), len(names)))
 		default:
 			text = root.appendValue(text[:0], row)
-			s.add(text, line, false)
+			s.addJSON(text, line)
 		}
 	}
 }

@@ -29,13 +29,11 @@ var (
 
 // chunk is a run of records on its way from a framer to a decoder to the store.
 type chunk struct {
-	input    *input
-	bytes    []byte
-	records  []record
-	problems []problem
-	batch    wire.Batch
-	// replies tells of each REST reply whether another page follows it.
-	replies   []bool
+	input     *input
+	bytes     []byte
+	records   []record
+	problems  []problem
+	batch     wire.Batch
 	emptyPage bool
 }
 
@@ -57,8 +55,12 @@ func (s *sink) start(in *input) {
 	if c == nil {
 		c = &chunk{}
 	}
-	*c = chunk{input: in, bytes: c.bytes[:0], records: c.records[:0],
-		batch: wire.Batch{Entries: c.batch.Entries[:0], Executions: c.batch.Executions[:0]}}
+	*c = chunk{
+		input:   in,
+		bytes:   c.bytes[:0],
+		records: c.records[:0],
+		batch:   wire.Batch{Entries: c.batch.Entries[:0], Executions: c.batch.Executions[:0]},
+	}
 	s.chunk = c
 }
 
@@ -71,18 +73,36 @@ func (s *sink) flush() {
 	s.start(in)
 }
 
-func (s *sink) add(text []byte, line int, yaml bool) {
+func (s *sink) addJSON(text []byte, line int) { s.add(text, record{line: line}) }
+
+func (s *sink) addYAML(text []byte, line int) { s.add(text, record{line: line, yaml: true}) }
+
+func (s *sink) add(text []byte, r record) {
 	c := s.chunk
 	c.bytes = append(c.bytes, text...)
-	if c.records = append(c.records, record{len(c.bytes), line, yaml}); len(c.bytes) >= chunkSize {
+	r.end = len(c.bytes)
+	c.records = append(c.records, r)
+	if len(c.bytes) >= chunkSize {
 		s.flush()
 	}
 }
 
+// addEnvelope takes a REST reply without its records, which were added one by one.
+func (s *sink) addEnvelope(text []byte, line int) {
+	if err := wire.DecodeEnvelope(text, &s.chunk.batch); err != nil {
+		s.skip(line, err)
+	}
+}
+
 func (s *sink) skip(line int, err error) {
-	if s.chunk.problems = append(s.chunk.problems, problem{line, err}); len(s.chunk.problems) > mostWarnings {
+	s.chunk.skip(line, err)
+	if len(s.chunk.problems) > mostWarnings {
 		s.flush()
 	}
+}
+
+func (c *chunk) skip(line int, err error) {
+	c.problems = append(c.problems, problem{line: line, err: err})
 }
 
 // decode frames the files on one goroutine, decodes on every core, and folds
@@ -107,7 +127,7 @@ func (r *reader) decode(ctx context.Context, inputs []*input) error {
 	var decoders sync.WaitGroup
 	for range workers {
 		decoders.Go(func() {
-			decoder := &wire.Decoder{Text: r.KeepLines}
+			decoder := &wire.Decoder{Text: r.KeepLines, SceneEnv: r.policy.Storage.SceneEnv}
 			for c := range framed {
 				c.decode(decoder)
 				select {
@@ -145,7 +165,7 @@ func (r *reader) frameFile(in *input, s *sink) error {
 		defer func() { _ = file.Close() }()
 		source = file
 	}
-	frame(cancellable{s.ctx, source}, s)
+	frame(cancellable{ctx: s.ctx, Reader: source}, s)
 	return nil
 }
 
@@ -164,19 +184,24 @@ func (c cancellable) Read(p []byte) (int, error) {
 func (c *chunk) decode(decoder *wire.Decoder) {
 	start := 0
 	for _, record := range c.records {
-		text := c.bytes[start:record.end]
+		c.decodeRecord(decoder, c.bytes[start:record.end], record)
 		start = record.end
-		if record.yaml {
-			var err error
-			if text, err = yamlToJSON(text); err != nil {
-				c.problems = append(c.problems, problem{record.line, err})
-			}
-			if len(text) == 0 {
-				continue
-			}
-		}
-		for _, err := range decoder.Decode(text, &c.batch) {
-			c.problems = append(c.problems, problem{record.line, err})
-		}
+	}
+}
+
+func (c *chunk) decodeRecord(decoder *wire.Decoder, text []byte, r record) {
+	var err error
+	if r.yaml {
+		text, err = yamlToJSON(text)
+	}
+	if err != nil {
+		c.skip(r.line, err)
+		return
+	}
+	if r.yaml && len(text) == 0 { // only comments
+		return
+	}
+	for _, err := range decoder.Decode(text, &c.batch) {
+		c.skip(r.line, err)
 	}
 }

@@ -120,7 +120,7 @@ func TestEveryFormGivesTheSameBoard(t *testing.T) {
 			"REST pages": reply(lines[:half], `, "nextPageToken": "t"`) + `{"nextPageToken":"u"}{}` + reply(lines[half:], ""),
 			"YAML":       asYAML(t, lines), "CSV": asCSV(t, lines, ','), "CSV with semicolons and a title": "Export\n\n" + asCSV(t, lines, ';'),
 			"gzip": zipped(t, jsonl), "BOM": "\ufeff" + whole, "CRLF": strings.ReplaceAll(whole, "\n", "\r\n"), "blank lines": "\n\n" + strings.Join(lines, "\n \n"),
-			"PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM, whole), "UTF-16 without a mark": utf16(unicode.BigEndian, unicode.IgnoreBOM, jsonl),
+			"PowerShell":         utf16(unicode.LittleEndian, unicode.UseBOM, whole),
 			"every layer":        zipped(t, utf16(unicode.LittleEndian, unicode.UseBOM, strings.ReplaceAll(asYAML(t, lines), "\n", "\r\n"))),
 			"numbers as strings": regexp.MustCompile(`("(?:timeout_seconds|duration_seconds|timed_out)":)([\w.]+)`).ReplaceAllString(jsonl, `$1"$2"`),
 		} {

@@ -6,12 +6,15 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"headroom/data/internal/wire"
 )
 
 var (
-	replyStart = regexp.MustCompile(`^\{\s*("nextPageToken"\s*:\s*"[^"]*"\s*,\s*)?"(entries|executions)"\s*:\s*\[`)
-	replyEnd   = regexp.MustCompile(`^\]\s*(,\s*"\w+"\s*:\s*("[^"]*"|null|\d+)\s*)*\}`)
-	firstKey   = regexp.MustCompile(`^\{ ?"\w+"`)
+	replyStart = regexp.MustCompile(`^\{\s*(?:"nextPageToken"\s*:\s*"[^"]*"\s*,\s*)?"(\w+)"\s*:\s*\[`)
+	// replyEnd takes the scalars and flat lists or objects that follow a reply's records.
+	replyEnd = regexp.MustCompile(`^\]\s*(,\s*"\w+"\s*:\s*("[^"]*"|null|\d+|\[[^][]*\]|\{[^{}]*\})\s*)*\}`)
+	firstKey = regexp.MustCompile(`^\{ ?"\w+"`)
 
 	errDamaged  = errors.New("a record that is cut off or not valid JSON")
 	errNotJSON  = errors.New("text that is not JSON, gcloud's YAML, or a CSV with a timestamp column")
@@ -28,10 +31,10 @@ type jsonFramer struct {
 	buffer, rest []byte
 	err          error
 	line, indent int
-	// lists counts open arrays; inReply is set if the outermost is a reply's.
-	lists             int
-	inReply, hasToken bool
-	nesting           []byte
+	// lists counts open arrays. If the outermost is a reply's, envelope is the text up to it.
+	lists    int
+	envelope []byte
+	nesting  []byte
 }
 
 func frameJSON(source io.Reader, s *sink) {
@@ -41,23 +44,17 @@ func frameJSON(source io.Reader, s *sink) {
 		case '{':
 			f.object()
 		case '[':
-			if f.lists++; f.lists > maxDepth {
+			if f.lists == maxDepth {
 				s.skip(f.line, errTooDeep)
 				return
 			}
-			if f.advance(1); f.skipSpace() && f.rest[0] == ']' {
-				s.chunk.batch.Lists++
-			}
+			f.openList()
 		case ']':
 			f.closeList()
 		case ',':
 			f.advance(1)
 		default:
-			if f.want(len(bom)); bytes.HasPrefix(f.rest, []byte(bom)) { // files joined end to end
-				f.advance(len(bom))
-			} else {
-				f.recover(errNotJSON)
-			}
+			f.other()
 		}
 	}
 	if !errors.Is(f.err, io.EOF) {
@@ -104,56 +101,95 @@ func (f *jsonFramer) skipSpace() bool {
 	return false
 }
 
-func (f *jsonFramer) closeList() {
-	length := 1
-	if f.lists = max(f.lists-1, 0); f.lists == 0 && f.inReply {
-		f.want(sniffSize)
-		end := replyEnd.Find(f.rest)
-		length, f.inReply = max(len(end), 1), false
-		f.sink.chunk.replies = append(f.sink.chunk.replies, f.hasToken || bytes.Contains(end, []byte("nextPageToken")))
+func (f *jsonFramer) openList() {
+	f.lists++
+	f.advance(1)
+	if f.skipSpace() && f.rest[0] == ']' {
+		f.sink.chunk.batch.Lists++
 	}
-	f.advance(length)
+}
+
+func (f *jsonFramer) closeList() {
+	f.lists = max(f.lists-1, 0)
+	if f.lists > 0 || f.envelope == nil {
+		f.advance(1)
+		return
+	}
+	f.want(sniffSize)
+	end := replyEnd.Find(f.rest)
+	if end != nil {
+		f.sink.addEnvelope(append(f.envelope, end...), f.line)
+	}
+	f.envelope = nil
+	f.advance(max(len(end), 1))
+}
+
+// other passes over what begins no record: the mark between files that were joined, or damage.
+func (f *jsonFramer) other() {
+	f.want(len(bom))
+	if bytes.HasPrefix(f.rest, []byte(bom)) {
+		f.advance(len(bom))
+		return
+	}
+	f.recover(errNotJSON)
 }
 
 func (f *jsonFramer) object() {
-	if f.want(sniffSize); f.lists == 0 && f.mayBeReply() {
-		if start := replyStart.Find(f.rest); start != nil {
-			f.inReply, f.hasToken = true, bytes.Contains(start, []byte("nextPageToken"))
-			f.advance(len(start) - 1)
-			return
-		}
+	f.want(sniffSize)
+	if start := f.startOfReply(); start != nil {
+		f.envelope = slices.Clone(start)
+		f.advance(len(start) - 1)
+		return
 	}
-	length, err := f.measure()
-	for errors.Is(err, errNeedMore) {
-		had := len(f.rest)
-		if f.want(2 * had); had > maxRecord {
-			err = errTooLarge
-		} else if len(f.rest) == had {
-			err = errDamaged
-		} else {
-			length, err = f.measure()
-		}
-	}
-	if err == nil && length > maxRecord {
-		err = errTooLarge
-	}
+	length, err := f.measureWhole()
 	if err != nil {
 		f.recover(err)
 		return
 	}
 	// An empty object is the REST reply for a page with nothing on it.
 	if len(bytes.TrimSpace(f.rest[1:length-1])) > 0 {
-		f.sink.add(f.rest[:length], f.line, false)
+		f.sink.addJSON(f.rest[:length], f.line)
 	} else {
 		f.sink.chunk.emptyPage = true
 	}
 	f.advance(length)
 }
 
-// mayBeReply spares most records the cost of a regular expression.
-func (f *jsonFramer) mayBeReply() bool {
-	key := bytes.TrimLeft(f.rest[1:], " \t\r\n")
-	return bytes.HasPrefix(key, []byte(`"e`)) || bytes.HasPrefix(key, []byte(`"ne`))
+// startOfReply returns the text up to a reply's records, so that they can be
+// framed one by one. It is nil for any other object.
+func (f *jsonFramer) startOfReply() []byte {
+	if f.lists > 0 {
+		return nil
+	}
+	// Looking at the first key spares most records the cost of a regular expression.
+	_, key, _ := bytes.Cut(f.rest, []byte{'"'})
+	key, _, _ = bytes.Cut(key, []byte{'"'})
+	if string(key) != "nextPageToken" && !wire.IsListKey(key) {
+		return nil
+	}
+	match := replyStart.FindSubmatch(f.rest)
+	if match == nil || !wire.IsListKey(match[1]) {
+		return nil
+	}
+	return match[0]
+}
+
+// measureWhole reads on until the object at the start of rest has ended.
+func (f *jsonFramer) measureWhole() (int, error) {
+	for {
+		length, err := f.measure()
+		had := len(f.rest)
+		switch {
+		case length > maxRecord, errors.Is(err, errNeedMore) && had > maxRecord:
+			return 0, errTooLarge
+		case !errors.Is(err, errNeedMore):
+			return length, err
+		}
+		f.want(2 * had)
+		if len(f.rest) == had {
+			return 0, errDamaged
+		}
+	}
 }
 
 // measure returns the length of the object at the start of rest. It gives up
@@ -178,11 +214,13 @@ func (f *jsonFramer) measure() (int, error) {
 			if last != ':' && (!inArray || last != '[' && last != ',') {
 				return 0, errDamaged
 			}
-			if f.nesting = append(f.nesting, c); len(f.nesting) > maxDepth {
+			f.nesting = append(f.nesting, c)
+			if len(f.nesting) > maxDepth {
 				return 0, errTooDeep
 			}
 		case '}', ']':
-			if f.nesting = f.nesting[:len(f.nesting)-1]; len(f.nesting) == 0 {
+			f.nesting = f.nesting[:len(f.nesting)-1]
+			if len(f.nesting) == 0 {
 				return i + 1, nil
 			}
 		case ' ', '\n', '\r', '\t':
@@ -213,7 +251,8 @@ func (f *jsonFramer) recover(problem error) {
 			continue
 		}
 		key = nil
-		if f.advance(len(line)); f.skipSpace() && f.indent <= indent {
+		f.advance(len(line))
+		if f.skipSpace() && f.indent <= indent {
 			if f.rest[0] == '}' {
 				f.advance(1)
 			}

@@ -9,7 +9,9 @@ import (
 	"io"
 	"regexp"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -20,7 +22,10 @@ const (
 
 var (
 	jsonStart = regexp.MustCompile(`^\s*[\[{]`)
-	yamlStart = regexp.MustCompile(`(?m)^(---|(- )?(insertId|logName|timestamp|jsonPayload|name|argument|entries|executions):(\s|$))`)
+	yamlStart = regexp.MustCompile(`(?m)^(---|(- )?(insertId|logName|timestamp|jsonPayload|name|argument|` +
+		`entries|executions|workflows|stepEntries|jobs|tasks|builds|apiVersion):(\s|$))`)
+
+	errBinary = errors.New("binary data, or UTF-16 with no byte order mark: save the file as UTF-8")
 )
 
 // frame peels a file's layers and hands its records to the sink.
@@ -34,12 +39,14 @@ func frame(source io.Reader, s *sink) {
 	head, _ := text.Peek(sniffSize)
 	header, isCSV := findCSVHeader(head)
 	switch {
+	case bytes.IndexByte(head[:min(len(head), 4)], 0) >= 0:
+		s.skip(1, errBinary)
 	case jsonStart.Match(head):
 		frameJSON(text, s)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		s.skip(1, errors.New("a zip archive or a workbook: unpack it, or save it as CSV"))
 	case bytes.IndexByte(head, 0) >= 0:
-		s.skip(1, errors.New("binary data"))
+		s.skip(1, errBinary)
 	case isCSV:
 		frameCSV(text, header, s)
 	case yamlStart.Match(head):
@@ -60,23 +67,9 @@ func decompress(source *bufio.Reader) (*bufio.Reader, error) {
 	return bufio.NewReaderSize(unzipped, bufferSize), nil
 }
 
-// toUTF8 drops a byte order mark, and converts UTF-16 with or without one.
-func toUTF8(source *bufio.Reader) *bufio.Reader {
-	head, _ := source.Peek(4)
-	order := unicode.LittleEndian
-	switch {
-	case bytes.HasPrefix(head, []byte(bom)):
-		_, _ = source.Discard(len(bom))
-		return source
-	case len(head) < 4:
-		return source
-	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0 && head[3] == 0:
-	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0 && head[2] == 0:
-		order = unicode.BigEndian
-	default:
-		return source
-	}
-	return bufio.NewReaderSize(unicode.UTF16(order, unicode.UseBOM).NewDecoder().Reader(source), bufferSize)
+// toUTF8 follows a byte order mark, and drops it.
+func toUTF8(source io.Reader) *bufio.Reader {
+	return bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(encoding.Nop.NewDecoder())), bufferSize)
 }
 
 func cutShort(err error) error { return fmt.Errorf("the rest of the file cannot be read: %w", err) }

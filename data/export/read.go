@@ -3,14 +3,9 @@ package export
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"headroom/data"
@@ -19,7 +14,8 @@ import (
 
 const (
 	mostWarnings = 50
-	expected     = "expected executions or log entries, as `gcloud workflows executions list` and `gcloud logging read` print them in JSON, YAML or CSV"
+	expected     = "expected executions or log entries, or the workflows, step entries, Cloud Run jobs and " +
+		"executions, or builds behind them, as gcloud or Google's REST APIs give them in JSON, YAML or CSV"
 )
 
 // Options says how to read files.
@@ -28,33 +24,25 @@ type Options struct {
 	At time.Time
 	// Since is how far back from At to look; zero is without limit.
 	Since time.Duration
-	// Locations, if any, are the only ones kept.
+	// Locations, if any, are the only ones kept, apart from the work that their runs start.
 	Locations []string
 	// KeepLines keeps every entry's text, for Archive.Logs.
 	KeepLines bool
 	Stdin     io.Reader
 }
 
-// input is one file, and what came of it.
-type input struct {
-	name string
-	// named is set if the user named the file, and not just its folder.
-	named, emptyPage bool
-	usable, broken   int
-	problems         []problem
-}
-
-type problem struct {
-	line int
-	err  error
-}
-
 type reader struct {
 	Options
+	policy   *policy.Policy
 	store    *data.Store
 	archive  *Archive
 	coverage coverage
+	// Cloud Run executions wait for their tasks, which may be in a later file.
+	cloudExecutions []data.CloudExecution
+	taskFailures    map[executionKey]string
 }
+
+type executionKey struct{ location, name string }
 
 // Read reads files, folders of files, and "-" for standard input.
 func Read(ctx context.Context, p *policy.Policy, paths []string, options Options) (*Archive, error) {
@@ -62,8 +50,16 @@ func Read(ctx context.Context, p *policy.Policy, paths []string, options Options
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Options: options, store: data.NewStore(p), archive: &Archive{}}
-	r.coverage.locations = map[string]bool{}
+	r := &reader{
+		Options:      options,
+		policy:       p,
+		store:        data.NewStore(p),
+		archive:      &Archive{steps: map[string][]data.StepEntry{}},
+		coverage:     coverage{locations: map[string]bool{}, lastPage: map[string]bool{}},
+		taskFailures: map[executionKey]string{},
+	}
+	// A run may start work in any region, so --location applies only to work with no run.
+	r.store.Withhold(func(resource *data.Resource) bool { return r.elsewhere(resource.Location) })
 	if err := r.decode(ctx, inputs); err != nil {
 		return nil, err
 	}
@@ -72,83 +68,119 @@ func Read(ctx context.Context, p *policy.Policy, paths []string, options Options
 		return nil, err
 	}
 	r.archive.at = cmp.Or(options.At, r.coverage.newest, time.Now())
+	r.finish()
 	r.archive.view = r.view(skipped)
 	return r.archive, nil
 }
 
+// finish gives the store what depends on all the files together.
+func (r *reader) finish() {
+	for _, e := range r.cloudExecutions {
+		if e.Running {
+			e.Progress.LastFailure = r.taskFailures[executionKey{location: e.Location, name: e.Name}]
+		}
+		r.addResource(e.Resource())
+	}
+	for id := range r.archive.steps {
+		if launches := r.archive.launchesOf(id); len(launches) > 0 {
+			r.store.SetLaunch(id, launches[len(launches)-1])
+		}
+	}
+	r.store.SetClock(r.archive.at)
+	if r.Since > 0 {
+		r.store.KeepSince(r.archive.at.Add(-r.Since))
+	}
+}
+
 // view is the board, with what the files leave out of it.
 func (r *reader) view(skipped int) data.View {
-	at := r.archive.at
-	if r.Since > 0 {
-		r.store.KeepSince(at.Add(-r.Since))
-	}
-	board := r.store.Snapshot()
+	at, held, board := r.archive.at, &r.coverage, r.store.Snapshot()
 	view := data.View{
 		Snapshot:   board,
 		Window:     r.Since,
-		Runs:       data.Health{At: at, Note: r.coverage.whyRunsMayBeMissing(r.Options, board)},
-		Logs:       data.Health{At: at, Absent: r.coverage.jobEvents == 0},
-		CloudRun:   data.Health{Err: notExported("Cloud Run")},
+		Runs:       data.Health{At: at, Note: held.whyRunsMayBeMissing(r.Options, board)},
+		Logs:       data.Health{At: at, Absent: held.jobEvents == 0, Note: held.whyJobsMayBeMissing(board)},
+		Sources:    data.Health{At: at, Absent: held.revisions == 0, Note: unreadableSources(board)},
+		Steps:      data.Health{At: at, Absent: held.steps == 0},
+		CloudRun:   data.Health{At: at, Absent: held.cloudExecutions == 0},
+		Builds:     data.Health{At: at, Absent: held.builds == 0},
 		Monitoring: data.Health{Err: notExported("Cloud Monitoring")},
 	}
 	if skipped > 0 {
 		view.Runs.Err = fmt.Errorf("damaged records were skipped: %d, the first at %s", skipped, r.archive.Warnings[0])
 	}
-	if view.Logs.Absent {
-		view.Logs.Note = "The files hold no job entry (jsonPayload.bp_metric), so runs are judged by their own time alone"
+	if view.CloudRun.Absent && len(board.CloudJobs) == 0 {
+		view.CloudRun.Err = notInTheFiles("Cloud Run jobs and executions")
+	}
+	if view.Steps.Absent && !view.Sources.Absent {
+		view.Steps.Err = notInTheFiles("Step entries")
+	}
+	if view.Builds.Absent && callsBuilds(board) {
+		view.Builds.Err = notInTheFiles("Builds")
 	}
 	return view
 }
 
-func expand(paths []string) ([]*input, error) {
-	var inputs []*input
-	for _, path := range paths {
-		if slices.ContainsFunc(inputs, func(in *input) bool { return in.name == path }) {
-			continue
-		}
-		info, err := os.Stat(path)
-		if path != "-" && err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w; check the path after --from", path, errors.Unwrap(err))
-		} else if path == "-" || !info.IsDir() {
-			inputs = append(inputs, &input{name: path, named: true})
-			continue
-		}
-		before := len(inputs)
-		err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-			switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
-			case err != nil:
-				return fmt.Errorf("cannot read %s: %w", path, err)
-			case hidden && entry.IsDir():
-				return fs.SkipDir
-			case !hidden && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink):
-				inputs = append(inputs, &input{name: filepath.Join(path, name)})
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(inputs) == before {
-			return nil, fmt.Errorf("%s is a folder with no files: %s", path, expected)
-		}
-	}
-	return inputs, nil
-}
-
 // take folds one decoded chunk into the store.
 func (r *reader) take(c *chunk) {
-	c.input.usable += len(c.batch.Entries) + len(c.batch.Executions) + c.batch.Lists
-	c.input.broken += len(c.problems)
-	if len(c.input.problems) < mostWarnings {
-		c.input.problems = append(c.input.problems, c.problems...)
-	}
-	c.input.emptyPage = c.input.emptyPage || c.emptyPage
-	r.coverage.morePages = append(r.coverage.morePages, c.replies...)
+	c.input.count(c)
+	r.coverage.count(&c.batch)
 	for i := range c.batch.Entries {
 		r.takeEntry(&c.batch.Entries[i])
 	}
 	for _, execution := range c.batch.Executions {
 		r.takeExecution(execution)
+	}
+	for i := range c.batch.Revisions {
+		r.takeRevision(&c.batch.Revisions[i])
+	}
+	for _, step := range c.batch.Steps {
+		r.takeStep(step)
+	}
+	for _, job := range c.batch.CloudJobs {
+		r.store.AddCloudJob(job)
+	}
+	for _, e := range c.batch.CloudExecutions {
+		r.coverage.addResource(e.Resource())
+		r.cloudExecutions = append(r.cloudExecutions, e)
+	}
+	for _, task := range c.batch.Tasks {
+		key := executionKey{location: task.Location, name: task.Execution}
+		r.taskFailures[key] = max(r.taskFailures[key], task.Failure)
+	}
+	for _, build := range c.batch.Builds {
+		r.coverage.addResource(build)
+		r.addResource(build)
+	}
+}
+
+func (r *reader) takeRevision(revision *data.Revision) {
+	if !r.elsewhere(revision.Location) {
+		r.store.AddRevision(revision)
+	}
+}
+
+func (r *reader) takeStep(step data.StepEntry) {
+	r.coverage.addTime(step.Created)
+	r.coverage.addTime(step.Updated)
+	r.coverage.addLocation(step.Location)
+	existed := true
+	if !r.At.IsZero() {
+		step, existed = step.AsOf(r.At)
+	}
+	if existed && !r.elsewhere(step.Location) {
+		r.store.AddStepEntry(&step)
+		r.archive.steps[step.ExecutionID] = append(r.archive.steps[step.ExecutionID], step)
+	}
+}
+
+func (r *reader) addResource(resource data.Resource) {
+	existed := true
+	if !r.At.IsZero() {
+		resource, existed = resource.AsOf(r.At)
+	}
+	if existed {
+		r.store.AddResource(resource)
 	}
 }
 
@@ -159,7 +191,8 @@ func (r *reader) takeEntry(entry *data.Entry) {
 	}
 	r.coverage.addTime(entry.Time)
 	r.coverage.addLocation(entry.Location)
-	if r.later(entry.Time) || r.elsewhere(entry.Location) {
+	ofResource := entry.CloudExecution != "" || entry.Build != ""
+	if r.later(entry.Time) || !ofResource && r.elsewhere(entry.Location) {
 		return
 	}
 	r.store.AddEntry(entry)
@@ -188,32 +221,4 @@ func (r *reader) later(at time.Time) bool { return !r.At.IsZero() && at.After(r.
 
 func (r *reader) elsewhere(location string) bool {
 	return len(r.Locations) > 0 && location != "" && !slices.Contains(r.Locations, location)
-}
-
-// account refuses a file that gave nothing, and words the other problems.
-func (r *reader) account(inputs []*input) (skipped int, err error) {
-	anyUsable := slices.ContainsFunc(inputs, func(in *input) bool { return in.usable > 0 })
-	for _, in := range inputs {
-		name := in.name
-		if name == "-" {
-			name = "standard input"
-		}
-		slices.SortStableFunc(in.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
-		if in.usable == 0 && (in.named && (!in.emptyPage || in.broken > 0) || !anyUsable) {
-			if len(in.problems) == 0 {
-				return 0, fmt.Errorf("%s is empty: %s", name, expected)
-			}
-			return 0, fmt.Errorf("%s has nothing usable (line %d: %w): %s", name, in.problems[0].line, in.problems[0].err, expected)
-		}
-		skipped += in.broken
-		for _, p := range in.problems {
-			if len(r.archive.Warnings) < mostWarnings {
-				r.archive.Warnings = append(r.archive.Warnings, fmt.Sprintf("%s:%d: %v", name, p.line, p.err))
-			}
-		}
-	}
-	if more := skipped - len(r.archive.Warnings); more > 0 {
-		r.archive.Warnings = append(r.archive.Warnings, fmt.Sprintf("and %d more", more))
-	}
-	return skipped, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/tidwall/gjson"
 
+	"headroom/data/internal/wire"
 	"headroom/policy"
 )
 
@@ -23,21 +24,22 @@ func frameYAML(source io.Reader, s *sink) {
 	start, line := 1, 0
 	flush := func(next int) {
 		if len(bytes.TrimSpace(document)) > 0 {
-			s.add(document, start, true)
+			s.addYAML(document, start)
 		}
 		document, start = document[:0], next
 	}
 	for scanner.Scan() {
 		line++
 		text := bytes.TrimPrefix(scanner.Bytes(), []byte(bom))
-		switch trimmed := string(bytes.TrimRight(text, " \t")); {
-		case trimmed == "---" || trimmed == "...":
+		trimmed := bytes.TrimRight(text, " \t")
+		key, value, isPair := bytes.Cut(trimmed, []byte(":"))
+		// Cloud Run's own list, which has keys around its items, stays one document.
+		opensReply := isPair && len(value) == 0 && wire.IsListKey(key) && string(key) != "items"
+		switch {
+		case string(trimmed) == "---" || string(trimmed) == "..." || opensReply:
 			flush(line + 1)
 			continue
-		case trimmed == "entries:" || trimmed == "executions:":
-			flush(line + 1)
-			continue
-		case strings.HasPrefix(trimmed, "nextPageToken:"):
+		case string(key) == "nextPageToken" || string(key) == "totalSize":
 			continue
 		case bytes.HasPrefix(text, []byte("- ")) && bytes.HasPrefix(document, []byte("- ")):
 			flush(line)
@@ -61,7 +63,8 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	if err != nil {
 		_, why, _ := strings.Cut(err.Error(), ": ") // its line counts from the document, not the file
 		return nil, errors.New("the document that begins here " + why)
-	} else if len(documents) == 0 {
+	}
+	if len(documents) == 0 {
 		return nil, nil
 	}
 	if len(documents) > 1 {
@@ -70,7 +73,7 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	return appendJSON(nil, documents[0])
 }
 
-func appendJSON(out []byte, node ast.Node) (_ []byte, err error) {
+func appendJSON(out []byte, node ast.Node) ([]byte, error) {
 	switch n := node.(type) {
 	case nil, *ast.NullNode:
 		return append(out, "null"...), nil
@@ -83,28 +86,38 @@ func appendJSON(out []byte, node ast.Node) (_ []byte, err error) {
 	case *ast.LiteralNode:
 		return gjson.AppendJSONString(out, n.Value.Value), nil
 	case *ast.SequenceNode:
-		out = append(out, '[')
-		for _, item := range n.Values {
-			if out, err = appendJSON(out, item); err != nil {
-				return nil, err
-			}
-			out = append(out, ',')
-		}
-		return append(bytes.TrimSuffix(out, []byte{','}), ']'), nil
+		return appendSequence(out, n)
 	case ast.MapNode:
-		out = append(out, '{')
-		for pairs := n.MapRange(); pairs.Next(); {
-			out = append(gjson.AppendJSONString(out, pairs.Key().GetToken().Value), ':')
-			if out, err = appendJSON(out, pairs.Value()); err != nil {
-				return nil, err
-			}
-			out = append(out, ',')
-		}
-		return append(bytes.TrimSuffix(out, []byte{','}), '}'), nil
+		return appendMap(out, n)
 	}
 	value := node.GetToken().Value
 	if node.Type() != ast.StringType && json.Valid([]byte(value)) {
 		return append(out, value...), nil
 	}
 	return gjson.AppendJSONString(out, value), nil
+}
+
+func appendSequence(out []byte, node *ast.SequenceNode) (_ []byte, err error) {
+	out = append(out, '[')
+	for _, item := range node.Values {
+		out, err = appendJSON(out, item)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, ',')
+	}
+	return append(bytes.TrimSuffix(out, []byte{','}), ']'), nil
+}
+
+func appendMap(out []byte, node ast.MapNode) (_ []byte, err error) {
+	out = append(out, '{')
+	for pairs := node.MapRange(); pairs.Next(); {
+		out = append(gjson.AppendJSONString(out, pairs.Key().GetToken().Value), ':')
+		out, err = appendJSON(out, pairs.Value())
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, ',')
+	}
+	return append(bytes.TrimSuffix(out, []byte{','}), '}'), nil
 }

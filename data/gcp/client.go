@@ -6,11 +6,13 @@ package gcp
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"cloud.google.com/go/auth"
+	"cloud.google.com/go/cloudbuild/apiv1/v2/cloudbuildpb"
 	"cloud.google.com/go/logging/apiv2/loggingpb"
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"cloud.google.com/go/monitoring/apiv3/v2/monitoringpb"
@@ -24,6 +26,7 @@ import (
 	"google.golang.org/api/workflowexecutions/v1"
 	"google.golang.org/grpc"
 
+	"headroom/data"
 	"headroom/policy"
 )
 
@@ -59,6 +62,8 @@ type Client struct {
 	transport *transport
 	// splitFilters is set once the Executions API has rejected an OR.
 	splitFilters atomic.Bool
+	// wholeStepLists is set once it has rejected a filter on step entries.
+	wholeStepLists atomic.Bool
 	// seenBuckets holds the names of the buckets that are known to exist.
 	seenBuckets sync.Map
 
@@ -67,7 +72,9 @@ type Client struct {
 	logging       loggingpb.LoggingServiceV2Client
 	jobs          runpb.JobsClient
 	jobExecutions runpb.ExecutionsClient
+	jobTasks      runpb.TasksClient
 	jobOperations longrunningpb.OperationsClient
+	builds        cloudbuildpb.CloudBuildClient
 	metrics       monitoringpb.MetricServiceClient
 	alertPolicies monitoringpb.AlertPolicyServiceClient
 	steps         *workflowexecutions.Service
@@ -86,6 +93,9 @@ func Dial(ctx context.Context, options Options) (*Client, error) {
 		readOnly:  options.ReadOnly,
 		clock:     newServerClock(options.Clock),
 		logLists:  newLimiter(options.Policy.Calls),
+	}
+	if slices.Contains(c.locations, data.EveryLocation) {
+		c.locations = nil
 	}
 	var err error
 	if options.Endpoint == "" || options.Find != nil {
@@ -107,7 +117,7 @@ func Dial(ctx context.Context, options Options) (*Client, error) {
 
 func (c *Client) openRPC() error {
 	connections := map[service]*grpc.ClientConn{}
-	for _, s := range []service{workflowsRead, executionsRead, loggingRead, runRead, monitoringRead} {
+	for _, s := range []service{workflowsRead, executionsRead, loggingRead, runRead, buildRead, monitoringRead} {
 		connection, err := c.transport.connect(s.api)
 		if err != nil {
 			return err
@@ -120,6 +130,8 @@ func (c *Client) openRPC() error {
 	c.jobs = runpb.NewJobsClient(connections[runRead])
 	c.jobExecutions = runpb.NewExecutionsClient(connections[runRead])
 	c.jobOperations = longrunningpb.NewOperationsClient(connections[runRead])
+	c.jobTasks = runpb.NewTasksClient(connections[runRead])
+	c.builds = cloudbuildpb.NewCloudBuildClient(connections[buildRead])
 	c.metrics = monitoringpb.NewMetricServiceClient(connections[monitoringRead])
 	c.alertPolicies = monitoringpb.NewAlertPolicyServiceClient(connections[monitoringRead])
 	return nil

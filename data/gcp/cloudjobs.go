@@ -3,9 +3,7 @@ package gcp
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"maps"
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -16,82 +14,14 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"headroom/data"
-)
-
-// Cloud Run's defaults, where a template says nothing.
-const (
-	defaultTaskTimeout = 600 * time.Second
-	defaultTaskRetries = 3
-)
-
-// The annotations that keep an override on its job, so that anyone can revert it.
-const (
-	annotationPrefix   = "headroom/"
-	originalAnnotation = annotationPrefix + "original-timeout-seconds"
-	timeoutAnnotation  = annotationPrefix + "timeout-seconds"
-	sinceAnnotation    = annotationPrefix + "overridden-at"
-	changedAnnotation  = annotationPrefix + "changed-at"
-	byAnnotation       = annotationPrefix + "overridden-by"
+	"headroom/data/internal/wire"
 )
 
 func (c *Client) jobName(location, job string) string {
 	return c.locationName(location) + "/jobs/" + job
 }
 
-func taskLimit(task *runpb.TaskTemplate) data.TaskLimit {
-	limit := data.TaskLimit{
-		Timeout: cmp.Or(task.GetTimeout().AsDuration(), defaultTaskTimeout),
-		Retries: defaultTaskRetries,
-	}
-	if task.GetRetries() != nil {
-		limit.Retries = int(task.GetMaxRetries())
-	}
-	return limit
-}
-
-func usesGPU(task *runpb.TaskTemplate) bool {
-	for _, container := range task.GetContainers() {
-		if container.GetResources().GetLimits()["nvidia.com/gpu"] != "" {
-			return true
-		}
-	}
-	return task.GetNodeSelector().GetAccelerator() != ""
-}
-
 func formatSeconds(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) }
-
-// parseSeconds is zero for an annotation that is absent or cannot be read.
-func parseSeconds(text string) time.Duration {
-	n, err := strconv.Atoi(text)
-	if err != nil && text != "" {
-		slog.Debug("ignored an annotation", "error", err)
-	}
-	return time.Duration(n) * time.Second
-}
-
-func cloudJob(job *runpb.Job, location string) data.CloudJob {
-	annotations, task := job.GetAnnotations(), job.GetTemplate().GetTemplate()
-	converted := data.CloudJob{
-		Name:           path.Base(job.GetName()),
-		Location:       location,
-		Updated:        timeOf(job.GetUpdateTime()),
-		TaskLimit:      taskLimit(task),
-		GPU:            usesGPU(task),
-		ServiceAccount: task.GetServiceAccount(),
-		Reconciling:    job.GetReconciling(),
-		Override: data.JobOverride{
-			Original: parseSeconds(annotations[originalAnnotation]),
-			Timeout:  parseSeconds(annotations[timeoutAnnotation]),
-			Since:    parseTime(annotations[sinceAnnotation]),
-			Changed:  parseTime(annotations[changedAnnotation]),
-			By:       annotations[byAnnotation],
-		},
-	}
-	if ready := job.GetTerminalCondition(); ready.GetState() == runpb.Condition_CONDITION_FAILED {
-		converted.Failure = cmp.Or(data.Mask(ready.GetMessage()), "no reason is given")
-	}
-	return converted
-}
 
 // CloudJobs lists the Cloud Run jobs of a location.
 func (c *Client) CloudJobs(ctx context.Context, location string) ([]data.CloudJob, error) {
@@ -101,11 +31,8 @@ func (c *Client) CloudJobs(ctx context.Context, location string) ([]data.CloudJo
 		})
 		return pageOf(reply.GetJobs(), reply), err
 	})
-	var all []data.CloudJob
-	for _, job := range jobs {
-		all = append(all, cloudJob(job, location))
-	}
-	return all, err
+	batch, damaged := decodeAll(c, jobs...)
+	return batch.CloudJobs, cmp.Or(err, damaged)
 }
 
 func (c *Client) getJob(ctx context.Context, location, name string) (*runpb.Job, error) {
@@ -117,7 +44,15 @@ func (c *Client) getJob(ctx context.Context, location, name string) (*runpb.Job,
 // CloudJob returns one Cloud Run job.
 func (c *Client) CloudJob(ctx context.Context, location, name string) (data.CloudJob, error) {
 	job, err := c.getJob(ctx, location, name)
-	return cloudJob(job, location), err
+	if err != nil {
+		return data.CloudJob{}, err
+	}
+	return c.decodeJob(job)
+}
+
+func (c *Client) decodeJob(job *runpb.Job) (data.CloudJob, error) {
+	batch, err := decodeAll(c, job)
+	return only(batch.CloudJobs, err)
 }
 
 // SetJobTimeout changes a job's task timeout, provided that it is still as in
@@ -131,8 +66,12 @@ func (c *Client) SetJobTimeout(
 	if err != nil {
 		return err
 	}
+	current, err := c.decodeJob(job)
+	if err != nil {
+		return err
+	}
 	task := job.GetTemplate().GetTemplate()
-	if task == nil || taskLimit(task).Timeout != seen.Timeout {
+	if task == nil || current.Timeout != seen.Timeout {
 		return &data.Fault{
 			Kind: data.Conflict, Service: runUpdate.name,
 			Message: "someone else has just changed " + seen.Name, Remedy: "Look again, then repeat",
@@ -190,11 +129,11 @@ func overrideAnnotations(override data.JobOverride, timeout time.Duration) map[s
 		return map[string]string{}
 	}
 	return map[string]string{
-		originalAnnotation: formatSeconds(override.Original),
-		timeoutAnnotation:  formatSeconds(timeout),
-		sinceAnnotation:    override.Since.Format(time.RFC3339),
-		changedAnnotation:  override.Changed.Format(time.RFC3339),
-		byAnnotation:       override.By,
+		wire.OriginalAnnotation: formatSeconds(override.Original),
+		wire.TimeoutAnnotation:  formatSeconds(timeout),
+		wire.SinceAnnotation:    override.Since.Format(time.RFC3339),
+		wire.ChangedAnnotation:  override.Changed.Format(time.RFC3339),
+		wire.ByAnnotation:       override.By,
 	}
 }
 
@@ -202,7 +141,7 @@ func overrideAnnotations(override data.JobOverride, timeout time.Duration) map[s
 func replaceOurs(annotations, ours map[string]string) map[string]string {
 	all := maps.Clone(ours)
 	for key, value := range annotations {
-		if !strings.HasPrefix(key, annotationPrefix) {
+		if !strings.HasPrefix(key, wire.AnnotationPrefix) {
 			all[key] = value
 		}
 	}

@@ -3,6 +3,7 @@ package gcp
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -31,6 +32,24 @@ func (d *decoder) add(item proto.Message) bool {
 	}
 	d.damaged = cmp.Or(d.damaged, err)
 	return err == nil
+}
+
+// decodeAll returns what could be read of some items, and why the first that could not was left out.
+func decodeAll[T proto.Message](c *Client, items ...T) (wire.Batch, error) {
+	var d decoder
+	d.SceneEnv = c.policy.Storage.SceneEnv
+	for _, item := range items {
+		d.add(item)
+	}
+	return d.batch, d.damaged
+}
+
+// only returns the one record of a reply.
+func only[T any](records []T, damaged error) (record T, err error) {
+	if len(records) == 0 {
+		return record, fmt.Errorf("the reply cannot be read: %w", cmp.Or(damaged, errors.New("it is of another kind")))
+	}
+	return records[0], nil
 }
 
 // timeOf is zero for a timestamp that is not set.

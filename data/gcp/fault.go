@@ -26,6 +26,8 @@ var (
 	runRead         = service{name: "Cloud Run", api: "run", role: "run.viewer"}
 	runCancel       = service{name: "Cloud Run", api: "run", role: "run.jobsExecutor"}
 	runUpdate       = service{name: "Cloud Run", api: "run", role: "run.developer"}
+	buildRead       = service{name: "Cloud Build", api: "cloudbuild", role: "cloudbuild.builds.viewer"}
+	buildCancel     = service{name: "Cloud Build", api: "cloudbuild", role: "cloudbuild.builds.editor"}
 	storageRead     = service{name: "Cloud Storage", api: "storage", role: "storage.objectViewer"}
 	storageWrite    = service{name: "Cloud Storage", api: "storage", role: "storage.objectUser"}
 	monitoringRead  = service{name: "Cloud Monitoring", api: "monitoring", role: "monitoring.viewer"}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,8 +37,11 @@ func (c *Client) inLog(id string) string { return "logName=" + strconv.Quote(c.l
 func (c *Client) logFilter(q data.LogQuery) string {
 	var parts []string
 	if len(q.Board) > 0 {
-		part := workflowResource + " AND resource.labels.location=" + anyOf(q.Board) +
-			" AND (jsonPayload.bp_metric:* OR " + c.inLog(systemLog) + ")"
+		part := workflowResource
+		if !slices.Contains(q.Board, data.EveryLocation) {
+			part += " AND resource.labels.location=" + anyOf(q.Board)
+		}
+		part += " AND (jsonPayload.bp_metric:* OR " + c.inLog(systemLog) + ")"
 		if len(q.OnlyRuns) > 0 {
 			part += " AND " + ofRuns(q.OnlyRuns)
 		}
@@ -56,6 +60,9 @@ func (c *Client) logFilter(q data.LogQuery) string {
 			part += " AND resource.labels.location=" + strconv.Quote(q.CloudLocation)
 		}
 		parts = append(parts, part)
+	}
+	if len(q.Builds) > 0 {
+		parts = append(parts, `resource.type="build" AND resource.labels.build_id=`+anyOf(q.Builds))
 	}
 	filter := "((" + strings.Join(parts, ") OR (") + "))"
 	stamp := func(t time.Time) string { return strconv.Quote(t.UTC().Format(time.RFC3339Nano)) }

@@ -3,76 +3,86 @@ package gcp
 import (
 	"cmp"
 	"context"
-	"time"
+	"encoding/json"
+	"fmt"
+	"log/slog"
 
 	"google.golang.org/api/workflowexecutions/v1"
 
 	"headroom/data"
+	"headroom/data/internal/wire"
 )
 
-// Launches returns the steps of a run that may be retried, with their attempts.
-func (c *Client) Launches(ctx context.Context, ref data.WorkflowRef, id string) ([]data.Launch, error) {
-	// A long run polls for hours; the steps that start its jobs are among the first entries.
-	const mostEntries = 10 * largePage
+type stepEntry = workflowexecutions.StepEntry
+
+// StepEntries lists a run's step entries in the order of their ids, a page at a
+// time, until each returns false. It may give more than the query selects.
+func (c *Client) StepEntries(
+	ctx context.Context, ref data.WorkflowRef, id string, query data.StepQuery, each func([]data.StepEntry) bool,
+) error {
+	run := c.executionName(ref, id)
+	if query.After == 0 || c.wholeStepLists.Load() {
+		return c.listSteps(ctx, run, "", each)
+	}
+	filter := fmt.Sprintf("entryId>%d", query.After)
+	for _, entry := range query.Also {
+		filter += fmt.Sprintf(" OR entryId=%d", entry)
+	}
+	err := c.listSteps(ctx, run, filter, each)
+	if !data.IsFault(err, data.Invalid) {
+		return err
+	}
+	slog.DebugContext(ctx, "listing step entries with no filter", "error", err)
+	err = c.listSteps(ctx, run, "", each)
+	c.wholeStepLists.Store(err == nil)
+	return err
+}
+
+func (c *Client) listSteps(ctx context.Context, run, filter string, each func([]data.StepEntry) bool) error {
 	fetch := func(ctx context.Context, token string) (page[*stepEntry], error) {
-		list := c.steps.Projects.Locations.Workflows.Executions.StepEntries.List(c.executionName(ref, id))
+		list := c.steps.Projects.Locations.Workflows.Executions.StepEntries.List(run)
+		if filter != "" {
+			list.Filter(filter)
+		}
 		reply, err := list.PageSize(largePage).PageToken(token).Context(ctx).Do()
 		if err != nil {
 			return page[*stepEntry]{}, err
 		}
 		return page[*stepEntry]{items: reply.StepEntries, nextToken: reply.NextPageToken}, nil
 	}
-	var entries []*stepEntry
-	err := pages(ctx, c, executionsRead, read, fetch, func(more []*stepEntry) bool {
+	var damaged error
+	err := pages(ctx, c, executionsRead, read, fetch, func(rows []*stepEntry) bool {
+		entries, err := decodeSteps(rows)
+		damaged = cmp.Or(damaged, err)
+		return each(entries)
+	})
+	return cmp.Or(err, damaged)
+}
+
+func decodeSteps(rows []*stepEntry) ([]data.StepEntry, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	text, err := json.Marshal(rows)
+	if err != nil {
+		return nil, err
+	}
+	var batch wire.Batch
+	problems := new(wire.Decoder).Decode(text, &batch)
+	if len(problems) > 0 {
+		return batch.Steps, fmt.Errorf("a step entry was skipped: %w", problems[0])
+	}
+	return batch.Steps, nil
+}
+
+// Launches returns the steps of a run that may be retried, with their attempts.
+func (c *Client) Launches(ctx context.Context, ref data.WorkflowRef, id string) ([]data.Launch, error) {
+	// A long run polls for hours; the steps that start its jobs are among the first entries.
+	const mostEntries = 10 * largePage
+	var entries []data.StepEntry
+	err := c.StepEntries(ctx, ref, id, data.StepQuery{}, func(more []data.StepEntry) bool {
 		entries = append(entries, more...)
 		return len(entries) < mostEntries
 	})
-	return retriedSteps(entries), err
-}
-
-type stepEntry = workflowexecutions.StepEntry
-
-// retriedSteps gives each entry to its nearest try/retry/except ancestor.
-func retriedSteps(entries []*stepEntry) []data.Launch {
-	var steps []data.Launch
-	stepOf := map[int64]int{}
-	for _, entry := range entries {
-		at := parseTime(entry.CreateTime)
-		if entry.StepType == "STEP_TRY_RETRY_EXCEPT" {
-			stepOf[entry.EntryId] = len(steps)
-			steps = append(steps, data.Launch{
-				Step:       entry.Step,
-				Began:      at,
-				InProgress: entry.State == "STATE_IN_PROGRESS",
-				Attempts:   []data.Attempt{{At: at}},
-			})
-			continue
-		}
-		if entry.NavigationInfo == nil || entry.StepType == "STEP_EXCEPT" {
-			continue
-		}
-		if index, inside := stepOf[entry.NavigationInfo.Parent]; inside {
-			stepOf[entry.EntryId] = index
-			addToAttempts(&steps[index], entry, at)
-		}
-	}
-	return steps
-}
-
-// addToAttempts goes by a retry's number, since how retries nest is undocumented.
-func addToAttempts(step *data.Launch, entry *stepEntry, at time.Time) {
-	const mostRetries = 1000
-	progress := cmp.Or(entry.StepEntryMetadata, &workflowexecutions.StepEntryMetadata{})
-	retry := step.Retries()
-	if progress.ProgressType == "PROGRESS_TYPE_RETRY" {
-		retry = min(int(progress.ProgressNumber), mostRetries)
-	} else if entry.StepType == "STEP_RETRY" {
-		retry++
-	}
-	for step.Retries() < retry {
-		step.Attempts = append(step.Attempts, data.Attempt{At: at})
-	}
-	if entry.Exception != nil {
-		step.Attempts[step.Retries()].Error = data.ParseFailure(entry.Exception.Payload).Message
-	}
+	return data.LaunchesIn(entries), err
 }

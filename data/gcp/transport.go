@@ -171,8 +171,7 @@ func routeRPC(ctx context.Context, method string, request, reply any,
 	connection *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
 	field, value := resourceOf(request)
-	// Cloud Run's Jobs service is routed by the location alone.
-	if strings.HasPrefix(method, "/google.cloud.run.v2.Jobs/") {
+	if isRoutedByLocation(method) {
 		_, rest, _ := strings.Cut(value, "/locations/")
 		field = "location"
 		value, _, _ = strings.Cut(rest, "/")
@@ -181,6 +180,11 @@ func routeRPC(ctx context.Context, method string, request, reply any,
 		ctx = metadata.AppendToOutgoingContext(ctx, "x-goog-request-params", field+"="+url.QueryEscape(value))
 	}
 	return invoke(ctx, method, request, reply, connection, options...)
+}
+
+func isRoutedByLocation(method string) bool {
+	return strings.HasPrefix(method, "/google.cloud.run.v2.Jobs/") ||
+		strings.HasPrefix(method, "/google.devtools.cloudbuild.v1.CloudBuild/")
 }
 
 // resourceOf returns the field that names a request's resource, if it has one.

@@ -1,11 +1,13 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"cloud.google.com/go/workflows/executions/apiv1/executionspb"
 
 	"headroom/data"
+	"headroom/data/internal/wire"
 )
 
 func (c *Client) workflowName(ref data.WorkflowRef) string {
@@ -23,7 +26,8 @@ func (c *Client) executionName(ref data.WorkflowRef, id string) string {
 	return c.workflowName(ref) + "/executions/" + id
 }
 
-// Workflows lists the workflows of a location.
+// Workflows lists the workflows of a location, or of data.EveryLocation. If some
+// are unreachable, it returns the others with its error.
 func (c *Client) Workflows(ctx context.Context, location string) ([]data.Workflow, error) {
 	var unreachable []string
 	fetch := func(ctx context.Context, token string) (page[*workflowspb.Workflow], error) {
@@ -35,22 +39,49 @@ func (c *Client) Workflows(ctx context.Context, location string) ([]data.Workflo
 	}
 	workflows, err := collect(ctx, c, workflowsRead, fetch)
 	if err == nil && len(unreachable) > 0 {
-		err = c.fault(ctx, workflowsRead, errors.New("unreachable: "+strings.Join(unreachable, ", ")))
+		err = unreachableFault(unreachable)
 	}
+	batch, damaged := decodeAll(c, workflows...)
 	var all []data.Workflow
-	for _, w := range workflows {
-		ref := data.WorkflowRef{Location: location, Name: path.Base(w.GetName())}
-		all = append(all, data.Workflow{WorkflowRef: ref, Revision: w.GetRevisionId()})
+	for _, revision := range batch.Revisions {
+		all = append(all, data.Workflow{WorkflowRef: revision.WorkflowRef, Revision: revision.ID})
 	}
-	return all, err
+	return all, cmp.Or(err, damaged)
+}
+
+func unreachableFault(names []string) error {
+	for i, name := range names {
+		names[i] = path.Base(name)
+	}
+	slices.Sort(names)
+	return &data.Fault{
+		Kind:    data.Transient,
+		Service: workflowsRead.name,
+		Message: "unreachable: " + strings.Join(slices.Compact(names), ", "),
+		Remedy:  "Check Google Cloud's status page, or name the other locations with --location",
+	}
+}
+
+// Revision returns one revision of a workflow, with its source not yet parsed.
+// An empty id is the latest.
+func (c *Client) Revision(ctx context.Context, ref data.WorkflowRef, id string) (data.Revision, error) {
+	request := &workflowspb.GetWorkflowRequest{Name: c.workflowName(ref), RevisionId: id}
+	workflow, err := call(ctx, c, workflowsRead, read, func(ctx context.Context) (*workflowspb.Workflow, error) {
+		return c.workflows.GetWorkflow(ctx, request)
+	})
+	if err != nil {
+		return data.Revision{}, err
+	}
+	batch, err := decodeAll(c, workflow)
+	revision, err := only(batch.Revisions, err)
+	revision.Project = cmp.Or(revision.Project, wire.ProjectID(c.project))
+	return revision, err
 }
 
 // Workflow returns the latest revision of a workflow, with its source.
 func (c *Client) Workflow(ctx context.Context, ref data.WorkflowRef) (data.Workflow, error) {
-	w, err := call(ctx, c, workflowsRead, read, func(ctx context.Context) (*workflowspb.Workflow, error) {
-		return c.workflows.GetWorkflow(ctx, &workflowspb.GetWorkflowRequest{Name: c.workflowName(ref)})
-	})
-	return data.Workflow{WorkflowRef: ref, Revision: w.GetRevisionId(), Source: w.GetSourceContents()}, err
+	revision, err := c.Revision(ctx, ref, "")
+	return data.Workflow{WorkflowRef: ref, Revision: revision.ID, Source: revision.Source}, err
 }
 
 // Executions lists a workflow's executions in the FULL view, a page at a time.
@@ -67,16 +98,22 @@ func (c *Client) Executions(
 	if query.Label != "" {
 		clauses = append(clauses, fmt.Sprintf("labels.%q:%q", query.Label, query.Value))
 	}
+	narrowed := func(filter string) string {
+		if query.StartedBy.IsZero() {
+			return filter
+		}
+		return fmt.Sprintf("(%s) AND startTime<=%q", filter, query.StartedBy.UTC().Format(time.RFC3339Nano))
+	}
 	// Google's examples show only AND, so be ready for OR to be rejected.
 	if len(clauses) > 1 && !c.splitFilters.Load() {
-		err := c.listExecutions(ctx, ref, strings.Join(clauses, " OR "), each)
+		err := c.listExecutions(ctx, ref, narrowed(strings.Join(clauses, " OR ")), each)
 		if !data.IsFault(err, data.Invalid) {
 			return err
 		}
 		slog.DebugContext(ctx, "listing each clause of a filter by itself", "error", err)
 	}
 	for _, clause := range clauses {
-		if err := c.listExecutions(ctx, ref, clause, each); err != nil {
+		if err := c.listExecutions(ctx, ref, narrowed(clause), each); err != nil {
 			return err
 		}
 	}
@@ -98,12 +135,9 @@ func (c *Client) listExecutions(
 	}
 	var damaged error
 	err := pages(ctx, c, executionsRead, read, fetch, func(rows []*executionspb.Execution) bool {
-		var d decoder
-		for _, row := range rows {
-			d.add(row)
-		}
-		damaged = errors.Join(damaged, d.damaged)
-		each(d.batch.Executions)
+		batch, err := decodeAll(c, rows...)
+		damaged = errors.Join(damaged, err)
+		each(batch.Executions)
 		return true
 	})
 	return errors.Join(err, damaged)
@@ -118,7 +152,7 @@ func (c *Client) Execution(ctx context.Context, ref data.WorkflowRef, id string)
 	if err != nil {
 		return data.Execution{}, err
 	}
-	return decodeExecution(row)
+	return c.decodeExecution(row)
 }
 
 // Launch creates an execution. Unless data.Rejected says so, an error does not
@@ -136,7 +170,7 @@ func (c *Client) Launch(
 	if err != nil {
 		return data.Execution{}, err
 	}
-	return decodeExecution(row)
+	return c.decodeExecution(row)
 }
 
 // CancelExecution stops an execution, but not the jobs that it started.
@@ -147,11 +181,7 @@ func (c *Client) CancelExecution(ctx context.Context, ref data.WorkflowRef, id s
 	return err
 }
 
-func decodeExecution(row *executionspb.Execution) (data.Execution, error) {
-	var d decoder
-	d.add(row)
-	if d.damaged != nil || len(d.batch.Executions) == 0 {
-		return data.Execution{}, errors.Join(errors.New("the reply holds no readable execution"), d.damaged)
-	}
-	return d.batch.Executions[0], nil
+func (c *Client) decodeExecution(row *executionspb.Execution) (data.Execution, error) {
+	batch, err := decodeAll(c, row)
+	return only(batch.Executions, err)
 }

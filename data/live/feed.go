@@ -35,11 +35,12 @@ type Cloud interface {
 
 // Options says what a feed reads.
 type Options struct {
+	// Locations may be data.EveryLocation alone.
 	Locations []string
 	Window    time.Duration
 	// Follow keeps the board current; without it each source is read once.
 	Follow bool
-	// Alerts also reads what only alerts need: step entries and incidents.
+	// Alerts also reads what only alerts need: the attempts to start jobs, and incidents.
 	Alerts bool
 	// OnPanic runs before a panic in the background ends the process.
 	OnPanic func()
@@ -48,7 +49,9 @@ type Options struct {
 // Feed is a live board. Its methods are safe for concurrent use.
 type Feed struct {
 	Options
-	cloud  Cloud
+	cloud Cloud
+	// work is nil if the cloud cannot show unlogged work.
+	work   workCloud
 	policy *policy.Policy
 	pace   policy.Refresh
 
@@ -60,59 +63,96 @@ type Feed struct {
 	changed  chan struct{}
 	refresh  signal
 
-	// The start-up milestones, in order. The first replies set the clock.
-	clockSet, activeListed, historyListed, logsRead, loaded chan struct{}
-	firstPass                                               sync.WaitGroup
+	began time.Time
+	// The start-up milestones, roughly in order. The first replies set the clock.
+	clockSet, activeListed, historyListed, logsRead chan struct{}
+	sourcesRead, resourcesRead, stepsRead, loaded   chan struct{}
+	firstPass                                       sync.WaitGroup
 
 	// extras paces the calls to the Executions API beyond the regular sweeps.
 	extras  *rate.Limiter
 	workers workers
 	stream  stream
+	steps   stepLogs
 }
 
 // Start begins reading. Stop must be called.
 func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) *Feed {
-	const burstShare = 6
-	extraCalls := p.Refresh.NudgesPerMinute
 	ctx, stop := context.WithCancel(ctx)
-	f := &Feed{
-		Options: options, cloud: cloud, policy: p, pace: p.Refresh, stop: stop, stopped: ctx.Done(),
-		updates: make(chan func(*state), p.Calls.Concurrency), changed: make(chan struct{}, 1),
-		clockSet: make(chan struct{}), activeListed: make(chan struct{}),
-		historyListed: make(chan struct{}), logsRead: make(chan struct{}), loaded: make(chan struct{}),
-		extras: rate.NewLimiter(rate.Every(time.Minute/time.Duration(extraCalls)), max(extraCalls/burstShare, 1)),
-	}
+	f := newFeed(cloud, p, options)
+	f.stop, f.stopped = stop, ctx.Done()
 	if options.OnPanic != nil {
 		crash.OnPanic(options.OnPanic)
 	}
-	f.workers.slots = make(chan struct{}, p.Calls.Concurrency)
 	s := newState(p, options)
+	if options.Follow {
+		s.store.Withhold(func(r *data.Resource) bool { return f.mayYetFindItsRun(s, r) })
+	}
 	f.view.Store(s.view(0))
 	f.routines.Go(func() { f.own(ctx, s) })
-
-	loaders := []func(context.Context, func()){f.discover, f.backfill, f.watchCloudRun}
-	if options.Alerts {
-		loaders = append(loaders, f.watchIncidents, f.watchAttempts)
-	}
-	f.firstPass.Add(len(loaders))
-	for _, load := range loaders {
-		f.routines.Go(func() {
-			passed := sync.OnceFunc(f.firstPass.Done)
-			defer passed()
-			load(ctx, passed)
-		})
-	}
-	f.routines.Go(func() {
-		f.firstPass.Wait()
-		f.flush()
-		close(f.loaded)
-	})
+	f.load(ctx)
 	if options.Follow {
 		f.routines.Go(func() { f.tail(ctx) })
 		f.routines.Go(func() { f.catchUp(ctx) })
 		f.routines.Go(func() { f.keepTime(ctx) })
 	}
 	return f
+}
+
+func newFeed(cloud Cloud, p *policy.Policy, options Options) *Feed {
+	const burstShare = 6
+	extraCalls := p.Refresh.NudgesPerMinute
+	work, _ := cloud.(workCloud)
+	return &Feed{
+		Options: options,
+		cloud:   cloud,
+		work:    work,
+		policy:  p,
+		pace:    p.Refresh,
+		updates: make(chan func(*state), p.Calls.Concurrency),
+		changed: make(chan struct{}, 1),
+		began:   time.Now(),
+
+		clockSet:      make(chan struct{}),
+		activeListed:  make(chan struct{}),
+		historyListed: make(chan struct{}),
+		logsRead:      make(chan struct{}),
+		sourcesRead:   make(chan struct{}),
+		resourcesRead: make(chan struct{}),
+		stepsRead:     make(chan struct{}),
+		loaded:        make(chan struct{}),
+
+		extras:  rate.NewLimiter(rate.Every(time.Minute/time.Duration(extraCalls)), max(extraCalls/burstShare, 1)),
+		workers: workers{byRef: map[data.WorkflowRef]*worker{}, slots: make(chan struct{}, p.Calls.Concurrency)},
+		steps:   stepLogs{budget: stepBudget(p.Refresh.StepListsPerMinute, options), byRun: map[string]stepLog{}},
+	}
+}
+
+// load starts the readers, each of which says when its first pass is over.
+func (f *Feed) load(ctx context.Context) {
+	readers := []func(ctx context.Context, passed func()){f.discover, f.backfill, f.watchWork}
+	if f.Alerts {
+		readers = append(readers, f.watchIncidents)
+	}
+	f.firstPass.Add(len(readers))
+	for _, read := range readers {
+		f.routines.Go(func() {
+			passed := sync.OnceFunc(f.firstPass.Done)
+			defer passed()
+			read(ctx, passed)
+		})
+	}
+	f.routines.Go(func() {
+		f.firstPass.Wait()
+		f.setClock()
+		f.flush()
+		close(f.loaded)
+	})
+}
+
+func (f *Feed) setClock() {
+	now := f.Now()
+	f.update(func(s *state) { s.store.SetClock(now) })
 }
 
 // Stop ends every goroutine of the feed.
@@ -224,7 +264,7 @@ func (f *Feed) own(ctx context.Context, s *state) {
 	}
 }
 
-// keepTime moves the window, and starts over after the machine has slept.
+// keepTime moves the window and the store's clock, and starts over after the machine has slept.
 func (f *Feed) keepTime(ctx context.Context) {
 	const beatsPerPoll = 5
 	if !f.await(f.clockSet) {
@@ -244,6 +284,7 @@ func (f *Feed) keepTime(ctx context.Context) {
 			f.Refresh()
 		}
 		last = now
+		f.setClock()
 		if now.Sub(trimmed).Abs() >= f.pace.Sweep {
 			trimmed = now
 			f.update(func(s *state) { s.keepSince(now.Add(-f.Window)) })

@@ -34,6 +34,7 @@ func (f *Feed) discover(ctx context.Context, passed func()) {
 	setClock := sync.OnceFunc(func() {
 		cutoff := f.cutoff()
 		f.update(func(s *state) { s.store.KeepSince(cutoff) })
+		f.setClock()
 		close(f.clockSet)
 	})
 	for _, location := range f.Locations {
@@ -71,12 +72,9 @@ func (f *Feed) deploy(
 ) {
 	f.workers.mu.Lock()
 	defer f.workers.mu.Unlock()
-	if f.workers.byRef == nil {
-		f.workers.byRef = map[data.WorkflowRef]*worker{}
-	}
 	for ref, w := range f.workers.byRef {
 		deployed := slices.ContainsFunc(workflows, func(w data.Workflow) bool { return w.WorkflowRef == ref })
-		if err == nil && ref.Location == location && !deployed {
+		if err == nil && (ref.Location == location || location == data.EveryLocation) && !deployed {
 			w.stop()
 			delete(f.workers.byRef, ref)
 			f.update(func(s *state) { s.undeploy(ref) })

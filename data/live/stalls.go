@@ -19,6 +19,9 @@ const (
 	logsSource
 	cloudRunSource
 	monitoringSource
+	workflowSource
+	stepSource
+	buildSource
 )
 
 // reader is something that makes one call at a time for a source.
@@ -60,7 +63,7 @@ func (s *state) withStalls(h data.Health, of source) data.Health {
 		}
 		waitsForQuota = waitsForQuota || held.Quota
 		unanswered = cmp.Or(unanswered, held.Err)
-		if held.Err != nil && r.name != "" {
+		if held.Err != nil && r.name != "" && r.name != data.EveryLocation {
 			names = append(names, r.name)
 		}
 	}

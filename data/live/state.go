@@ -30,11 +30,14 @@ type state struct {
 	logs                           data.Health
 	backfillErr, pollErr, entryErr error
 	// entryErrAt is the time of the newest entry that was skipped.
-	entryErrAt           time.Time
-	tailMute             bool
-	stalls               map[*reader]stall.Stall
-	cloudRun, monitoring data.Health
-	incidents            []data.Incident
+	entryErrAt             time.Time
+	tailMute               bool
+	stalls                 map[*reader]stall.Stall
+	cloudRun, monitoring   data.Health
+	sources, steps, builds data.Health
+	incidents              []data.Incident
+	// calledJobs names the Cloud Run jobs that the sources call, and may hold anyJob.
+	calledJobs map[string]bool
 }
 
 // part is the health of one location or one workflow.
@@ -53,6 +56,9 @@ func newState(p *policy.Policy, options Options) *state {
 		logs:       data.Health{Loading: true},
 		cloudRun:   data.Health{Loading: true},
 		monitoring: data.Health{Loading: options.Alerts},
+		sources:    data.Health{Loading: true},
+		steps:      data.Health{Loading: true},
+		calledJobs: map[string]bool{},
 	}
 	for _, location := range options.Locations {
 		s.locations[location] = &part{}
@@ -97,6 +103,9 @@ func (s *state) view(skew time.Duration) *data.View {
 	v.Logs = s.withStalls(v.Logs, logsSource)
 	v.CloudRun = s.withStalls(v.CloudRun, cloudRunSource)
 	v.Monitoring = s.withStalls(v.Monitoring, monitoringSource)
+	v.Sources = s.withStalls(s.sources, workflowSource)
+	v.Steps = s.withStalls(s.steps, stepSource)
+	v.Builds = s.withStalls(s.builds, buildSource)
 	for _, location := range s.Locations {
 		v.Workflows = append(v.Workflows, s.deployed[location]...)
 	}
@@ -109,7 +118,10 @@ func (s *state) runsHealth() data.Health {
 	note := func(name string, p *part) {
 		h.Loading = h.Loading || !p.tried
 		if p.err != nil {
-			h.Err, failed = cmp.Or(h.Err, p.err), append(failed, name)
+			h.Err = cmp.Or(h.Err, p.err)
+		}
+		if p.err != nil && name != data.EveryLocation {
+			failed = append(failed, name)
 		}
 	}
 	for _, location := range s.Locations {
@@ -131,7 +143,14 @@ func (s *state) runsHealth() data.Health {
 	h.Progress = fmt.Sprintf("%d/%d workflows", done, len(s.workflows))
 	h.Err = blame(failed, h.Err)
 	if h.Err == nil && !h.Loading && len(s.workflows) == 0 {
-		h.Note = "No workflow is deployed in " + strings.Join(s.Locations, ", ") + ": check --project and --location"
+		h.Note = "No workflow is deployed in " + locationName(strings.Join(s.Locations, ", ")) + ": check --project and --location"
 	}
 	return h
+}
+
+func locationName(location string) string {
+	if location == data.EveryLocation {
+		return "any location"
+	}
+	return location
 }

@@ -2,9 +2,7 @@ package live
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,62 +27,13 @@ type stream struct {
 	follower *follower
 }
 
-// follower collects one run's lines until its reader takes them.
-type follower struct {
-	run, location   string
-	cloudExecutions []string
-	pending         []data.Entry
-	ready           chan struct{}
-	// limit bounds pending, and dropped counts the lines that went for it.
-	limit, dropped int
-}
-
-func (f *follower) wants(e *data.Entry) bool {
-	// An entry without a severity was read before its text was wanted.
-	return e.Severity != "" && (e.ExecutionID == f.run || slices.Contains(f.cloudExecutions, e.CloudExecution))
-}
-
-func (f *follower) add(e data.Entry) {
-	f.pending = append(f.pending, e)
-	if len(f.pending) > f.limit {
-		f.pending = f.pending[1:]
-		f.dropped++
-	}
-	notify(f.ready)
-}
-
-// takePending returns the waiting lines, after a notice of any that were dropped.
-func (f *follower) takePending() []data.Entry {
-	lines := f.pending
-	if f.dropped > 0 {
-		text := fmt.Sprintf("Headroom left out %d lines that came faster than they were read", f.dropped)
-		lines = slices.Insert(lines, 0, data.Entry{Time: lines[0].Time, Severity: "WARNING", Text: text})
-	}
-	f.pending, f.dropped = nil, 0
-	return lines
-}
-
-func (s *stream) deliver(entries []data.Entry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.follower == nil {
-		return
-	}
-	for _, e := range entries {
-		if s.follower.wants(&e) {
-			s.follower.add(e)
-		}
-	}
-}
-
 // newsQuery asks for all that is followed.
 func (f *Feed) newsQuery() data.LogQuery {
 	query := data.LogQuery{Board: f.Locations, Journal: true}
 	f.stream.mu.Lock()
 	defer f.stream.mu.Unlock()
 	if follower := f.stream.follower; follower != nil {
-		query.Run, query.CloudExecutions = follower.run, follower.cloudExecutions
-		query.CloudLocation = follower.location
+		return withRunsLines(query, follower.run, &follower.writers)
 	}
 	return query
 }

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -15,139 +13,119 @@ import (
 	"headroom/data"
 )
 
-var groupedDigits = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
+var errNoTimestamp = errors.New("a log entry without a timestamp")
 
-func (d *Decoder) entry(object *fastjson.Object) (e data.Entry, isEntry bool) {
-	var payloadValue, plain, severity *fastjson.Value
-	var logName []byte
+// entryFields are the parts of an object that a log entry has.
+type entryFields struct {
+	timestamp, severity, labels       *fastjson.Value
+	insertID, logName, resource       *fastjson.Value
+	structuredPayload, textualPayload *fastjson.Value
+}
+
+// entryFieldsOf passes over the keys once, which matters in a large export.
+func entryFieldsOf(object *fastjson.Object) (f entryFields) {
 	object.Visit(func(key []byte, value *fastjson.Value) {
 		switch string(key) {
 		case "timestamp":
-			e.Time = d.instant("timestamp", value)
-			return
+			f.timestamp = value
 		case "severity":
-			severity = value
-			return
+			f.severity = value
 		case "labels":
-			d.labels(d.object("labels", value), &e)
-			return
+			f.labels = value
 		case "insertId", "insert_id":
-			e.InsertID = string(word(value))
+			f.insertID = value
 		case "logName", "log_name":
-			logName = word(value)
-		case "jsonPayload", "json_payload":
-			payloadValue = value
-		case "textPayload", "text_payload":
-			plain = value
+			f.logName = value
 		case "resource":
-			if resource := d.object("resource", value); resource != nil {
-				if labels := d.object("resource.labels", resource.Get("labels")); labels != nil {
-					e.Workflow, e.Location = d.name(word(labels.Get("workflow_id"))), d.name(word(labels.Get("location")))
-				}
-			}
-		default:
-			return
+			f.resource = value
+		case "jsonPayload", "json_payload":
+			f.structuredPayload = value
+		case "textPayload", "text_payload":
+			f.textualPayload = value
 		}
-		isEntry = true
 	})
-	if isEntry && e.Time.IsZero() && d.problem == nil {
-		d.problem = errors.New("a log entry without a timestamp")
+	return f
+}
+
+// isEntry goes by the fields that nothing else has.
+func (f *entryFields) isEntry() bool {
+	return cmp.Or(f.insertID, f.logName, f.resource, f.structuredPayload, f.textualPayload) != nil
+}
+
+func (d *Decoder) entry(fields *entryFields) data.Entry {
+	e := data.Entry{Time: d.instant("timestamp", fields.timestamp), InsertID: string(word(fields.insertID))}
+	if e.Time.IsZero() {
+		d.refuse(errNoTimestamp)
 	}
-	payload := d.object("jsonPayload", payloadValue)
+	revision := d.entryLabels(d.object("labels", fields.labels), &e)
+	d.monitoredResource(d.object("resource", fields.resource), &e)
+	payload, logName := d.object("jsonPayload", fields.structuredPayload), word(fields.logName)
 	switch {
 	case payload == nil:
 	case payload.Get("bp_metric") != nil:
-		if e.Job = d.job(payload); e.Workflow == "" {
+		e.Job = d.job(payload)
+		if e.Workflow == "" {
 			e.Workflow = d.name(word(payload.Get("workflow")))
 		}
-	case bytes.HasSuffix(logName, []byte("executions_system")) || bytes.HasSuffix(word(payload.Get("@type")), []byte("ExecutionsSystemLog")):
+	case isSystemEntry(logName, payload):
 		e.System = d.system(payload, e.Time)
+		e.System.Revision = d.name(word(revision))
 	case bytes.HasSuffix(logName, []byte("/"+data.JournalLog)):
-		// Anyone who may write logs can write here, so a bad record is only text.
-		if record := new(data.Record); json.Unmarshal(payload.MarshalTo(nil), record) == nil && record.ID != "" {
-			e.Record = record
-		}
+		e.Record = journalRecord(payload)
 	}
 	if d.Text {
-		e.Severity = cmp.Or(d.name(bytes.ToUpper(word(severity))), "DEFAULT")
-		e.Text = cmp.Or(text(plain), describe(&e, payload))
+		e.Severity = cmp.Or(d.keyword(fields.severity), "DEFAULT")
+		e.Text = cmp.Or(text(fields.textualPayload), describe(&e, payload))
 	}
-	return e, isEntry
+	return e
 }
 
-func (d *Decoder) labels(labels *fastjson.Object, e *data.Entry) {
-	labels.Visit(func(key []byte, value *fastjson.Value) {
-		switch string(key) {
-		case "execution_id", "workflows.googleapis.com/execution_id", "workflows_googleapis_com_execution_id": // the last is BigQuery's
-			e.ExecutionID = cmp.Or(e.ExecutionID, string(word(value)))
-		case "run.googleapis.com/execution_name":
-			e.CloudExecution = string(word(value))
-		}
-	})
+func isSystemEntry(logName []byte, payload *fastjson.Object) bool {
+	return bytes.HasSuffix(logName, []byte("executions_system")) ||
+		bytes.HasSuffix(word(payload.Get("@type")), []byte("ExecutionsSystemLog"))
 }
 
-// job reads a job event, or returns nil for any other bp_metric.
-func (d *Decoder) job(payload *fastjson.Object) *data.JobEvent {
-	metric := word(payload.Get("bp_metric"))
-	maintenance, exhausted := string(metric) == "maintenance_job", string(metric) == "job_retry_exhausted"
-	if !maintenance && !exhausted && string(metric) != "job_invocation" {
+// journalRecord is nil for a bad record, which is then only text: anyone who may
+// write logs can write one.
+func journalRecord(payload *fastjson.Object) *data.Record {
+	var record data.Record
+	err := json.Unmarshal(payload.MarshalTo(nil), &record)
+	if err != nil || record.ID == "" {
 		return nil
 	}
-	job := &data.JobEvent{}
-	var event, status []byte
-	payload.Visit(func(key []byte, value *fastjson.Value) {
+	return &record
+}
+
+// entryLabels fills in the entry's writer, and returns its run's revision. The
+// keys with only underscores are BigQuery's.
+func (d *Decoder) entryLabels(labels *fastjson.Object, e *data.Entry) (revision *fastjson.Value) {
+	labels.Visit(func(key []byte, value *fastjson.Value) {
 		switch string(key) {
-		case "event":
-			event = bytes.ToLower(word(value))
-		case "status":
-			status = word(value)
-		case "job":
-			job.Name = d.name(word(value))
-		case "scene_id":
-			job.Scene = string(word(value))
-		case "bundle_tier":
-			job.Tier = d.name(word(value))
-		case "scene_complexity":
-			job.Complexity = d.name(word(value))
-		case "timeout_seconds":
-			if job.Timeout, _ = d.seconds("timeout_seconds", value); groupedDigits.Match(value.GetStringBytes()) {
-				d.fail("timeout_seconds", value, "plain seconds: its point may group thousands")
-			}
-		case "duration_seconds":
-			job.Duration, job.HasDuration = d.seconds("duration_seconds", value)
-		case "timed_out":
-			job.TimedOut = d.flag("timed_out", value)
-		case "start_time":
-			job.Start = d.instant("start_time", value)
-		case "error":
-			job.Error = text(value)
-		case "execution_name", "execution":
-			if name := word(value); len(name) > 0 {
-				job.CloudExecution = path.Base(string(name))
-			}
+		case "execution_id", "workflows.googleapis.com/execution_id", "workflows_googleapis_com_execution_id":
+			e.ExecutionID = cmp.Or(e.ExecutionID, string(word(value)))
+		case "revision_id", "workflows.googleapis.com/revision_id", "workflows_googleapis_com_revision_id":
+			revision = value
+		case "run.googleapis.com/execution_name":
+			e.CloudExecution = d.name(word(value))
 		}
 	})
-	complete := string(event) == "complete"
-	switch {
-	case exhausted:
-		job.State = data.JobExhausted
-	case string(event) == "start":
-		job.State, job.Duration, job.HasDuration = data.JobRunning, 0, false
-	case complete && (maintenance || bytes.EqualFold(status, []byte("SUCCEEDED"))):
-		job.State = data.JobSucceeded
-	case complete && bytes.EqualFold(status, []byte("SUBMITTED")):
-		job.State = data.JobSubmitted
-	case complete && job.TimedOut && bytes.EqualFold(status, []byte("FAILED")), string(event) == "timeout":
-		job.State = data.JobTimedOut
-	case complete, string(event) == "failed":
-		job.State = data.JobFailed
-	default:
-		d.problem = cmp.Or(d.problem, fmt.Errorf("a %s entry whose event is %.40q, not start or complete", metric, event))
+	return revision
+}
+
+func (d *Decoder) monitoredResource(resource *fastjson.Object, e *data.Entry) {
+	if resource == nil {
+		return
 	}
-	if job.Name == "" {
-		d.problem = cmp.Or(d.problem, fmt.Errorf("a %s entry that names no job", metric))
-	}
-	return job
+	d.object("resource.labels", resource.Get("labels")).Visit(func(key []byte, value *fastjson.Value) {
+		switch string(key) {
+		case "workflow_id":
+			e.Workflow = d.name(word(value))
+		case "location":
+			e.Location = d.name(word(value))
+		case "build_id":
+			e.Build = d.name(word(value))
+		}
+	})
 }
 
 // describe words a structured entry as a line of a log.

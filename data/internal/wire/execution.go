@@ -10,34 +10,61 @@ import (
 	"headroom/data"
 )
 
-func (d *Decoder) execution(object *fastjson.Object, ref data.WorkflowRef, id string) data.Execution {
-	// The parts of the name would keep all of it in memory.
-	e := data.Execution{ID: strings.Clone(id), Workflow: d.name([]byte(ref.Name)), Location: d.name([]byte(ref.Location))}
-	e.State = d.state(object.Get("state"))
-	e.Created = d.instant("createTime", either(object, "createTime", "create_time"))
-	e.Start = d.instant("startTime", either(object, "startTime", "start_time"))
-	e.End = d.instant("endTime", either(object, "endTime", "end_time"))
-	if duration, ok := d.seconds("duration", object.Get("duration")); ok && e.End.IsZero() && e.State.Ended() && !e.Start.IsZero() {
+func (d *Decoder) execution(object *fastjson.Object, name resourceName) data.Execution {
+	e := data.Execution{
+		ID:       name.ids[1],
+		Workflow: d.name([]byte(name.ids[0])),
+		Location: d.name([]byte(name.location)),
+		State:    d.state(object.Get("state")),
+		Created:  d.instant("createTime", either(object, "createTime", "create_time")),
+		Start:    d.instant("startTime", either(object, "startTime", "start_time")),
+		End:      d.instant("endTime", either(object, "endTime", "end_time")),
+		Revision: d.name(word(either(object, "workflowRevisionId", "workflow_revision_id"))),
+		Argument: text(object.Get("argument")),
+		Result:   text(object.Get("result")),
+	}
+	e.HasArgument, e.HasResult = e.Argument != "", e.Result != ""
+	duration, hasDuration := d.seconds("duration", object.Get("duration"))
+	lacksItsEnd := e.State.Ended() && e.End.IsZero() && !e.Start.IsZero()
+	if hasDuration && lacksItsEnd {
 		e.End = e.Start.Add(duration)
 	}
-	e.Revision = d.name(word(either(object, "workflowRevisionId", "workflow_revision_id")))
-	e.Argument, e.Result = text(object.Get("argument")), text(object.Get("result"))
-	e.HasResult = e.Result != ""
-	e.HasArgument = e.Argument != ""
 	if failure := object.Get("error"); failure.GetObject() != nil {
 		e.ErrorPayload, e.ErrorContext = text(failure.Get("payload")), text(failure.Get("context"))
 	} else {
 		e.ErrorPayload = text(failure)
 	}
-	if status := d.object("status", object.Get("status")); status != nil {
-		if steps := either(status, "currentSteps", "current_steps").GetArray(); len(steps) > 0 {
-			e.Step = d.name(word(steps[len(steps)-1].Get("step")))
-		}
-	}
-	if labels := d.object("labels", object.Get("labels")); labels != nil {
-		e.RetryOf, e.LaunchID = string(word(labels.Get(data.LabelRetryOf))), string(word(labels.Get(data.LabelLaunch)))
-	}
+	d.currentStep(d.object("status", object.Get("status")), &e)
+	executionLabels(d.object("labels", object.Get("labels")), &e)
 	return e
+}
+
+// currentStep takes the innermost of a run's current steps.
+func (d *Decoder) currentStep(status *fastjson.Object, e *data.Execution) {
+	if status == nil {
+		return
+	}
+	steps := either(status, "currentSteps", "current_steps").GetArray()
+	if len(steps) == 0 {
+		return
+	}
+	innermost := steps[len(steps)-1]
+	e.Step, e.Routine = d.name(word(innermost.Get("step"))), d.name(word(innermost.Get("routine")))
+}
+
+func executionLabels(labels *fastjson.Object, e *data.Execution) {
+	var others []string
+	labels.Visit(func(key []byte, value *fastjson.Value) {
+		switch string(key) {
+		case data.LabelRetryOf:
+			e.RetryOf = string(word(value))
+		case data.LabelLaunch:
+			e.LaunchID = string(word(value))
+		default:
+			others = append(others, text(value))
+		}
+	})
+	e.Stamps = data.StampsIn(others...)
 }
 
 // states are the API's, at their numbers in its enum.
@@ -45,11 +72,12 @@ var states = []string{"STATE_UNSPECIFIED", "ACTIVE", "SUCCEEDED", "FAILED", "CAN
 
 // state lets a new word through, but not a known one that was cut off.
 func (d *Decoder) state(value *fastjson.Value) data.State {
-	name := d.name(bytes.ToUpper(word(value)))
+	name := d.keyword(value)
 	for number, state := range states {
 		if len(name) == 1 && int(name[0]-'0') == number {
 			return data.State(state)
-		} else if name != "" && name != state && strings.HasPrefix(state, name) {
+		}
+		if name != "" && name != state && strings.HasPrefix(state, name) {
 			d.fail("state", value, "a whole state")
 		}
 	}
@@ -74,7 +102,11 @@ func (d *Decoder) system(payload *fastjson.Object, at time.Time) *data.Execution
 		e.ErrorContext = text(failure.Get("exception"))
 		// The source reads "main.run_job, line: 88".
 		source, _, _ := bytes.Cut(word(failure.Get("source")), []byte(","))
-		e.Step = d.name(source[bytes.LastIndexByte(source, '.')+1:])
+		routine, step, qualified := bytes.Cut(source, []byte("."))
+		if !qualified {
+			routine, step = nil, source
+		}
+		e.Routine, e.Step = d.name(routine), d.name(step)
 	}
 	return e
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/valyala/fastjson"
 )
@@ -16,6 +17,29 @@ func either(object *fastjson.Object, a, b string) *fastjson.Value {
 		return value
 	}
 	return object.Get(b)
+}
+
+// get follows a path of camelCase keys, each of which may also be in snake_case.
+func get(value *fastjson.Value, path ...string) *fastjson.Value {
+	for _, key := range path {
+		next := value.Get(key)
+		if next == nil && value != nil {
+			next = value.Get(snakeCase(key))
+		}
+		value = next
+	}
+	return value
+}
+
+func snakeCase(key string) string {
+	var snake strings.Builder
+	for _, r := range key {
+		if unicode.IsUpper(r) {
+			snake.WriteByte('_')
+		}
+		snake.WriteRune(unicode.ToLower(r))
+	}
+	return snake.String()
 }
 
 func absent(value *fastjson.Value) bool {
@@ -50,6 +74,51 @@ func (d *Decoder) name(b []byte) string {
 	s := string(b)
 	d.names[s] = s
 	return s
+}
+
+// keyword returns the name of an enum's value, in capitals.
+func (d *Decoder) keyword(value *fastjson.Value) string { return d.name(bytes.ToUpper(word(value))) }
+
+// texts returns the items of an array.
+func texts(array *fastjson.Value) (all []string) {
+	for _, item := range array.GetArray() {
+		all = append(all, text(item))
+	}
+	return all
+}
+
+func (d *Decoder) textMap(field string, value *fastjson.Value) map[string]string {
+	object := d.object(field, value)
+	if object == nil {
+		return nil
+	}
+	all := map[string]string{}
+	object.Visit(func(key []byte, item *fastjson.Value) { all[string(key)] = text(item) })
+	return all
+}
+
+// count reads a whole number, which may be a string, and is zero if absent.
+func (d *Decoder) count(field string, value *fastjson.Value) int {
+	const most = 1e6
+	digits := string(word(value))
+	if digits == "" {
+		return 0
+	}
+	n, err := strconv.Atoi(strings.TrimSuffix(digits, ".0"))
+	if err != nil || n < 0 || n > most {
+		d.fail(field, value, "a whole number up to a million")
+		return 0
+	}
+	return n
+}
+
+// timeAt reads the time under a key. Cloud Run writes the epoch for one that is not set.
+func (d *Decoder) timeAt(holder *fastjson.Value, key string) time.Time {
+	value := get(holder, key)
+	if string(word(value)) == "1970-01-01T00:00:00Z" {
+		return time.Time{}
+	}
+	return d.instant(key, value)
 }
 
 // object returns a nested object, which a CSV or BigQuery may hold as text.
@@ -112,7 +181,8 @@ func (d *Decoder) instant(field string, value *fastjson.Value) time.Time {
 		return time.Time{}
 	}
 	for _, layout := range timeLayouts {
-		if at, err := time.Parse(layout, string(b)); err == nil && at.Year() >= firstYear && at.Year() <= lastYear {
+		at, err := time.Parse(layout, string(b))
+		if err == nil && at.Year() >= firstYear && at.Year() <= lastYear {
 			return at.UTC()
 		}
 	}

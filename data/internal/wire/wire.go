@@ -1,10 +1,12 @@
-// Package wire reads log entries and executions in Google's JSON form. Exports
-// and live data both pass through it, so they cannot be read differently.
+// Package wire reads Google's resources in their JSON form, and tells them apart
+// by content. Exports and live data both pass through it, so they cannot be read
+// differently.
 package wire
 
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
@@ -12,21 +14,37 @@ import (
 	"headroom/data"
 )
 
-// errUnknownShape says that a value is neither a log entry nor an execution.
-var errUnknownShape = errors.New("neither a log entry nor an execution")
+var errUnknownShape = errors.New(
+	"not a log entry, an execution, a workflow, a step entry, a build, or a Cloud Run job, execution or task")
 
 // Batch is what was decoded.
 type Batch struct {
 	Entries    []data.Entry
 	Executions []data.Execution
+	// Revisions are not parsed yet.
+	Revisions       []data.Revision
+	Steps           []data.StepEntry
+	CloudJobs       []data.CloudJob
+	CloudExecutions []data.CloudExecution
+	Tasks           []Task
+	Builds          []data.Resource
 	// Lists counts the arrays and REST replies, which may rightly be empty.
-	Lists int
+	Lists   int
+	Replies []Reply
+}
+
+// Len counts the records and the lists.
+func (b *Batch) Len() int {
+	return len(b.Entries) + len(b.Executions) + len(b.Revisions) + len(b.Steps) +
+		len(b.CloudJobs) + len(b.CloudExecutions) + len(b.Tasks) + len(b.Builds) + b.Lists
 }
 
 // Decoder reads one value at a time. It is not safe for concurrent use.
 type Decoder struct {
 	// Text fills each entry's Text and Severity, which only logs need.
 	Text bool
+	// SceneEnv is the variable that holds a Cloud Run execution's scene.
+	SceneEnv string
 
 	parser fastjson.Parser
 	names  map[string]string
@@ -49,13 +67,13 @@ func (d *Decoder) Decode(raw []byte, into *Batch) []error {
 
 func (d *Decoder) value(value *fastjson.Value, into *Batch) (problems []error) {
 	list := value
-	if object, err := value.Object(); err == nil {
-		if list = either(object, "entries", "executions"); list == nil {
-			if err := d.record(object, into); err != nil {
-				return []error{err}
-			}
-			return nil
+	if object := value.GetObject(); object != nil {
+		key := listKey(object)
+		if key == "" {
+			return asList(d.record(value, into))
 		}
+		list = object.Get(key)
+		problems = asList(addReply(key, value, into))
 	}
 	items, err := list.Array()
 	if err != nil {
@@ -68,28 +86,101 @@ func (d *Decoder) value(value *fastjson.Value, into *Batch) (problems []error) {
 	return problems
 }
 
-func (d *Decoder) record(object *fastjson.Object, into *Batch) error {
-	d.problem = nil
-	if ref, id, ok := data.ParseName(string(object.Get("name").GetStringBytes())); ok {
-		if execution := d.execution(object, ref, id); d.problem == nil {
-			into.Executions = append(into.Executions, execution)
-		}
-		return d.problem
+func asList(err error) []error {
+	if err == nil {
+		return nil
 	}
-	entry, isEntry := d.entry(object)
+	return []error{err}
+}
+
+// record reads an object that is not a list.
+func (d *Decoder) record(value *fastjson.Value, into *Batch) error {
+	d.problem = nil
+	object := value.GetObject()
+	fields := entryFieldsOf(object)
 	switch {
-	case isEntry && d.problem == nil:
-		into.Entries = append(into.Entries, entry)
-	case !isEntry && object.Len() == 1 && object.Get("nextPageToken") != nil:
+	case fields.isEntry():
+		keep(d, &into.Entries, d.entry(&fields))
+	case d.namedRecord(value, into), d.v1Record(value, into):
+	case isUnnamedBuild(value):
+		keep(d, &into.Builds, d.build(value, resourceName{location: data.GlobalLocation}))
+	case isEmptyReply(object):
 		into.Lists++
-	case !isEntry:
+		return unreachableIn(value)
+	default:
 		return errUnknownShape
 	}
 	return d.problem
 }
 
-func (d *Decoder) fail(field string, value *fastjson.Value, want string) {
+// namedRecord reports whether a record's resource name says what it is.
+func (d *Decoder) namedRecord(value *fastjson.Value, into *Batch) bool {
+	name := parseResourceName(string(word(value.Get("name"))))
+	switch name.kind {
+	case "workflows":
+		keep(d, &into.Revisions, d.revision(value, name))
+	case "workflows/executions":
+		keep(d, &into.Executions, d.execution(value.GetObject(), name))
+	case "workflows/executions/stepEntries":
+		keep(d, &into.Steps, d.step(value, name))
+	case "jobs":
+		if value.Get("template") == nil { // Batch and Cloud Scheduler name their jobs in the same way
+			return false
+		}
+		keep(d, &into.CloudJobs, d.cloudJob(v2Job(value, name)))
+	case "jobs/executions":
+		keep(d, &into.CloudExecutions, d.cloudExecution(v2Execution(value, name)))
+	case "jobs/executions/tasks":
+		keep(d, &into.Tasks, d.task(name.location, name.ids[1], value))
+	case "builds":
+		keep(d, &into.Builds, d.build(value, name))
+	default:
+		return false
+	}
+	return true
+}
+
+// keep appends a record, unless one of its fields was bad.
+func keep[T any](d *Decoder, list *[]T, record T) {
 	if d.problem == nil {
-		d.problem = fmt.Errorf("%s is %.60s, not %s", field, value.String(), want)
+		*list = append(*list, record)
+	}
+}
+
+// resourceName is projects/P/locations/L, then pairs of a collection and an id.
+type resourceName struct {
+	project, location string
+	// kind joins the collections, as in jobs/executions.
+	kind string
+	ids  []string
+}
+
+// parseResourceName returns no kind for any other text.
+func parseResourceName(text string) (name resourceName) {
+	before, rest, _ := strings.Cut(text, "/locations/")
+	parts := strings.Split(rest, "/")
+	if len(parts)%2 == 0 {
+		return resourceName{}
+	}
+	var collections []string
+	for i := 1; i < len(parts); i += 2 {
+		if parts[i+1] == "" {
+			return resourceName{}
+		}
+		collections = append(collections, parts[i])
+		name.ids = append(name.ids, strings.Clone(parts[i+1])) // a part would keep the whole name in memory
+	}
+	_, name.project, _ = strings.Cut(before, "projects/")
+	name.location, name.kind = parts[0], strings.Join(collections, "/")
+	return name
+}
+
+func (d *Decoder) fail(field string, value *fastjson.Value, want string) {
+	d.refuse(fmt.Errorf("%s is %.60s, not %s", field, value.String(), want))
+}
+
+func (d *Decoder) refuse(problem error) {
+	if d.problem == nil {
+		d.problem = problem
 	}
 }

@@ -28,7 +28,8 @@ func (b *Backend) FindRun(ctx context.Context, reference string) (run *data.Run,
 // FindWorkflow finds a deployed workflow by name.
 func (b *Backend) FindWorkflow(given string) (data.WorkflowRef, error) {
 	deployed := b.Source.View().Workflows
-	if len(deployed) == 0 && len(b.Locations) == 1 { // listing them needs a role that launching does not
+	inOneLocation := len(b.Locations) == 1 && b.Locations[0] != data.EveryLocation
+	if len(deployed) == 0 && inOneLocation { // listing them needs a role that launching does not
 		return data.WorkflowRef{Location: b.Locations[0], Name: given}, nil
 	}
 	var names []string

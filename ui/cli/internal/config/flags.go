@@ -36,7 +36,7 @@ func (f *Flags) Register(set *pflag.FlagSet) {
 	set.StringVar(&f.Project, "project", "",
 		"Google Cloud project (default: the environment, the context, then gcloud's)")
 	set.StringSliceVar(&f.Locations, "location", nil,
-		"location of the workflows; repeats (default: WORKFLOW_REGION, the context, then us-central1)")
+		"location of the workflows, or - for all; repeats (default: WORKFLOW_REGION, the context, then us-central1)")
 	set.StringVar(&f.sinceText, "since", "",
 		"how far back to look, such as 90m or 7d (default: 24h live, everything for files)")
 	set.BoolVar(&f.Demo, "demo", false, "use the built-in sandbox")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"headroom/data"
 	"headroom/data/sandbox"
 	"headroom/policy"
 	"headroom/ui/cli/internal/status"
@@ -33,7 +34,8 @@ type Settings struct {
 	Files    []string
 
 	Project, Impersonate string
-	// Locations is empty only for files, where that keeps every location.
+	// Locations is empty only for files, where that keeps every location. For a
+	// project it may be data.EveryLocation alone.
 	Locations []string
 	// Window is zero only for files, where that keeps everything.
 	Window   time.Duration
@@ -90,12 +92,15 @@ func chosenContext(flags *Flags, env Environment) (namedContext, error) {
 
 func (s *Settings) chooseProject(flags *Flags, chosen namedContext) {
 	if flags.FromFiles() { // a file may be of any project
-		s.Project, s.Locations = flags.Project, sortedSet(flags.Locations)
+		s.Project = flags.Project
+		if !slices.Contains(flags.Locations, data.EveryLocation) {
+			s.Locations = locationSet(flags.Locations)
+		}
 		return
 	}
 	s.Window = cmp.Or(s.Window, defaultWindow)
 	if s.Demo {
-		s.Project, s.Locations = sandbox.Project, sortedSet(firstOf(flags.Locations, []string{defaultLocation}))
+		s.Project, s.Locations = sandbox.Project, locationSet(firstOf(flags.Locations, []string{defaultLocation}))
 		return
 	}
 	fromEnvironment := cmp.Or(s.Env("GOOGLE_CLOUD_PROJECT_ID"), s.Env("GOOGLE_CLOUD_PROJECT"))
@@ -114,7 +119,7 @@ func (s *Settings) chooseProject(flags *Flags, chosen namedContext) {
 		s.Impersonate = cmp.Or(flags.Impersonate, chosen.Impersonate)
 	}
 	regions := strings.Fields(strings.ReplaceAll(s.Env("WORKFLOW_REGION"), ",", " "))
-	s.Locations = sortedSet(firstOf(flags.Locations, regions, chosen.Locations, []string{defaultLocation}))
+	s.Locations = locationSet(firstOf(flags.Locations, regions, chosen.Locations, []string{defaultLocation}))
 }
 
 func (s *Settings) checkNames() error {
@@ -122,8 +127,8 @@ func (s *Settings) checkNames() error {
 		return fmt.Errorf("%q is not a project id: it has only lower-case letters, digits and hyphens", s.Project)
 	}
 	for _, location := range s.Locations {
-		if !locationID.MatchString(location) {
-			return fmt.Errorf("%q is not a location, such as %s", location, defaultLocation)
+		if location != data.EveryLocation && !locationID.MatchString(location) {
+			return fmt.Errorf("%q is not a location, such as %s, or - for all", location, defaultLocation)
 		}
 	}
 	return nil
@@ -172,4 +177,10 @@ func firstOf(lists ...[]string) []string {
 	return nil
 }
 
-func sortedSet(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+// locationSet sorts locations, and leaves out those that another stands for.
+func locationSet(locations []string) []string {
+	if slices.Contains(locations, data.EveryLocation) {
+		return []string{data.EveryLocation}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(locations)))
+}

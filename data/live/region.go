@@ -1,0 +1,258 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"headroom/data"
+	"headroom/data/definition"
+)
+
+// region reads one provider's resources in one location. Each poll lists what is
+// new, and reads the older ones that are still at work one by one. If those are
+// too many, a listing goes back for them all once a sweep.
+type region struct {
+	*Feed
+	service  service
+	location string
+	// gets paces the calls for single resources.
+	gets   *rate.Limiter
+	atWork map[string]*tracked
+	// needed and reached say how far back each job's resources should be listed, and have been.
+	needed, reached map[string]time.Time
+	jobs            []data.CloudJob
+
+	// listed is when the last whole listing began, by Google's clock, and cutAt
+	// the oldest resource of one that stopped at the limit.
+	listed, cutAt time.Time
+	// These three are by this machine's clock.
+	polled, jobsListed, wentBack time.Time
+	polls                        int
+	err                          error
+	// news are the resources that the latest round found to have begun or ended.
+	news []data.Resource
+}
+
+// tracked is a resource that is at work.
+type tracked struct {
+	data.Resource
+	// poll is the last that read it, and explained the count of retries that LastFailure is for.
+	poll, explained int
+}
+
+func (g *region) read(ctx context.Context, r round, outlived map[string]bool) {
+	g.news = nil
+	if g.isDue(ctx, r, outlived) {
+		g.polls++
+		g.polled = time.Now()
+		if r.refreshed {
+			g.jobsListed, g.wentBack = time.Time{}, time.Time{}
+		}
+		g.err = g.outOfPatience(ctx, g.service.name, g.poll(ctx, outlived))
+	}
+	if g.err == nil {
+		g.err = g.outOfPatience(ctx, g.service.name, g.reachBack(ctx))
+	}
+}
+
+func (g *region) isDue(ctx context.Context, r round, outlived map[string]bool) bool {
+	switch {
+	case g.polled.IsZero() || r.refreshed:
+		return true
+	case ctx.Err() != nil:
+		return false
+	case g.err != nil:
+		return g.Follow && time.Since(g.polled) >= g.retryDelay(g.err)
+	}
+	for name := range outlived {
+		if g.atWork[name] != nil {
+			return true
+		}
+	}
+	// Rounds come at the interval, but each begins its polls a little earlier or later.
+	return g.Follow && time.Since(g.polled) >= g.service.interval/2
+}
+
+func (g *region) poll(ctx context.Context, outlived map[string]bool) error {
+	if err := g.listJobs(ctx); err != nil {
+		return err
+	}
+	began, since := g.Now(), g.horizon()
+	if resume := g.listed.Add(-g.pace.Overlap); resume.After(since) {
+		since = resume
+	} else {
+		g.reached = map[string]time.Time{anyJob: since}
+	}
+	if err := g.list(ctx, anyJob, g.widen(since)); err != nil {
+		return err
+	}
+	if err := g.rereadOlder(ctx, outlived); err != nil {
+		return err
+	}
+	g.listed = began
+	return nil
+}
+
+// listJobs reads the definitions of Cloud Run's jobs, which seldom change.
+func (g *region) listJobs(ctx context.Context) error {
+	if g.service.provider != definition.CloudRun || time.Since(g.jobsListed) < g.pace.Slow {
+		return nil
+	}
+	jobs, err := g.cloud.CloudJobs(ctx, g.location)
+	if err != nil {
+		return err
+	}
+	g.jobs, g.jobsListed = jobs, time.Now()
+	g.update(func(s *state) { s.store.SetCloudJobs(g.location, jobs) })
+	return nil
+}
+
+// widen takes a listing back to the oldest resource at work, if that is the cheaper way to read them.
+func (g *region) widen(since time.Time) time.Time {
+	oldest, older := since, 0
+	for _, r := range g.atWork {
+		if r.Created.Before(since) {
+			older++
+		}
+		if r.Created.Before(oldest) {
+			oldest = r.Created
+		}
+	}
+	tooManyToGet := older > g.gets.Burst() || g.service.get == nil
+	if g.service.filters || tooManyToGet && time.Since(g.wentBack) >= g.pace.Sweep {
+		g.wentBack = time.Now()
+		return oldest
+	}
+	return since
+}
+
+func (g *region) list(ctx context.Context, job string, since time.Time) error {
+	resources, err := g.service.list(ctx, g.location, job, since)
+	g.take(ctx, resources...)
+	if !errors.Is(err, data.ErrTooMany) || len(resources) == 0 {
+		return err
+	}
+	if oldest := resources[len(resources)-1].Created; oldest.After(g.cutAt) {
+		g.cutAt = oldest
+	}
+	return nil
+}
+
+// rereadOlder reads what the listing did not reach, as far as the budget goes.
+func (g *region) rereadOlder(ctx context.Context, outlived map[string]bool) error {
+	var older []*tracked
+	for _, r := range g.atWork {
+		if r.poll != g.polls {
+			older = append(older, r)
+		}
+	}
+	turn := func(r *tracked) int {
+		if outlived[r.Name] {
+			return 0
+		}
+		return r.poll
+	}
+	slices.SortFunc(older, func(a, b *tracked) int { return cmp.Compare(turn(a), turn(b)) })
+	var fresh []data.Resource
+	defer func() { g.take(ctx, fresh...) }()
+	for _, r := range older {
+		if g.service.get == nil || !g.gets.Allow() {
+			break
+		}
+		current, err := g.service.get(ctx, r.Resource)
+		switch {
+		case data.IsFault(err, data.NotFound):
+			delete(g.atWork, r.Name)
+			g.update(func(s *state) { s.store.ForgetResource(r.Resource) })
+		case err != nil:
+			return err
+		default:
+			fresh = append(fresh, current)
+		}
+	}
+	return nil
+}
+
+// reachBack lists the jobs that may have work from before the listing: those that
+// a run needs, and those whose executions can last longer than it reaches.
+func (g *region) reachBack(ctx context.Context) error {
+	for job, since := range g.needed {
+		if err := g.reach(ctx, job, since); err != nil {
+			return err
+		}
+	}
+	for _, job := range g.jobs {
+		if err := g.reach(ctx, job.Name, g.Now().Add(-job.Total())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *region) reach(ctx context.Context, job string, since time.Time) error {
+	own, wasListed := g.reached[job]
+	byOwnListing := wasListed && !since.Before(own)
+	byGeneralListing := !since.Before(g.reached[anyJob]) && since.After(g.cutAt)
+	if byOwnListing || byGeneralListing {
+		return nil
+	}
+	since = since.Add(-g.pace.Overlap)
+	err := g.list(ctx, job, since)
+	if err != nil && !data.IsFault(err, data.NotFound) {
+		return err
+	}
+	g.reached[job] = since
+	return nil
+}
+
+// take puts resources on the board, and keeps track of those at work.
+func (g *region) take(ctx context.Context, resources ...data.Resource) {
+	if len(resources) == 0 {
+		return
+	}
+	for i := range resources {
+		r := &resources[i]
+		before := g.atWork[r.Name]
+		if beganOrEnded := isAtWork(r) == (before == nil); beganOrEnded && !g.listed.IsZero() {
+			g.news = append(g.news, *r)
+		}
+		if !isAtWork(r) {
+			delete(g.atWork, r.Name)
+			continue
+		}
+		now := &tracked{poll: g.polls}
+		if before != nil {
+			r.LastFailure, now.explained = before.LastFailure, before.explained
+		}
+		if r.Retried > now.explained && g.explainRetry(ctx, r) {
+			now.explained = r.Retried
+		}
+		now.Resource = *r
+		g.atWork[r.Name] = now
+	}
+	g.update(func(s *state) {
+		for _, r := range resources {
+			s.store.AddResource(r)
+		}
+	})
+}
+
+// explainRetry reads why Cloud Run has tried a task again, and reports whether that is settled.
+func (g *region) explainRetry(ctx context.Context, r *data.Resource) bool {
+	if g.work == nil || !g.gets.Allow() {
+		return false
+	}
+	failure, err := g.work.LastTaskFailure(ctx, r.Location, r.Callee, r.Name)
+	if err != nil { // the retry is still shown, without its cause
+		slog.DebugContext(ctx, "could not read an execution's tasks", "execution", r.Name, "error", err)
+		return data.Rejected(err) && !data.IsFault(err, data.Throttled)
+	}
+	r.LastFailure = failure
+	return true
+}

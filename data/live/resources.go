@@ -1,0 +1,216 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"headroom/data"
+	"headroom/data/definition"
+)
+
+// service is how one provider's resources are read.
+type service struct {
+	name     string
+	provider data.Provider
+	source   source
+	health   func(*state) *data.Health
+	// interval is between two listings of what is new.
+	interval time.Duration
+	// filters is set if a listing can be narrowed by time, so that going back costs little.
+	filters bool
+	list    func(ctx context.Context, location, job string, since time.Time) ([]data.Resource, error)
+	// get is nil if single resources cannot be read.
+	get func(ctx context.Context, r data.Resource) (data.Resource, error)
+}
+
+func (f *Feed) resourceServices() []service {
+	if f.work == nil {
+		return []service{f.cloudRunService()}
+	}
+	return []service{f.cloudRunService(), f.buildService()}
+}
+
+func (f *Feed) cloudRunService() service {
+	s := service{
+		name:     "Cloud Run",
+		provider: definition.CloudRun,
+		source:   cloudRunSource,
+		health:   func(s *state) *data.Health { return &s.cloudRun },
+		interval: f.pace.Poll / 2,
+	}
+	s.list = func(ctx context.Context, location, job string, since time.Time) (all []data.Resource, err error) {
+		executions, err := f.cloud.CloudExecutions(ctx, location, cmp.Or(job, "-"), since)
+		for _, e := range executions {
+			all = append(all, e.Resource())
+		}
+		return all, err
+	}
+	if f.work != nil {
+		s.get = func(ctx context.Context, r data.Resource) (data.Resource, error) {
+			e, err := f.work.CloudExecution(ctx, r.Location, r.Callee, r.Name)
+			return e.Resource(), err
+		}
+	}
+	return s
+}
+
+func (f *Feed) buildService() service {
+	return service{
+		name:     "Cloud Build",
+		provider: definition.CloudBuild,
+		source:   buildSource,
+		health:   func(s *state) *data.Health { return &s.builds },
+		interval: f.pace.Poll,
+		filters:  true,
+		list: func(ctx context.Context, location, _ string, since time.Time) ([]data.Resource, error) {
+			return f.work.Builds(ctx, location, since)
+		},
+		get: func(ctx context.Context, r data.Resource) (data.Resource, error) {
+			return f.work.Build(ctx, r.Location, r.Name)
+		},
+	}
+}
+
+// resourceReader keeps one provider's resources current, wherever the board calls for them.
+type resourceReader struct {
+	planner
+	service service
+	regions map[string]*region
+	planned time.Time
+}
+
+func (f *Feed) watchResources(ctx context.Context, s service, passed func()) {
+	reader := &resourceReader{
+		planner: planner{Feed: f, provider: s.provider, callees: map[*data.Revision][]data.Callee{}},
+		service: s,
+		regions: map[string]*region{},
+	}
+	milestones := []chan struct{}{f.sourcesRead}
+	if !f.Follow {
+		milestones = append(milestones, f.logsRead)
+	}
+	f.inRounds(milestones, passed, func(r round) { reader.read(ctx, r) })
+}
+
+func (rr *resourceReader) read(ctx context.Context, r round) {
+	outlived := rr.outlivedByTheirRuns(r.view)
+	isDue := r.loading || r.refreshed || len(outlived) > 0 || time.Since(rr.planned) >= rr.service.interval
+	if !isDue {
+		return
+	}
+	rr.planned = time.Now()
+	regions := rr.chooseRegions(rr.plan(r))
+	done := inParallel(ctx, rr.Feed, rr.service.source, regions, func(ctx context.Context, g *region) {
+		g.read(ctx, r, outlived)
+	})
+	defer done()
+	health := rr.health(regions)
+	health.Loading = r.loading && !r.endsLoading && health.Err == nil
+	rr.update(func(s *state) {
+		health.Lasts = s.lasts(s.pace.Slow)
+		*rr.service.health(s) = health
+	})
+	for _, g := range regions {
+		rr.listCallersEarly(g.news)
+	}
+}
+
+// outlivedByTheirRuns names the resources that were last seen at work before
+// their run ended. Until they are read again, they would seem left behind.
+func (rr *resourceReader) outlivedByTheirRuns(view data.View) map[string]bool {
+	names := map[string]bool{}
+	for _, run := range view.Ticking {
+		for i := range run.Jobs {
+			r := run.Jobs[i].Resource
+			if r != nil && r.Provider == rr.provider && isAtWork(r) && !r.Seen.IsZero() && r.Seen.Before(run.End) {
+				names[r.Name] = true
+			}
+		}
+	}
+	return names
+}
+
+func isAtWork(r *data.Resource) bool {
+	return r.State == data.ResourceQueued || r.State == data.ResourceRunning
+}
+
+// chooseRegions returns those that are wanted or have work going on, and forgets the others.
+func (rr *resourceReader) chooseRegions(w wanted) (regions []*region) {
+	maps.DeleteFunc(rr.regions, func(location string, g *region) bool {
+		return w[location] == nil && len(g.atWork) == 0
+	})
+	for location := range w {
+		if rr.regions[location] == nil {
+			rr.regions[location] = rr.newRegion(location)
+		}
+	}
+	for _, location := range slices.Sorted(maps.Keys(rr.regions)) {
+		g := rr.regions[location]
+		g.needed = w[location]
+		regions = append(regions, g)
+	}
+	return regions
+}
+
+func (rr *resourceReader) newRegion(location string) *region {
+	perSecond := float64(rr.pace.CloudRunGetsPerMinute) / time.Minute.Seconds()
+	perRound := max(int(perSecond*rr.service.interval.Seconds()), 1)
+	if !rr.Follow {
+		perRound = rr.pace.CloudRunGetsPerMinute
+	}
+	return &region{
+		Feed:     rr.Feed,
+		service:  rr.service,
+		location: location,
+		gets:     rate.NewLimiter(rate.Limit(perSecond), perRound),
+		atWork:   map[string]*tracked{},
+		reached:  map[string]time.Time{},
+	}
+}
+
+func (rr *resourceReader) health(regions []*region) data.Health {
+	health := data.Health{At: rr.Now()}
+	var failed []string
+	for _, g := range regions {
+		if g.listed.Before(health.At) {
+			health.At = g.listed
+		}
+		if g.err != nil {
+			health.Err, failed = cmp.Or(health.Err, g.err), append(failed, g.location)
+		}
+		if g.cutAt.After(rr.horizon()) {
+			health.Note = fmt.Sprintf("%s in %s has more than the %d of refresh.cloud_run_limit, "+
+				"so work from before %s may be missing",
+				rr.service.name, g.location, rr.pace.CloudRunLimit, g.cutAt.UTC().Format(time.RFC3339))
+		}
+	}
+	if len(failed) < len(regions) {
+		health.Err = blame(failed, health.Err)
+	}
+	return health
+}
+
+// listCallersEarly has the workflows listed whose runs may have moved on, since
+// resources have begun or ended. A run that logs its jobs says so by itself.
+func (rr *resourceReader) listCallersEarly(news []data.Resource) {
+	if len(news) == 0 {
+		return
+	}
+	listed := map[data.WorkflowRef]bool{}
+	isLogged := func(job data.Job) bool { return !job.Unlogged }
+	for _, run := range rr.View().Ticking {
+		if run.State != data.StateActive || listed[run.Ref()] || slices.ContainsFunc(run.Jobs, isLogged) {
+			continue
+		}
+		if slices.ContainsFunc(news, func(r data.Resource) bool { return rr.mayCall(run, &r) }) {
+			listed[run.Ref()] = true
+			rr.listEarly(run.Ref())
+		}
+	}
+}
