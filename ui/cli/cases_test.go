@@ -26,28 +26,35 @@ func caseFile(t *testing.T, name string) []byte {
 	return text
 }
 
-func sameValue(want, got gjson.Result) bool {
+func sameValue(want, got gjson.Result, tolerance float64) bool {
 	if !want.Time().IsZero() {
 		return want.Time().Equal(got.Time())
 	}
-	return got.Exists() && want.Type == got.Type && want.Str == got.Str && math.Abs(want.Num-got.Num) <= 0.001
+	return got.Exists() && want.Type == got.Type && want.Str == got.Str && math.Abs(want.Num-got.Num) <= tolerance
 }
 
 func hasExpectedRows(t *testing.T, listing string, r result) {
 	t.Helper()
-	want, got := gjson.ParseBytes(caseFile(t, "expected-"+listing+".json")).Array(), gjson.Parse(r.stdout).Array()
-	story.Equal(t, listing+"'s exit status, with "+r.stderr, r.status, 0)
-	story.Equal(t, listing+"'s rows", len(got), len(want))
+	hasRows(t, r, caseFile(t, "expected-"+listing+".json"), 0.001)
+}
+
+// hasRows leaves free the order, and any field that an expected row lacks.
+func hasRows(t *testing.T, r result, expected []byte, tolerance float64) {
+	t.Helper()
+	want, got := gjson.ParseBytes(expected).Array(), gjson.Parse(r.stdout).Array()
+	story.Equal(t, "the exit status, with "+r.stderr, r.status, 0)
+	story.Equal(t, "rows", len(got), len(want))
 	for _, row := range want {
-		if !slices.ContainsFunc(got, func(other gjson.Result) bool {
+		matches := func(other gjson.Result) bool {
 			for key, value := range row.Map() {
-				if !sameValue(value, other.Get(key)) {
+				if !sameValue(value, other.Get(key), tolerance) {
 					return false
 				}
 			}
 			return true
-		}) {
-			t.Errorf("%s lacks %s", listing, row.Get("@ugly"))
+		}
+		if !slices.ContainsFunc(got, matches) {
+			t.Errorf("the listing lacks %s", row.Get("@ugly"))
 		}
 	}
 }

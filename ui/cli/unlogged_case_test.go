@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+// serveUnloggedCase returns a way to run commands against the case, through the real clients.
+func serveUnloggedCase(t *testing.T, faults ...string) func(args ...string) result {
+	clock := func() time.Time { return rig.UnloggedTime }
+	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: rig.Unlogged(t), Faults: faults})
+	return func(args ...string) result {
+		where := []string{"--endpoint", box.Address, "--project", "example-project"}
+		return invoke(t, &app{clock: clock}, t.TempDir(), slices.Concat(args, where)...)
+	}
+}
+
+func checkUnloggedCase(t *testing.T, run func(args ...string) result) {
+	t.Helper()
+	listing := run("jobs", "-o", "json")
+	hasRows(t, listing, rig.UnloggedFile(t, "expected-jobs.json"), 0.01)
+	story.Equal(t, "warnings", listing.stderr, "")
+
+	matches := func(job string) string { return gjson.Get(listing.stdout, `#(job=="`+job+`")#.match|@ugly`).Raw }
+	story.Equal(t, "mailer's matches", matches("mailer-worker"), `["ambiguous","ambiguous"]`)
+	story.Equal(t, "transcode's matches", matches("transcode-worker"), `["stamped","stamped","stamped"]`)
+
+	runs := gjson.Parse(run("runs", "-o", "json").stdout)
+	parent := runs.Get(`#(workflow=="publish").parent_execution_id`).Str
+	story.Equal(t, "publish's parent", parent, "6bb6a3de-6515-4c40-9dd3-77bf623d8eb7")
+
+	duplicates := gjson.Get(run("alerts", "-o", "json").stdout, `#(kind=="duplicate_job")#.workflow|@ugly`).Raw
+	story.Equal(t, "the workflows with a duplicate job", duplicates, `["nightly-load"]`)
+	story.Equal(t, "the status of alerts --check", run("alerts", "--check").status, 2)
+}
+
+func TestTheUnloggedCaseFromFiles(t *testing.T) {
+	checkUnloggedCase(t, func(args ...string) result {
+		return headroom(t, append(args, "--from", "../../testdata/unlogged/export", "--at", caseTime)...)
+	})
+}
+
+func TestTheUnloggedCaseThroughTheRealClients(t *testing.T) {
+	checkUnloggedCase(t, serveUnloggedCase(t))
+}
+
+func TestTheUnloggedCaseInEveryLocation(t *testing.T) {
+	live := serveUnloggedCase(t)
+	checkUnloggedCase(t, func(args ...string) result { return live(append(args, "--location", "-")...) })
+
+	files := headroom(t, "jobs", "-o", "json", "--location", "-",
+		"--from", "../../testdata/unlogged/export", "--at", caseTime)
+	hasRows(t, files, rig.UnloggedFile(t, "expected-jobs.json"), 0.01)
+}
+
+func TestWorkThatCannotBeReadIsNeverCalm(t *testing.T) {
+	for faults, remedy := range map[string]string{
+		"deny=GetWorkflow":               "roles/workflows.viewer",
+		"deny=ListStepEntries":           "roles/workflows.viewer",
+		"deny=ListStepEntries deny=run/": "roles/run.viewer",
+	} {
+		t.Run(faults, func(t *testing.T) {
+			listing := serveUnloggedCase(t, strings.Fields(faults)...)("jobs")
+			story.Equal(t, "the exit status", listing.status, 3)
+			for _, want := range []string{"cannot be judged", remedy} {
+				if !strings.Contains(listing.stderr, want) {
+					t.Errorf("the warnings lack %q:\n%s", want, listing.stderr)
+				}
+			}
+		})
+	}
+}
