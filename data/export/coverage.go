@@ -140,31 +140,6 @@ func anyRun(board *data.Snapshot, test func(*data.Run) bool) bool {
 	return false
 }
 
-// unreadableSources tells of the revisions that the files hold, but that cannot be parsed.
-func unreadableSources(board *data.Snapshot) string {
-	reasons := map[string]error{}
-	note := func(revision *data.Revision) {
-		if revision != nil && revision.Err != nil {
-			reasons[revision.Name] = revision.Err
-		}
-	}
-	for run := range board.All() {
-		note(run.Source)
-	}
-	for _, revision := range board.LatestRevisions() {
-		note(revision)
-	}
-	names := slices.Sorted(maps.Keys(reasons))
-	if len(names) == 0 {
-		return ""
-	}
-	which := names[0]
-	if len(names) > 1 {
-		which += fmt.Sprintf(" and %d more", len(names)-1)
-	}
-	return fmt.Sprintf("Only logged jobs are shown where the source cannot be read. %s: %v", which, reasons[names[0]])
-}
-
 func callsBuilds(board *data.Snapshot) bool {
 	isBuild := func(call *definition.Call) bool { return call.Provider == definition.CloudBuild }
 	return slices.ContainsFunc(board.LatestRevisions(), func(revision *data.Revision) bool {

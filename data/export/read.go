@@ -100,7 +100,7 @@ func (r *reader) view(skipped int) data.View {
 		Window:     r.Since,
 		Runs:       data.Health{At: at, Note: held.whyRunsMayBeMissing(r.Options, board)},
 		Logs:       data.Health{At: at, Absent: held.jobEvents == 0, Note: held.whyJobsMayBeMissing(board)},
-		Sources:    data.Health{At: at, Absent: held.revisions == 0, Note: unreadableSources(board)},
+		Sources:    data.Health{At: at, Absent: held.revisions == 0},
 		Steps:      data.Health{At: at, Absent: held.steps == 0},
 		CloudRun:   data.Health{At: at, Absent: held.cloudExecutions == 0},
 		Builds:     data.Health{At: at, Absent: held.builds == 0},

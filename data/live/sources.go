@@ -3,7 +3,6 @@ package live
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -56,8 +55,8 @@ func (sr *sourceReader) read(ctx context.Context, r round) {
 		}
 	}
 	health := data.Health{Loading: r.loading && !r.endsLoading, At: sr.Now(), Err: whySourcesAreMissing(all)}
-	health.Note = unreadableSources(sr.flush())
 	sr.update(func(s *state) { s.sources = health })
+	sr.flush() // or the next round would find the same revisions missing
 }
 
 // choose returns the revisions that are missing, and those of them to fetch now.
@@ -119,21 +118,6 @@ func whySourcesAreMissing(tries []*fetch) (err error) {
 	}
 	slices.Sort(names)
 	return blame(slices.Compact(names), err)
-}
-
-// unreadableSources tells of the workflows whose source came, but cannot be parsed.
-func unreadableSources(view data.View) string {
-	var names []string
-	var first error
-	for _, revision := range view.LatestRevisions() {
-		if revision.Err != nil && revision.Source != "" {
-			first, names = cmp.Or(first, revision.Err), append(names, revision.Name)
-		}
-	}
-	if first == nil {
-		return ""
-	}
-	return fmt.Sprintf("Only logged jobs are shown where the source cannot be read. %v", blame(names, first))
 }
 
 func (s *state) addRevision(revision *data.Revision, callees []data.Callee) {

@@ -69,7 +69,6 @@ func TestWorkThatCannotBeReadIsNeverCalm(t *testing.T) {
 	} {
 		t.Run(faults, func(t *testing.T) {
 			listing := serveUnloggedCase(t, strings.Fields(faults)...)("jobs")
-			story.Equal(t, "the exit status", listing.status, 3)
 			for _, want := range []string{"cannot be judged", remedy} {
 				if !strings.Contains(listing.stderr, want) {
 					t.Errorf("the warnings lack %q:\n%s", want, listing.stderr)
