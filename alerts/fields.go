@@ -56,9 +56,13 @@ var wordFields = map[string]wordField{
 	"resource": {has: (*subject).hasResource},
 	"error":    {has: (*subject).hasError},
 	"level":    {has: (*subject).hasLevel, choices: levelNames},
-	"source":   {has: (*subject).hasSource, choices: []string{"policy", "logged", "override", "default", "enforced", "wait"}},
-	"category": {has: (*subject).hasCategory, choices: []string{"retryable", "non_retryable", "may_be_running", "unknown"}},
-	"match":    {has: (*subject).hasMatch, choices: []string{"named", "stamped", "inferred", "ambiguous"}},
+	"source": {has: (*subject).hasSource, choices: []string{
+		"policy", "logged", "override", "default", "enforced", "wait",
+	}},
+	"category": {has: (*subject).hasCategory, choices: []string{
+		"retryable", "non_retryable", "may_be_running", "unknown",
+	}},
+	"match": {has: (*subject).hasMatch, choices: []string{"named", "stamped", "inferred", "ambiguous"}},
 	"provider": {has: (*subject).hasProvider, choices: []string{
 		"cloud_run", "cloud_build", "workflow", "batch", "bigquery", "callback", "http",
 	}},
@@ -66,7 +70,8 @@ var wordFields = map[string]wordField{
 		"broken", "mended", "retry", "unverified", "duplicate", "left_behind", "logged", "child",
 	}},
 	"outcome": {has: (*subject).hasOutcome, choices: []string{
-		"queued", "running", "cancelled", "failed", "skipped", "partial", "succeeded", "unknown", "exhausted", "timed_out",
+		"queued", "running", "cancelled", "failed", "skipped", "partial", "succeeded", "unknown", "exhausted",
+		"timed_out",
 	}},
 	"state": {has: (*subject).hasState, choices: []string{
 		"active", "queued", "succeeded", "failed", "cancelled", "unavailable", "unknown",

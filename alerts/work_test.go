@@ -153,7 +153,8 @@ func TestUnloggedJobsAndPlainRunsHaveAHistory(t *testing.T) {
 	project := story.NewProject(t).Deploy("load", story.RunsJob).Deploy("tidy", story.Sleeps)
 	for i := range 12 {
 		at, id := float64(i*1000), string(rune('a'+i))
-		project.Add(story.Bare(id, "load", at).Fail(at+605, `"failed"`), story.Bare("t"+id, "tidy", at).Succeed(at+60, "1"))
+		project.Add(story.Bare(id, "load", at).Fail(at+605, `"failed"`),
+			story.Bare("t"+id, "tidy", at).Succeed(at+60, "1"))
 		project.Work(story.Ended(story.Execution("e"+id, at+2, 600), data.ResourceTimedOut, at+602))
 	}
 	snapshot, now := project.ViewAt(20000).Snapshot, story.At(20000)

@@ -77,7 +77,8 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 		return plan.refuse("timeout", fmt.Sprintf("%s is above the limit of %s for %s",
 			policy.FormatDuration(request.Timeout), policy.FormatDuration(pipeline.Timeout), pipeline.Name))
 	case pipeline.TimeoutField(stage) != "" && stage.PassesTimeout:
-		return plan.refuse("lever", "the workflow passes its own timeout, which beats the job's: override a run instead")
+		return plan.refuse("lever",
+			"the workflow passes its own timeout, which beats the job's: override a run instead")
 	case stage.CloudBuild || stage.PassesTimeout:
 		plan.showPatch(deployed, stage, request.Timeout)
 		return plan.refuse("lever",

@@ -30,7 +30,8 @@ func alertsCommand(a *app) *cobra.Command {
 			ctx := command.Context()
 			return a.list(ctx, backend.Options{Alerts: true, Follow: follow}, func(s *session) error {
 				if s.Live() && s.renderer.Monitoring.Err != nil {
-					a.out.Warn("Cloud Monitoring's incidents are not listed: " + data.Explain(s.renderer.Monitoring.Err))
+					a.out.Warn("Cloud Monitoring's incidents are not listed: " +
+						data.Explain(s.renderer.Monitoring.Err))
 				}
 				switch {
 				case follow:

@@ -62,7 +62,9 @@ func (a *app) open(ctx context.Context, settings config.Settings, options backen
 }
 
 // load opens a backend, waits until it has been read, and lets a command use it.
-func (a *app) load(ctx context.Context, settings config.Settings, options backend.Options, use func(*session) error) error {
+func (a *app) load(
+	ctx context.Context, settings config.Settings, options backend.Options, use func(*session) error,
+) error {
 	b, err := a.open(ctx, settings, options)
 	if err != nil {
 		return err
@@ -89,7 +91,9 @@ func (a *app) list(ctx context.Context, options backend.Options, list func(*sess
 	return a.listWith(ctx, settings, options, list)
 }
 
-func (a *app) listWith(ctx context.Context, settings config.Settings, options backend.Options, list func(*session) error) error {
+func (a *app) listWith(
+	ctx context.Context, settings config.Settings, options backend.Options, list func(*session) error,
+) error {
 	return a.load(ctx, settings, options, func(s *session) error {
 		if err := list(s); err != nil {
 			return err
@@ -134,7 +138,9 @@ func (a *app) rendererFor(b *backend.Backend) *present.Renderer {
 	if a.flags.UTC {
 		zone = time.UTC
 	}
-	return &present.Renderer{View: b.Source.View(), Now: b.Source.Now(), Zone: zone, Reveal: a.flags.Reveal, Project: b.Project}
+	return &present.Renderer{
+		View: b.Source.View(), Now: b.Source.Now(), Zone: zone, Reveal: a.flags.Reveal, Project: b.Project,
+	}
 }
 
 func (a *app) stopDebugLog() {

@@ -110,7 +110,8 @@ func (l *linting) checkDeployed(ctx context.Context, a *app, settings config.Set
 		case view.Sources.Err != nil && s.Live():
 			l.fail(fmt.Errorf("not every source was read: %w", view.Sources.Err))
 		case len(revisions) == 0:
-			return errors.Join(errors.New("no workflow source was found: name some files, or a project that has workflows"),
+			return errors.Join(
+				errors.New("no workflow source was found: name some files, or a project that has workflows"),
 				view.Runs.Err)
 		}
 		return l.finish()

@@ -57,7 +57,8 @@ A DURATION is 45m, 1h30m or bare seconds.`,
 	}
 	flags.register(command)
 	set := command.Flags()
-	set.StringVar(&flags.data, "data", "", "the argument of a manual submission: `JSON`, @FILE, or @- for standard input")
+	set.StringVar(&flags.data, "data", "",
+		"the argument of a manual submission: `JSON`, @FILE, or @- for standard input")
 	set.StringVar(&flags.job, "job", "", "the Cloud Run job whose own timeout to change")
 	set.BoolVar(&flags.revert, "revert", false, "with --job, restore the original timeout")
 	set.StringVar(&flags.request.Stage, "stage", "", "the stage whose timeout it is (default: the one that ran out)")
@@ -107,7 +108,8 @@ func readArgument(value string, stdin io.Reader) (data.Argument, error) {
 	content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	argument := data.Argument(strings.TrimSpace(string(content)))
 	if err != nil || !strings.HasPrefix(string(argument), "{") || !argument.Valid() {
-		return "", status.Usagef(`--data must be one JSON object of at most 1 MiB, as in '{"bundle_tier": "pro"}', or @FILE`)
+		return "", status.Usagef(
+			`--data must be one JSON object of at most 1 MiB, as in '{"bundle_tier": "pro"}', or @FILE`)
 	}
 	return argument, nil
 }
@@ -133,7 +135,8 @@ func (f *overrideFlags) plan(ctx context.Context, s *session, subject string) (*
 		return nil, err
 	}
 	if f.job != "" {
-		return s.Operator.PlanJobOverride(ctx, actions.JobOverride{Workflow: workflow, Job: f.job, Timeout: f.request.Timeout}), nil
+		return s.Operator.PlanJobOverride(ctx,
+			actions.JobOverride{Workflow: workflow, Job: f.job, Timeout: f.request.Timeout}), nil
 	}
 	f.request.Workflow = workflow
 	return s.Operator.PlanLaunch(ctx, f.request), nil
@@ -146,7 +149,8 @@ func (f *overrideFlags) planRelaunch(ctx context.Context, s *session, reference 
 		return s.Operator.PlanLaunch(ctx, f.request), nil
 	}
 	if _, unknown := backend.PipelineName(reference, pipelineNames(s.Policy)); unknown == nil {
-		return nil, status.Usagef("%s is a pipeline, not a run: add --data to submit a run, or --job to change a job", reference)
+		return nil, status.Usagef("%s is a pipeline, not a run: add --data to submit a run, or --job to change a job",
+			reference)
 	}
 	return nil, err
 }

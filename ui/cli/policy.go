@@ -75,7 +75,8 @@ func policyCheckCommand(a *app) *cobra.Command {
 			case err != nil:
 				return err
 			case a.out.Format == output.Table:
-				return a.out.Line("The policy is valid: " + text.Count(len(settings.Policy.Pipelines), "pipeline") + ".")
+				pipelines := text.Count(len(settings.Policy.Pipelines), "pipeline")
+				return a.out.Line("The policy is valid: " + pipelines + ".")
 			}
 			return output.List(a.out, settings.Policy.Warnings(), nil, record.NewWarning)
 		},

@@ -84,7 +84,8 @@ func retry(ctx context.Context, a *app, flags retryFlags, references []string) e
 		if byName && len(requests) == 1 {
 			return dialog.CarryOut(ctx, s.Operator.PlanLaunch(ctx, requests[0]))
 		}
-		return dialog.CarryOutBatch(ctx, s.Operator.PlanBatch(ctx, requests), cmp.Or(flags.parallel, s.Policy.Actions.Parallel))
+		return dialog.CarryOutBatch(ctx, s.Operator.PlanBatch(ctx, requests),
+			cmp.Or(flags.parallel, s.Policy.Actions.Parallel))
 	})
 }
 

@@ -79,7 +79,8 @@ func listRuns(ctx context.Context, a *app, flags boardFlags) error {
 		rows := rowsOf(s, board)
 		defer warnOfUnverified(a.out, rows)
 		defer warnOfJobsWithoutRun(a.out, s.renderer.Ticking)
-		return output.List(a.out, rows, s.renderer.BoardColumns(present.ShapeOf(board)), func(row alerts.Row) record.Run {
+		columns := s.renderer.BoardColumns(present.ShapeOf(board))
+		return output.List(a.out, rows, columns, func(row alerts.Row) record.Run {
 			return record.NewRun(s.renderer, row.Run)
 		})
 	})

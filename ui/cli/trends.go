@@ -53,7 +53,8 @@ func listTrends(ctx context.Context, a *app, filterText, source string) error {
 			return printTrends(a.out, s.renderer, alerts.Trends(s.renderer.Snapshot, filter, s.renderer.Now))
 		})
 	case a.flags.FromFiles() || !filter.Empty():
-		return status.Usagef("--from and --filter need single jobs, which Cloud Monitoring does not keep: add --source jobs")
+		return status.Usagef(
+			"--from and --filter need single jobs, which Cloud Monitoring does not keep: add --source jobs")
 	}
 	return listMetricTrends(ctx, a, settings)
 }

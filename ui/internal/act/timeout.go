@@ -60,7 +60,9 @@ func (m *Model) askTimeout(request actions.TimeoutRequest, reason string) pane.E
 }
 
 // suggestTimeout goes by the stage's history if it can, and says on what basis.
-func suggestTimeout(renderer *present.Renderer, run *data.Run, stage *policy.Stage) (timeout time.Duration, basis string) {
+func suggestTimeout(
+	renderer *present.Renderer, run *data.Run, stage *policy.Stage,
+) (timeout time.Duration, basis string) {
 	rules := renderer.Policy
 	job := latestJob(rules, run, stage)
 	if stage.FieldSetsWait {

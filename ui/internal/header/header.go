@@ -27,7 +27,8 @@ func Title(env *pane.Env, width int) text.Line {
 	}
 	left = text.Join(left, text.Strong.Of(renderer.Project))
 
-	sources := text.JoinWith(" · ", health("runs", renderer.Runs, renderer.Now), health("logs", renderer.Logs, renderer.Now))
+	sources := text.JoinWith(" · ", health("runs", renderer.Runs, renderer.Now),
+		health("logs", renderer.Logs, renderer.Now))
 	right := text.Plain.Of("as of " + renderer.Stamp(renderer.Now))
 	if env.Live {
 		right = text.Join(sources, text.Dim.Of(renderer.Now.In(renderer.Zone).Format("  15:04:05 MST")))

@@ -66,7 +66,9 @@ func (r *Renderer) BoardColumns(shape BoardShape) []text.Column[alerts.Row] {
 			}
 			return pipeline(row.Run.Workflow, w)
 		}},
-		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(row alerts.Row, w int) text.Line { return scene(row.Scene(), w) }},
+		{Title: "SCENE", Width: 11, Grow: 4, Cell: func(row alerts.Row, w int) text.Line {
+			return scene(row.Scene(), w)
+		}},
 		{Title: "STAGE", Width: stageWidth, Grow: 7, Drop: stageDrop, Cell: func(row alerts.Row, w int) text.Line {
 			if job := focus(row).Job; job != nil {
 				return stage(row.Run.Workflow, job.Stage, w)
@@ -76,7 +78,9 @@ func (r *Renderer) BoardColumns(shape BoardShape) []text.Column[alerts.Row] {
 		{Title: outcome, Width: 10, Cell: r.outcome},
 		{Title: "USED", Width: 8, Grow: 10, Cell: func(row alerts.Row, w int) text.Line { return used(focus(row), w) }},
 		{Title: "OF", Width: 5, Cell: func(row alerts.Row, w int) text.Line { return timeout(focus(row), w) }},
-		{Title: "LEFT (WAIT)", Width: 12, Cell: func(row alerts.Row, _ int) text.Line { return r.left(row, focus(row)) }},
+		{Title: "LEFT (WAIT)", Width: 12, Cell: func(row alerts.Row, _ int) text.Line {
+			return r.left(row, focus(row))
+		}},
 		{Title: "STARTED", Width: 12, Drop: 4, Cell: func(row alerts.Row, w int) text.Line {
 			if row.Job == nil && row.Run.Start.IsZero() && !row.Run.Detached {
 				return orDash("")

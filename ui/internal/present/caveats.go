@@ -34,7 +34,9 @@ func (r *Renderer) startsBuilds() bool {
 
 // UnreadableSources tells of the workflows whose source is of no use, if there are any.
 func (r *Renderer) UnreadableSources() []string {
-	unreadable := slices.DeleteFunc(r.LatestRevisions(), func(revision *data.Revision) bool { return revision.Err == nil })
+	unreadable := slices.DeleteFunc(r.LatestRevisions(), func(revision *data.Revision) bool {
+		return revision.Err == nil
+	})
 	if len(unreadable) == 0 {
 		return nil
 	}

@@ -143,15 +143,21 @@ func (r *Renderer) JournalColumns() []text.Column[data.Record] {
 		{Title: "ID", Width: 8, Drop: 3, Cell: func(entry data.Record, _ int) text.Line {
 			return text.Dim.Of(data.Short(entry.ID))
 		}},
-		{Title: "WHO", Width: 12, Grow: 12, Cell: func(entry data.Record, _ int) text.Line { return orDash(entry.Who) }},
-		{Title: "ACTION", Width: 12, Cell: func(entry data.Record, _ int) text.Line { return orDash(string(entry.Action)) }},
+		{Title: "WHO", Width: 12, Grow: 12, Cell: func(entry data.Record, _ int) text.Line {
+			return orDash(entry.Who)
+		}},
+		{Title: "ACTION", Width: 12, Cell: func(entry data.Record, _ int) text.Line {
+			return orDash(string(entry.Action))
+		}},
 		{Title: "STATUS", Width: 9, Cell: func(entry data.Record, _ int) text.Line {
 			return tones[Status(entry)].Of(string(Status(entry)))
 		}},
 		{Title: "PIPELINE", Width: 13, Grow: 8, Cell: func(entry data.Record, w int) text.Line {
 			return pipeline(entry.Workflow, w)
 		}},
-		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(entry data.Record, w int) text.Line { return scene(entry.Scene, w) }},
+		{Title: "SCENE", Width: 12, Grow: 3, Cell: func(entry data.Record, w int) text.Line {
+			return scene(entry.Scene, w)
+		}},
 		{Title: "WHAT", Width: 30, Grow: 200, Drop: 2, Cell: func(entry data.Record, _ int) text.Line {
 			return text.JoinWith(" · ", Record(entry)...)
 		}},

@@ -19,7 +19,8 @@ func Start(path string) (stop func() error, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--debug-log: %w", err)
 	}
-	slog.SetDefault(slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: mask})))
+	slog.SetDefault(
+		slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: mask})))
 	return func() error {
 		Discard()
 		return file.Close()

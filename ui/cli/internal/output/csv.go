@@ -18,7 +18,8 @@ func writeCSV[T, R any](out io.Writer, items []T, record func(T) R) error {
 		return err
 	}
 	for _, item := range items {
-		if err := writeRow(table, record(item), func(_, value gjson.Result) string { return csvCell(value) }); err != nil {
+		err := writeRow(table, record(item), func(_, value gjson.Result) string { return csvCell(value) })
+		if err != nil {
 			return err
 		}
 	}

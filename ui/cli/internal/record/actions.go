@@ -38,7 +38,9 @@ func NewResult(renderer *present.Renderer, plan *actions.Plan, outcome actions.O
 		result.ID, result.RetryOf = orNull(outcome.Launched), orNull(plan.Target())
 	}
 	for _, c := range plan.Checks {
-		result.Checks = append(result.Checks, Check{Name: c.Name, Verdict: c.Verdict.String(), Detail: renderer.Mask(c.Detail)})
+		result.Checks = append(result.Checks, Check{
+			Name: c.Name, Verdict: c.Verdict.String(), Detail: renderer.Mask(c.Detail),
+		})
 	}
 	return result
 }

@@ -43,7 +43,8 @@ func (r Report) summary() string {
 	n := r.Board.Counts
 	return fmt.Sprintf("%s up to %s. %d running, of which %d critical and %d warning; "+
 		"%d failed and %d exhausted are neither recovered nor retried; %d skipped, %d unverified.",
-		window, r.Renderer.Stamp(r.Renderer.Now), n.Running, n.Critical, n.Warning, n.Failed, n.Exhausted, n.Skipped, n.Unverified)
+		window, r.Renderer.Stamp(r.Renderer.Now), n.Running, n.Critical, n.Warning, n.Failed, n.Exhausted, n.Skipped,
+		n.Unverified)
 }
 
 func (r Report) missing() (items []string) {
@@ -76,7 +77,8 @@ func (r Report) failures() (items []string) {
 	for _, g := range alerts.Triage(r.Renderer.Snapshot, alerts.Filter{}, r.Renderer.Now) {
 		where := escape(strings.TrimSpace(g.Workflow + " " + g.Job))
 		heading := fmt.Sprintf("**%d× %s** in %s (%s, %d recovered), %s to %s: %s",
-			len(g.Members), g.Kind, where, g.Category, g.Mended, r.Renderer.Clock(g.First()), r.Renderer.Clock(g.Last()), escape(g.Cause))
+			len(g.Members), g.Kind, where, g.Category, g.Mended, r.Renderer.Clock(g.First()),
+			r.Renderer.Clock(g.Last()), escape(g.Cause))
 		scenes := escape(cmp.Or(strings.Join(g.Scenes(), ", "), "none"))
 		advice := escape(strings.ReplaceAll(g.Advice, "`", ""))
 		items = append(items, heading+"\n  - Scenes: "+scenes+"\n  - "+advice)
@@ -86,9 +88,11 @@ func (r Report) failures() (items []string) {
 
 func (r Report) actions() (items []string) {
 	for _, record := range slices.Backward(r.Records) {
-		parts := append([]text.Line{text.Plain.Of(record.Workflow), text.Plain.Of(record.Scene)}, present.Record(record)...)
+		parts := append([]text.Line{text.Plain.Of(record.Workflow), text.Plain.Of(record.Scene)},
+			present.Record(record)...)
 		items = append(items, escape(fmt.Sprintf("%s, %s: %s (%s) · %s",
-			r.Renderer.Clock(record.Time), record.Who, record.Action, present.Status(record), text.JoinWith(" · ", parts...))))
+			r.Renderer.Clock(record.Time), record.Who, record.Action, present.Status(record),
+			text.JoinWith(" · ", parts...))))
 	}
 	return items
 }

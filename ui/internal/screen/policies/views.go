@@ -55,7 +55,9 @@ func explain(env *pane.Env, workflow string) pane.Effects {
 		pipeline = alerts.PipelineOf(snapshot, revisions[at].WorkflowRef)
 	}
 	rules := snapshot.Policy
-	return pane.Open(&widget.Page{Compose: func(width int) []text.Line { return present.Explain(rules, pipeline, width) }})
+	return pane.Open(&widget.Page{Compose: func(width int) []text.Line {
+		return present.Explain(rules, pipeline, width)
+	}})
 }
 
 func newValues(env *pane.Env) view {
