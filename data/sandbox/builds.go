@@ -61,8 +61,8 @@ func (b *build) message(now time.Time) *cloudbuildpb.Build {
 	}
 	message := &cloudbuildpb.Build{
 		Name: b.name(), Id: b.id, ProjectId: Project, Status: cloudbuildpb.Build_QUEUED,
-		CreateTime: timestamppb.New(b.created), Timeout: durationpb.New(b.timeout), QueueTtl: durationpb.New(time.Hour),
-		Steps: []*cloudbuildpb.BuildStep{{Name: b.image}},
+		CreateTime: timestamppb.New(b.created), Timeout: durationpb.New(b.timeout),
+		QueueTtl: durationpb.New(time.Hour), Steps: []*cloudbuildpb.BuildStep{{Name: b.image}},
 	}
 	if b.hasStarted(now) {
 		message.Status, message.StartTime = cloudbuildpb.Build_WORKING, timestamppb.New(b.starts)
@@ -123,7 +123,8 @@ func (s buildsServer) ListBuilds(
 			matching = append(matching, message)
 		}
 	}
-	page, next, err := pageOf(matching, rpcPaging(request, location+request.GetFilter(), pageSizes{usual: 50, most: 500}))
+	p := rpcPaging(request, location+request.GetFilter(), pageSizes{usual: 50, most: 500})
+	page, next, err := pageOf(matching, p)
 	return &cloudbuildpb.ListBuildsResponse{Builds: page, NextPageToken: next}, err
 }
 

@@ -64,8 +64,8 @@ func (g *google) now() time.Time { return story.Zero.Add(time.Duration(g.ahead.L
 
 func (g *google) pass(d time.Duration) { g.ahead.Add(int64(d)) }
 
-func (g *google) listWorkflows(location string) *workflowspb.ListWorkflowsResponse {
-	reply, err := g.workflows.ListWorkflows(g.t.Context(), &workflowspb.ListWorkflowsRequest{Parent: locations + location})
+func (g *google) listWorkflows() *workflowspb.ListWorkflowsResponse {
+	reply, err := g.workflows.ListWorkflows(g.t.Context(), &workflowspb.ListWorkflowsRequest{Parent: locations + "-"})
 	story.Must(g.t, err)
 	return reply
 }
@@ -100,8 +100,8 @@ func (g *google) executionsOf(location, job string) []*runpb.Execution {
 	return reply.GetExecutions()
 }
 
-func (g *google) atWork(location, job string) []*runpb.Execution {
-	return slices.DeleteFunc(g.executionsOf(location, job), func(e *runpb.Execution) bool {
+func (g *google) atWork(job string) []*runpb.Execution {
+	return slices.DeleteFunc(g.executionsOf(rig.Location, job), func(e *runpb.Execution) bool {
 		return e.GetConditions()[0].GetState() != runpb.Condition_CONDITION_RECONCILING
 	})
 }

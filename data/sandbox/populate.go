@@ -119,7 +119,8 @@ func (s *Sandbox) schedule(f scenario) {
 	}
 	argument := s.fill(w.Argument, f.Scene)
 	if f.Override > 0 {
-		argument = fmt.Sprintf("%s,%q:%d}", strings.TrimSuffix(argument, "}"), overrideField, int(f.Override.Seconds()))
+		unclosed := strings.TrimSuffix(argument, "}")
+		argument = fmt.Sprintf("%s,%q:%d}", unclosed, overrideField, int(f.Override.Seconds()))
 	}
 	id := randomID(random)
 	s.now = s.began.Add(-f.Ago - lead)

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"strings"
 	texttemplate "text/template"
 
 	"cloud.google.com/go/workflows/apiv1/workflowspb"
@@ -35,7 +36,22 @@ func (w *workflow) deploy(t *texttemplate.Template) error {
 	return nil
 }
 
-func (w *workflow) latest() *workflowspb.Workflow { return w.revisions[len(w.revisions)-1] }
+// revision is the latest for an empty id, and nil for an unknown one.
+func (w *workflow) revision(id string) *workflowspb.Workflow {
+	for _, one := range slices.Backward(w.revisions) {
+		if id == "" || id == one.GetRevisionId() {
+			return one
+		}
+	}
+	return nil
+}
+
+// lineOf is the line of a step in a revision's source, or 1 if it is not there.
+func (w *workflow) lineOf(revision, step string) int {
+	source := w.revision(revision).GetSourceContents()
+	at := strings.Index(source, "- "+strings.TrimSuffix(step, ".try")+":")
+	return strings.Count(source[:max(at, 0)], "\n") + 1
+}
 
 // ListWorkflows leaves out the source, since Google does not promise it.
 func (s workflowsServer) ListWorkflows(
@@ -58,7 +74,7 @@ func (s workflowsServer) ListWorkflows(
 	for _, w := range s.fleet.Workflows {
 		wanted := location == "-" || location == w.location
 		if wanted && !slices.Contains(s.faults.unreachable, w.location) {
-			listed := proto.CloneOf(w.latest())
+			listed := proto.CloneOf(w.revision(""))
 			listed.SourceCode = nil
 			all = append(all, listed)
 		}
@@ -75,11 +91,9 @@ func (s workflowsServer) GetWorkflow(
 	if err != nil {
 		return nil, err
 	}
-	id := request.GetRevisionId()
-	for _, one := range slices.Backward(w.revisions) {
-		if id == "" || id == one.GetRevisionId() {
-			return proto.CloneOf(one), nil
-		}
+	one := w.revision(request.GetRevisionId())
+	if one == nil {
+		return nil, notFound(request.GetName() + "@" + request.GetRevisionId())
 	}
-	return nil, notFound(request.GetName() + "@" + id)
+	return proto.CloneOf(one), nil
 }

@@ -157,10 +157,12 @@ func (s *Sandbox) fail(r *run, state executionspb.Execution_State, payload strin
 	for _, current := range r.status().GetCurrentSteps() {
 		step = current.GetStep()
 	}
-	context := fmt.Sprintf("%s\nin step %q, routine \"main\", line: 88", gjson.Get(payload, "message").Str, step)
+	line := r.workflow.lineOf(r.GetWorkflowRevisionId(), step)
+	context := fmt.Sprintf("%s\nin step %q, routine \"main\", line: %d", gjson.Get(payload, "message").Str, step, line)
 	r.Error = &executionspb.Execution_Error{Payload: payload, Context: context}
 	s.finish(r, state)
-	s.logSystem(r, "ERROR", `"failure":{"exception":`+quote(context)+`,"source":"main.`+step+`, line: 88"}`)
+	s.logSystem(r, "ERROR", fmt.Sprintf(`"failure":{"exception":%s,"source":"main.%s, line: %d"}`,
+		quote(context), step, line))
 }
 
 // cancel leaves the run's lock behind and its job running, as Workflows does.

@@ -65,7 +65,9 @@ func (w *workflow) source(t *texttemplate.Template, revision string) (string, er
 	next := "done"
 	for i := range slices.Backward(w.Stages) {
 		s := w.stageIn(revision, i)
-		source.Steps[i] = stageSource{stage: s, Workflow: w, Opening: s.opening(), Next: next, MaxRetries: startRetries}
+		source.Steps[i] = stageSource{
+			stage: s, Workflow: w, Opening: s.opening(), Next: next, MaxRetries: startRetries,
+		}
 		next = s.firstStep()
 	}
 	var out strings.Builder

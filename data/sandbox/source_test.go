@@ -41,9 +41,12 @@ func (g *google) read(workflow, revision string) deployed {
 
 func TestEveryRunDoesWhatItsSourceSays(t *testing.T) {
 	g := serve(t, sandbox.Options{History: 47 * time.Hour})
-	for _, listed := range g.listWorkflows("-").GetWorkflows() {
+	for _, listed := range g.listWorkflows().GetWorkflows() {
 		name := path.Base(listed.GetName())
-		revisions := map[string]deployed{oldRevision: g.read(name, oldRevision), newRevision: g.read(name, newRevision)}
+		revisions := map[string]deployed{
+			oldRevision: g.read(name, oldRevision),
+			newRevision: g.read(name, newRevision),
+		}
 		made := map[int]bool{}
 		for _, run := range g.runsOf(name) {
 			for _, index := range g.checkRun(name, revisions[run.GetWorkflowRevisionId()], run) {
@@ -77,7 +80,9 @@ func (g *google) checkRun(workflow string, d deployed, run *executionspb.Executi
 	return made
 }
 
-func (g *google) checkWait(what string, entry *workflowexecutions.StepEntry, call *definition.Call, work definition.Work) {
+func (g *google) checkWait(
+	what string, entry *workflowexecutions.StepEntry, call *definition.Call, work definition.Work,
+) {
 	ended := g.parseTime(entry.UpdateTime)
 	if entry.State == "STATE_IN_PROGRESS" {
 		ended = g.now()
@@ -103,9 +108,11 @@ func (g *google) checkResource(what string, created time.Time, call *definition.
 		if len(executions) == 0 {
 			g.t.Fatalf("%sstarted no execution of %q in %q (stamped: %t)", what, work.Name, work.Location, stamped)
 		}
-		story.Equal(g.t, what+"task timeout", executions[0].GetTemplate().GetTimeout().AsDuration(), g.taskTimeout(work))
+		timeout := executions[0].GetTemplate().GetTimeout().AsDuration()
+		story.Equal(g.t, what+"task timeout", timeout, g.taskTimeout(work))
 	case definition.CloudBuild:
-		builds := g.buildsIn(cmp.Or(work.Location, "global"), fmt.Sprintf("create_time=%q", created.Format(time.RFC3339Nano)))
+		filter := fmt.Sprintf("create_time=%q", created.Format(time.RFC3339Nano))
+		builds := g.buildsIn(cmp.Or(work.Location, "global"), filter)
 		hasTimeout := func(b *cloudbuildpb.Build) bool { return b.GetTimeout().AsDuration() == work.Timeout }
 		story.Equal(g.t, what+"started a build with its timeout", slices.ContainsFunc(builds, hasTimeout), true)
 	case definition.Workflow:
@@ -121,7 +128,8 @@ func (g *google) taskTimeout(work definition.Work) time.Duration {
 	if work.Placement == definition.InPlace {
 		return work.Timeout
 	}
-	job, err := g.jobs.GetJob(g.t.Context(), &runpb.GetJobRequest{Name: locations + work.Location + "/jobs/" + work.Name})
+	name := locations + work.Location + "/jobs/" + work.Name
+	job, err := g.jobs.GetJob(g.t.Context(), &runpb.GetJobRequest{Name: name})
 	story.Must(g.t, err)
 	return job.GetTemplate().GetTemplate().GetTimeout().AsDuration()
 }
@@ -156,6 +164,6 @@ func TestOnlyASourceThatRetriesTimeoutsStartsItsJobAgain(t *testing.T) {
 		{workflow: "variation-assets-pipeline", job: "variation-gen-job", retries: definition.No, atWork: 1},
 	} {
 		story.Equal(t, c.workflow+" retries timeouts", g.read(c.workflow, "").Calls()[0].RetriedOnTimeout, c.retries)
-		story.Equal(t, "executions of "+c.job+" at work", len(g.atWork(rig.Location, c.job)), c.atWork)
+		story.Equal(t, "executions of "+c.job+" at work", len(g.atWork(c.job)), c.atWork)
 	}
 }

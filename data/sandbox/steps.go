@@ -129,7 +129,8 @@ func (s *Sandbox) listSteps(r *http.Request) ([]byte, error) {
 		return nil, err
 	}
 	text, order := r.FormValue("filter"), r.FormValue("orderBy")
-	selection, err := filter.Parse(text, "entryId", "createTime", "updateTime", "routine", "step", "stepType", "parent")
+	selection, err := filter.Parse(text,
+		"entryId", "createTime", "updateTime", "routine", "step", "stepType", "parent")
 	if err != nil {
 		return nil, invalid(err)
 	}

@@ -22,7 +22,7 @@ import (
 
 func TestWorkflowsHaveRevisionsAndLocations(t *testing.T) {
 	g := serve(t, sandbox.Options{})
-	story.Equal(t, "the source in a list", g.listWorkflows("-").GetWorkflows()[0].GetSourceContents(), "")
+	story.Equal(t, "the source in a list", g.listWorkflows().GetWorkflows()[0].GetSourceContents(), "")
 	story.Equal(t, "the old step", g.read("thumbnails", oldRevision).Calls()[0].Step.Name, "make_thumbnails")
 	story.Equal(t, "the latest step", g.read("thumbnails", "").Calls()[0].Step.Name, "resize")
 	_, err := g.workflows.GetWorkflow(t.Context(),
@@ -30,7 +30,7 @@ func TestWorkflowsHaveRevisionsAndLocations(t *testing.T) {
 	story.Equal(t, "an unknown revision", status.Code(err), codes.NotFound)
 
 	story.Must(t, g.SetFaults("unreachable="+rig.Location))
-	reply := g.listWorkflows("-")
+	reply := g.listWorkflows()
 	story.Equal(t, "workflows of an unreachable location", len(reply.GetWorkflows()), 0)
 	story.Equal(t, "unreachable", path.Base(strings.Join(reply.GetUnreachable(), ",")), rig.Location)
 }
@@ -65,7 +65,7 @@ func TestStepEntriesNestAsGooglesDo(t *testing.T) {
 
 func TestATaskIsRetriedAfterItsTimeout(t *testing.T) {
 	g := serve(t, sandbox.Options{})
-	execution := g.atWork(rig.Location, "thumbnails-worker")[0]
+	execution := g.atWork("thumbnails-worker")[0]
 	story.Equal(t, "retried tasks", execution.GetRetriedCount(), 1)
 	reply, err := g.tasks.ListTasks(t.Context(), &runpb.ListTasksRequest{Parent: execution.GetName()})
 	story.Must(t, err)
@@ -78,7 +78,7 @@ func TestATaskIsRetriedAfterItsTimeout(t *testing.T) {
 }
 
 func TestAScheduledJobHasAnotherCreator(t *testing.T) {
-	creator := serve(t, sandbox.Options{}).atWork(rig.Location, "backup")[0].GetCreator()
+	creator := serve(t, sandbox.Options{}).atWork("backup")[0].GetCreator()
 	story.Equal(t, "creator", creator, "scheduler@demo-project.iam.gserviceaccount.com")
 }
 
@@ -88,17 +88,19 @@ func TestOnlyTheAwaitedDuplicateFailsItsRun(t *testing.T) {
 		awaited: executionspb.Execution_FAILED, abandoned: executionspb.Execution_ACTIVE,
 	} {
 		g := serve(t, sandbox.Options{})
-		g.cancelExecution(g.atWork(rig.Location, "nightly-load-worker")[cancelled])
+		g.cancelExecution(g.atWork("nightly-load-worker")[cancelled])
 		story.Equal(t, "the run", g.latestRun("nightly-load").GetState(), want)
-		story.Equal(t, "executions still at work", len(g.atWork(rig.Location, "nightly-load-worker")), 1)
+		story.Equal(t, "executions still at work", len(g.atWork("nightly-load-worker")), 1)
 	}
 }
 
 func TestCancellingABuildFailsItsRunAndThatRunsParent(t *testing.T) {
 	g := serve(t, sandbox.Options{})
 	build := g.buildsIn(rig.Location, `status="WORKING"`)[0]
-	story.Equal(t, "time in the queue", build.GetStartTime().AsTime().Sub(build.GetCreateTime().AsTime()), 4*time.Minute)
-	_, err := g.builds.GetBuild(t.Context(), &cloudbuildpb.GetBuildRequest{ProjectId: sandbox.Project, Id: build.GetId()})
+	queued := build.GetStartTime().AsTime().Sub(build.GetCreateTime().AsTime())
+	story.Equal(t, "time in the queue", queued, 4*time.Minute)
+	_, err := g.builds.GetBuild(t.Context(),
+		&cloudbuildpb.GetBuildRequest{ProjectId: sandbox.Project, Id: build.GetId()})
 	story.Equal(t, "a regional build, by its id alone", status.Code(err), codes.NotFound)
 
 	request := &cloudbuildpb.CancelBuildRequest{Name: build.GetName()}
@@ -111,7 +113,8 @@ func TestCancellingABuildFailsItsRunAndThatRunsParent(t *testing.T) {
 	_, err = g.builds.CancelBuild(t.Context(), request)
 	story.Equal(t, "a second cancellation", status.Code(err), codes.FailedPrecondition)
 
-	logs, err := loggingpb.NewLoggingServiceV2Client(g.conn).ListLogEntries(t.Context(), &loggingpb.ListLogEntriesRequest{
+	logging := loggingpb.NewLoggingServiceV2Client(g.conn)
+	logs, err := logging.ListLogEntries(t.Context(), &loggingpb.ListLogEntriesRequest{
 		ResourceNames: []string{"projects/" + sandbox.Project},
 		Filter:        fmt.Sprintf(`resource.type="build" resource.labels.build_id=%q`, build.GetId()),
 	})
@@ -122,6 +125,9 @@ func TestCancellingABuildFailsItsRunAndThatRunsParent(t *testing.T) {
 func TestCancellationDoesNotCascade(t *testing.T) {
 	g := serve(t, sandbox.Options{})
 	g.cancelRun(g.latestRun("release"))
+	line := g.read("release", "").Calls()[0].Line - 1 // the step begins just above its call
+	story.Equal(t, "where it was cancelled", g.latestRun("release").GetError().GetContext(),
+		fmt.Sprintf("Execution cancelled\nin step \"run_publish\", routine \"main\", line: %d", line))
 	story.Equal(t, "the child of a cancelled run", g.latestRun("publish").GetState(), executionspb.Execution_ACTIVE)
 
 	g = serve(t, sandbox.Options{})
@@ -132,8 +138,10 @@ func TestCancellationDoesNotCascade(t *testing.T) {
 
 func TestALaunchedRunOfEachPlainWorkflowPlays(t *testing.T) {
 	g := serve(t, sandbox.Options{})
-	for _, name := range []string{"thumbnails", "nightly-load", "transcode", "mailer", "approval", "release", "publish"} {
-		run, err := g.runs.CreateExecution(t.Context(), &executionspb.CreateExecutionRequest{Parent: home + "/workflows/" + name})
+	plain := []string{"thumbnails", "nightly-load", "transcode", "mailer", "approval", "release", "publish"}
+	for _, name := range plain {
+		run, err := g.runs.CreateExecution(t.Context(),
+			&executionspb.CreateExecutionRequest{Parent: home + "/workflows/" + name})
 		story.Must(t, err)
 		g.pass(time.Minute)
 		story.Equal(t, name+": long calls made", len(g.checkRun(name, g.read(name, ""), run)), 1)
@@ -144,7 +152,8 @@ func TestALaunchedRunOfEachPlainWorkflowPlays(t *testing.T) {
 func TestARecordingIsServedAsItStands(t *testing.T) {
 	const run = home + "/workflows/w/executions/e"
 	g := serve(t, sandbox.Options{Recording: &sandbox.Recording{
-		Workflows: []byte(`[{"name":"` + home + `/workflows/w","revisionId":"000002-b","sourceContents":"- b: {return: 2}"},
+		Workflows: []byte(`[
+			{"name":"` + home + `/workflows/w","revisionId":"000002-b","sourceContents":"- b: {return: 2}"},
 			{"name":"` + home + `/workflows/w","revisionId":"000001-a","sourceContents":"- a: {return: 1}"}]`),
 		Executions:   []byte(`[{"name":"` + run + `","state":"ACTIVE"}]`),
 		StepEntries:  []byte(`[{"name":"` + run + `/stepEntries/1","entryId":"1","step":"b"}]`),
@@ -153,13 +162,13 @@ func TestARecordingIsServedAsItStands(t *testing.T) {
 			"conditions":[{"type":"Completed","state":"CONDITION_RECONCILING"}]}]`),
 		Builds: []byte(`[{"name":"` + locations + `global/builds/b","id":"b","status":"WORKING","tags":["x","y"]}]`),
 	}})
-	story.Equal(t, "workflows", len(g.listWorkflows("-").GetWorkflows()), 1)
+	story.Equal(t, "workflows", len(g.listWorkflows().GetWorkflows()), 1)
 	story.Equal(t, "the latest source", g.read("w", "").Text(), "- b: {return: 2}")
 	story.Equal(t, "the step", g.stepsOf(g.latestRun("w"))[0].Step, "b")
 	story.Equal(t, "builds with the second tag", len(g.buildsIn("global", `tags="y"`)), 1)
 	job, err := g.jobs.GetJob(t.Context(), &runpb.GetJobRequest{Name: home + "/jobs/j"})
 	story.Must(t, err)
 	story.Equal(t, "the job's etag", job.GetEtag(), "recorded")
-	g.cancelExecution(g.atWork(rig.Location, "j")[0])
-	story.Equal(t, "executions at work after the cancellation", len(g.atWork(rig.Location, "j")), 0)
+	g.cancelExecution(g.atWork("j")[0])
+	story.Equal(t, "executions at work after the cancellation", len(g.atWork("j")), 0)
 }

@@ -125,8 +125,9 @@ func (s executionsServer) ListExecutions(
 	}
 	page, next, err := pageOf(matching, p)
 	reply := &executionspb.ListExecutionsResponse{NextPageToken: next}
+	view := cmp.Or(request.GetView(), executionspb.ExecutionView_BASIC)
 	for _, r := range page {
-		reply.Executions = append(reply.Executions, r.view(cmp.Or(request.GetView(), executionspb.ExecutionView_BASIC)))
+		reply.Executions = append(reply.Executions, r.view(view))
 	}
 	return reply, err
 }

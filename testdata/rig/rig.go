@@ -113,7 +113,8 @@ type Desk struct {
 // NewDesk starts a fast sandbox, whose launched runs take a given time.
 func NewDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk {
 	t.Helper()
-	return Serve(t, sandbox.Options{LaunchTakes: launchTakes, Faults: []string{FastQuota}}).Desk("on-call", overlays...)
+	box := Serve(t, sandbox.Options{LaunchTakes: launchTakes, Faults: []string{FastQuota}})
+	return box.Desk("on-call", overlays...)
 }
 
 // Desk seats another operator, with a journal of their own.
