@@ -23,7 +23,7 @@ const (
 	markedComplete = "office_005"
 	leakedLock     = "office_022"
 	breakerOpen    = "lab_023"
-	mended         = "atrium_018"
+	recovered      = "atrium_018"
 	jobOutlivedRun = "warehouse_003"
 	deletesInputs  = "garage_015"
 	trainingActive = "loft_002"
@@ -32,6 +32,7 @@ const (
 	replicatorOver = "warehouse_010"
 	usdActive      = "kitchen_014"
 	buildCutOff    = "kitchen_026"
+	buildActive    = "lab_012"
 	written        = "studio_013"
 
 	bucket = "demo-scenes"
@@ -96,7 +97,7 @@ func TestChecksStopABadLaunch(t *testing.T) {
 	d := rig.NewDesk(t, slow)
 	for scene, reason := range map[string]string{
 		markedComplete: ".dwm_complete exists", leakedLock: "usd-assembly.lock is held", breakerOpen: "circuit breaker",
-		mended: "already recovered", jobOutlivedRun: "outlived the run", trainingActive: "still active",
+		recovered: "already recovered", jobOutlivedRun: "outlived the run", trainingActive: "still active",
 	} {
 		stops(t, d, retry(t, d, scene), yes, reason)
 	}

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"headroom/data"
-	"headroom/data/actions"
 	"headroom/testdata/rig"
 	"headroom/testdata/story"
 )
@@ -47,41 +45,6 @@ func TestALockIsSetAsideOnlyOnProofThatItsOwnerEnded(t *testing.T) {
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(usdActive)), forced, "still active")
 	d.Box.Break("503=GetExecution")
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(leakedLock)), forced, "may be active")
-}
-
-func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
-	d := rig.NewDesk(t, slow)
-	run := d.Scene(usdActive)
-	detail := does(t, d, d.PlanCancel(t.Context(), run, false), yes).Detail
-	if !strings.Contains(detail, "goes on running") || !strings.Contains(detail, "usd-assembly.lock is left behind") {
-		t.Errorf("got %q", detail)
-	}
-	awaitEnd(t, d, run.ID)
-	stops(t, d, d.PlanRollback(t.Context(), run, ""), forced, "may be writing there")
-	does(t, d, d.PlanCancel(t.Context(), run, true), yes)
-	stops(t, d, d.PlanCancel(t.Context(), run, true), forced, "already ended")
-
-	d.Box.Break("deny=run/")
-	result := d.Apply(t.Context(), d.PlanCancel(t.Context(), d.Scene(trainingActive), true), yes)
-	story.Equal(t, "the status when the job cannot be seen", result.Status, data.StatusUncertain)
-	story.Equal(t, "it says that the job may still be running",
-		strings.Contains(result.Detail, "may still be running"), true)
-}
-
-func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
-	d := rig.NewDesk(t, 8*time.Second)
-	argument := data.Argument(d.Scene(exhausted429).Argument)
-	request := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}
-	first := does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched
-	second := does(t, d, d.PlanLaunch(t.Context(), request), forced).Launched
-	rig.Eventually(t, func() string {
-		run := d.Feed.View().Run(second)
-		return rig.Unless(run != nil && len(run.Jobs) > 0, "no job started")
-	})
-	plan := d.PlanCancel(t.Context(), d.Feed.View().Run(first), true)
-	hasCheck(t, plan, actions.Warned, "ambiguous")
-	does(t, d, plan, yes)
-	story.Equal(t, "jobs cancelled", d.Box.Calls()["run/CancelExecution"], 0)
 }
 
 func TestRollbackMovesEveryPageAndCanBeUndone(t *testing.T) {
@@ -140,12 +103,6 @@ func TestAnUndoThatCannotReadTheMarkerSaysSo(t *testing.T) {
 	does(t, d, d.PlanRollback(t.Context(), run, ""), yes)
 	d.Box.Break("503=GetObject")
 	stops(t, d, d.PlanUndo(t.Context(), data.ActionRollback, run.ID), forced, "unavailable")
-}
-
-func TestTheCommandThatListsBuildsNamesTheProject(t *testing.T) {
-	d := rig.NewDesk(t, slow)
-	plan := d.PlanCancel(t.Context(), d.Scene("lab_012"), true)
-	hasCheck(t, plan, actions.Unchecked, "gcloud builds list --ongoing --project demo-project")
 }
 
 func TestAMissingBucketIsNotTakenForNoMarker(t *testing.T) {

@@ -104,7 +104,7 @@ func TestAJournalledLaunchBlocksUntilItIsKnownToHaveEnded(t *testing.T) {
 
 func TestASuccessIsFoundWhenTheBoardCouldNotListIt(t *testing.T) {
 	d := rig.NewDesk(t, slow)
-	failed := d.Scene(mended)
+	failed := d.Scene(recovered)
 	later := d.Feed.View().Retries(failed)[0]
 	// A second failure of the scene has no retry of its own to give it away.
 	twin := *failed
