@@ -60,7 +60,8 @@ func TestPercentilesAreNearestRank(t *testing.T) {
 
 func TestMonitoringAgreesWithTheJobsToWithinABucket(t *testing.T) {
 	const growth = 1.15
-	feed := history(t, 1, week)
+	// The metrics count what is logged, and Cloud Run would add the ends that are not.
+	feed := history(t, 1, week, "deny=run/")
 	metrics, err := feed.Metrics(t.Context(), week)
 	story.Must(t, err)
 	story.Equal(t, "missing", len(alerts.MissingMetrics(metrics)), 0)
@@ -68,7 +69,8 @@ func TestMonitoringAgreesWithTheJobsToWithinABucket(t *testing.T) {
 	for _, long := range alerts.MetricTrends(feed.View().Policy, metrics) {
 		// The metrics cannot tell an exhaustion's FAILED complete from a failed job.
 		for _, exact := range alerts.Trends(feed.View().Snapshot, alerts.Filter{}, story.Zero) {
-			if exact.ID() != long.ID() || exact.P50 == nil {
+			isWholeRun := exact.Job == ""
+			if exact.ID() != long.ID() || exact.P50 == nil || isWholeRun {
 				continue
 			}
 			story.Equal(t, long.ID()+" timeouts", *long.Timeouts, *exact.Timeouts)
@@ -117,12 +119,12 @@ func TestAdviceRaisesReplicatorAloneAndDriftFindsConvert(t *testing.T) {
 	story.Must(t, err)
 	findings := map[string]string{}
 	for _, drift := range append(alerts.Drifts(feed.View()), alerts.AlertDrifts(feed.View().Policy, conditions)...) {
-		findings[drift.Workflow+" "+drift.Stage] = strings.Join(drift.Findings, "; ")
+		findings[drift.Workflow+" "+drift.Stage] += strings.Join(drift.Findings, "; ")
 	}
 	for about, want := range map[string]string{
 		"usd-assembly-pipeline convert":              "logs 30m, the policy says 1h",
 		"genie-sim-export-pipeline genie-sim-export": "enforces 30m, not 45m",
-		"training-pipeline training":                 "waits 30m of the 6h",
+		"objects-pipeline ":                          "may take 1h, but the connector waits 30m",
 		"canary-pipeline ":                           "does not name",
 		" usage critical":                            "no alert policy",
 		" retry spike":                               "every 1m",

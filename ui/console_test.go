@@ -130,7 +130,7 @@ func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 	term.Press("t").See("ignores an override").See("Nearly all past jobs")
 	term.Press("45m", "enter").See("blocked", "waits only 30m")
 	term.Press("G").See("connector_params:").Press("tab", "enter")
-	term.See("↑ replicator-job has 45m in place of 30m", "ago by on-call")
+	term.See("↑ replicator-job in us-central1 has 45m in place of 30m", "ago by").See("on-call")
 }
 
 func TestAManualSubmission(t *testing.T) {
@@ -155,8 +155,9 @@ func TestARunsEvidence(t *testing.T) {
 
 	d.Box.Break("deny=storage")
 	term.Press("ctrl+r").See("roles/storage.objectViewer").See("5 of the policy's 5 retries")
-	choose(term.Press("esc", "esc"), "lab_030").Press("enter").See("Failure marker")
-	term.Press("ctrl+f").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
+	choose(term.Press("esc", "esc"), "lab_030").Press("enter").See("Stages")
+	term.Press("ctrl+f").See("Failure marker")
+	term.Press("G").See(`"wandb_api_key": "***"`).Press("v").See("demo-not-a-real-key")
 	term.Press("l").See("training", "processed batch 3 of 8").See("workflow", "training-job timed_out")
 	term.Press("s", "s").See("WARNING and above").Lose("processed batch")
 	term.Press("/", "configured", "enter").Lose("timed_out").See("The configured timeout")
@@ -174,9 +175,11 @@ func TestTrendsAndPolicyScreens(t *testing.T) {
 	term.Press("4", "/", "replicator", "enter").See("▸", "replicator", "30m").See("from loaded jobs")
 	term.Press("enter").See("critical above 95%").Press("enter").See("The jobs behind replicator")
 	term.Press("4", "w").See("The last 7d, from Cloud Monitoring").See("blueprint_job_invocation_duration_seconds")
-	term.Press("5").See("convert", "1h", "30m").Press("enter").See("14400 s")
-	term.Press("esc", "tab").See("replicator", "tight")
-	term.Press("tab").See("thresholds.warning", "built-in").Press("?").See("Act (each asks first)")
+	term.Press("5").See("CRIT", "timeout_misplaced")
+	term.Press("tab").See("replicator", "tight")
+	term.Press("tab").See("thresholds.warning", "built-in")
+	term.Press("tab", "/", "convert", "enter").See("▸", "convert", "1h", "30m").Press("enter").See("14400 s")
+	term.Press("esc", "?").See("Act (each asks first)")
 	term.Press("ctrl+f", "ctrl+f").See("Go to a screen")
 }
 
