@@ -56,11 +56,12 @@ type moment struct {
 	now      time.Time
 }
 
-// The ranks of ByUrgency. Those of the two levels come first.
+// The ranks of ByUrgency. What raises an alert comes first.
 const (
 	rankCritical = iota
+	rankDuplicate
 	rankWarning
-	rankStray
+	rankLeftBehind
 	rankLikelyToTimeOut
 	rankUnattended
 	rankActive
@@ -98,16 +99,20 @@ func (l Layout) place(m moment, row Row) placed {
 func (m moment) urgency(row Row) int64 {
 	active := row.Run.Ticking() && (row.Job == nil || row.Job.State == data.JobRunning)
 	var j Judgement
+	var running []*data.Job
 	if active {
+		running = row.RunningJobs()
 		j = Judge(m.snapshot.Policy, row, m.now)
 	}
 	switch {
 	case j.LiveLevel == policy.Critical:
 		return pack(rankCritical, j.Focus.Left().Microseconds())
+	case slices.ContainsFunc(running, isDuplicate):
+		return pack(rankDuplicate, j.Focus.Left().Microseconds())
 	case j.LiveLevel == policy.Warning:
 		return pack(rankWarning, j.Focus.Left().Microseconds())
-	case active && slices.ContainsFunc(row.RunningJobs(), isStray):
-		return pack(rankStray, j.Focus.Left().Microseconds())
+	case slices.ContainsFunc(running, isLeftBehind):
+		return pack(rankLeftBehind, j.Focus.Left().Microseconds())
 	case active && m.history.Likely(row, m.now):
 		return pack(rankLikelyToTimeOut, j.Focus.Left().Microseconds())
 	case unattended(m.snapshot, row):

@@ -152,9 +152,9 @@ func (s *subject) is(what string) bool {
 	case "child":
 		return s.Run.Parent != ""
 	case "duplicate":
-		return s.anyJob(func(job *data.Job) bool { return job.Duplicate })
+		return s.anyJob(isDuplicate)
 	case "left_behind":
-		return s.anyJob(func(job *data.Job) bool { return job.LeftBehind })
+		return s.anyJob(isLeftBehind)
 	case "logged":
 		return s.anyJob(func(job *data.Job) bool { return !job.Unlogged })
 	}

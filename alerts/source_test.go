@@ -53,8 +53,19 @@ func TestAStartingPolicyHasWhatJobsHadAndChangesNoJudgement(t *testing.T) {
 	mustHold(t, "the file", file, "# Jobs seen: 1, of which 0 timed out")
 	view := build(file)
 	story.Equal(t, "the job's timeout by the policy", view.Run("a").Jobs[0].PolicyTimeout, 10*time.Minute)
+	for _, drift := range alerts.Drifts(view) {
+		story.Equal(t, drift.Workflow+" differs from its own policy", drift.Rule == lint.PolicyMismatch, false)
+	}
 	tune, _ := view.Policy.Pipeline("tune")
 	story.Equal(t, "the timeout of a stage that takes one from its argument", tune.Stage("worker").Timeout, 0)
+}
+
+func TestAStartingPolicyLoadsWhateverTheRetries(t *testing.T) {
+	const endless = "{max_retries: 100000, backoff: {initial_delay: 1, max_delay: 60, multiplier: 0.5}}"
+	view := story.NewProject(t).Deploy("load", strings.Replace(story.RetriesJob, "${http.default_retry}", endless, 1)).
+		Deploy("usual", story.RetriesJob).ViewAt(0)
+	usual, _ := story.Policy(t, alerts.StartingPolicy(view, story.Zero)).Pipeline("usual")
+	story.Equal(t, "the default schedule's factor", usual.Stage("worker").Retry.Factor, 1.25)
 }
 
 func TestAStartingPolicyLoadsWhateverTheNames(t *testing.T) {

@@ -103,6 +103,7 @@ func (s *starter) writeStage(workflow string, stage *policy.Stage) {
 		s.line(4, "# Jobs seen: %d, of which %d timed out; p95 %s, the longest %s.",
 			*trend.Count, *trend.Timeouts, wholeSeconds(*trend.P95), wholeSeconds(*trend.Max))
 	}
+	s.writeRetry(stage.Retry)
 	if stage.Wait > 0 {
 		s.line(4, "# wait: %s", policy.FormatDuration(stage.Wait))
 	}
@@ -128,6 +129,32 @@ func (s *starter) writeTimeout(stage *policy.Stage, trend *Trend) {
 	default:
 		s.line(4, "# No timeout is set, since its jobs have had different ones.")
 	}
+}
+
+func (s *starter) writeRetry(retry policy.Retry) {
+	var values []string
+	if retry.MaxRetries != nil {
+		values = append(values, fmt.Sprint("max_retries: ", *retry.MaxRetries))
+	}
+	if retry.BaseDelay > 0 {
+		values = append(values, "base_delay_seconds: "+policy.FormatDuration(retry.BaseDelay))
+	}
+	if retry.MaxDelay > 0 {
+		values = append(values, "max_delay_seconds: "+policy.FormatDuration(retry.MaxDelay))
+	}
+	if retry.Factor > 0 {
+		values = append(values, fmt.Sprint("backoff_factor: ", retry.Factor))
+	}
+	if len(values) == 0 {
+		return
+	}
+	schedule := "retry: {" + strings.Join(values, ", ") + "}"
+	// A source may have a schedule that is out of a policy's bounds.
+	trial := policy.Overlay{Text: []byte("pipelines: {trial: {" + schedule + "}}")}
+	if _, err := policy.Load(func(string) string { return "" }, trial); err != nil {
+		schedule = "# " + schedule
+	}
+	s.line(4, "%s", schedule)
 }
 
 func hasOneTimeout(trend *Trend) bool {

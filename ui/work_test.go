@@ -119,3 +119,14 @@ func TestPolicyShowsOnlyThisProjectsWorkflows(t *testing.T) {
 	h.pressKeys("tab")
 	h.mustShow(t, "1 of 1")
 }
+
+func TestTheSuggestedTimeoutIsForOneAttempt(t *testing.T) {
+	execution := story.Execution("e", 2, 1200)
+	execution.Retries = 3
+	project := story.NewProject(t).Deploy("load", story.RunsJob).Add(story.Bare("a", "load", 0)).Work(execution)
+	h := smallConsole(t, project.ViewAt(600), 600)
+	h.env.Live = true
+	h.pressKeys("t")
+	h.mustShow(t, "Each attempt has 20m now")
+	h.mustShow(t, "timeout           30m")
+}

@@ -62,7 +62,10 @@ func (c call) stageName() string {
 func (l *linter) newStage(c call) policy.Stage {
 	stage := policy.Stage{
 		Name: c.stageName(), Job: c.jobName(), Unwritten: true, Wait: l.policy.ConnectorWait,
-		CloudBuild: c.Provider == definition.CloudBuild,
+		CloudBuild: c.Provider == definition.CloudBuild, Retry: policy.Retry{MaxRetries: new(0)},
+	}
+	if c.Retry != nil {
+		stage.Retry = c.Retry.Schedule
 	}
 	if l.pipeline.Override.Field != "" && c.TimeoutField != "" {
 		stage.Lever = policy.LeverOverride

@@ -67,9 +67,12 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	written, _ := o.Policy.Pipeline(pipeline.Name)
 	stage, named := o.stageOfJob(pipeline, request.Job)
 	plan := o.newJobPlan(request, stage.Job)
+	project, location := deployed.placeOf(stage)
 	switch {
 	case !named && (len(written.Stages) > 0 || deployed.namesEveryJob()):
 		return plan.refuse("job", unknownJob(pipeline, request.Job))
+	case isOtherProject(project, o.Project):
+		return plan.refuse("job", fmt.Sprintf("the workflow starts %s in the project %s", stage.Job, project))
 	case request.reverts():
 	case request.Timeout > o.Policy.MaxJobTimeout:
 		return plan.refuse("timeout", "Cloud Run allows at most "+policy.FormatDuration(o.Policy.MaxJobTimeout))
@@ -85,7 +88,7 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 			"the timeout of "+stage.Job+" is written in the workflow, so only a redeploy changes it")
 	}
 
-	job, err := o.Cloud.CloudJob(ctx, request.Workflow.Location, stage.Job)
+	job, err := o.Cloud.CloudJob(ctx, location, stage.Job)
 	switch {
 	case err != nil:
 		return plan.refuse("job", data.Explain(err))
@@ -102,6 +105,9 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	before, after := policy.FormatDuration(job.Timeout), policy.FormatDuration(timeout)
 	plan.basis["the job's timeout"] = before
 	plan.record.Change = fmt.Sprintf("task timeout: %s → %s", before, after)
+	if location != request.Workflow.Location {
+		plan.fact("Job", job.Name+" in "+location)
+	}
 	plan.fact("Change", plan.record.Change+attemptsNote(job))
 	plan.Checks = append(plan.Checks, checkNewTimeout(job, request)...)
 	others := o.otherStagesOf(job.Name, request.Workflow)
@@ -111,7 +117,7 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	case request.reverts():
 	case wait > 0 && request.Timeout > wait:
 		plan.showPatch(deployed, stage, request.Timeout)
-		plan.Checks = append(plan.Checks, waitTooShort(wait))
+		plan.Checks = append(plan.Checks, waitTooShort(wait, plan.Snippet))
 	default:
 		plan.Checks = append(plan.Checks, waitSuffices(wait, cmp.Or(readErr, deployed.Err)))
 	}
@@ -125,6 +131,12 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 		return outcomeOf(err, job.Name+" now has a timeout of "+after)
 	}
 	return plan
+}
+
+// isOtherProject is false for a project number, which cannot be compared with an id.
+func isOtherProject(project, own string) bool {
+	isID := func(name string) bool { return strings.Trim(name, "0123456789") != "" }
+	return isID(project) && isID(own) && project != own
 }
 
 // stageOfJob finds a stage by its name or its job's, and makes one up if the policy names none.
@@ -171,7 +183,8 @@ func checkNewTimeout(job data.CloudJob, request JobOverride) []Check {
 	case request.reverts():
 		return nil
 	case request.Timeout < job.Timeout/typoFactor:
-		const detail = "this is under a tenth of the present timeout, so the job would fail from now on: is a unit missing?"
+		const detail = "this is under a tenth of the present timeout, so the job would fail from now on: " +
+			"is a unit missing?"
 		return []Check{{Name: "timeout", Verdict: Blocked, Detail: detail}}
 	case request.Timeout < job.Timeout:
 		return []Check{{Name: "timeout", Verdict: Warned, Detail: "this lowers the timeout"}}
@@ -214,9 +227,12 @@ func shortestWait(stage *policy.Stage, others []pipelineStage) time.Duration {
 	return wait
 }
 
-func waitTooShort(wait time.Duration) Check {
+func waitTooShort(wait time.Duration, patch string) Check {
 	detail := "the workflow waits only " + policy.FormatDuration(wait) +
 		"; past that it can start a duplicate job and wipe the outputs. Raise its connector_params.timeout first"
+	if patch != "" {
+		detail += ", or deploy the patch, which sets both the timeout and the wait"
+	}
 	return Check{Name: "wait", Verdict: Blocked, Detail: detail}
 }
 

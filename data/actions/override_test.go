@@ -48,7 +48,7 @@ func TestEveryStageHasATrueAnswer(t *testing.T) {
 		"the deployed source does not read timeout_override_seconds")
 	redeploy := override(t, d, written, time.Hour)
 	stops(t, d, redeploy, forced, "only a redeploy")
-	story.Equal(t, "snippet", strings.Contains(redeploy.Snippet, "overrides:\n      timeout: \"3600s\""), true)
+	story.Equal(t, "the patch sets the timeout", strings.Contains(redeploy.Snippet, "_job_timeout: 3600\n"), true)
 	story.Equal(t, "another field", override(t, d, buildCutOff, 2*time.Hour).Change(),
 		"build_poll_timeout_seconds: unset → 7200")
 }

@@ -1,8 +1,10 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -64,10 +66,35 @@ func (d deployment) namesEveryJob() bool {
 	})
 }
 
+// callOf returns the call that starts a stage, or nil if that is not known.
+func (d deployment) callOf(stage *policy.Stage) *definition.Call {
+	if d.Definition == nil {
+		return nil
+	}
+	return lint.CallOf(d.Name, stage.Name, d.Definition, d.policy)
+}
+
+// placeOf says where a stage's Cloud Run job is. Unless the source says
+// otherwise, that is the workflow's location, and the project is empty.
+func (d deployment) placeOf(stage *policy.Stage) (project, location string) {
+	call := d.callOf(stage)
+	if call == nil {
+		return "", d.Location
+	}
+	run := d.Context(nil)
+	run.AssumeDefaults = true
+	work := call.Resolve(run)
+	return work.Project, cmp.Or(work.Location, d.Location)
+}
+
 // patch is the unified diff that gives a stage a timeout, and a wait that is long enough.
 func (d deployment) patch(stage *policy.Stage, timeout time.Duration) (string, error) {
 	if d.Err != nil {
 		return "", d.Err
+	}
+	if call := d.callOf(stage); call != nil && call.TimeoutField == "" {
+		return "", fmt.Errorf("its limit is the wait of step %s, at line %d, which has to be changed by hand",
+			call.Step.Name, call.Line)
 	}
 	source := lint.Source{Workflow: d.Name, Text: []byte(d.Source), Env: d.Env}
 	diff, err := lint.TimeoutPatch(source, d.policy, stage.Name, timeout)

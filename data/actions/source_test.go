@@ -85,8 +85,9 @@ func TestAnOverrideOfAWorkflowThatThePolicyDoesNotName(t *testing.T) {
 }
 
 func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
+	const ownJob = "demo-project/locations/us-central1/jobs/arena-export-job"
 	d := rig.NewDesk(t, slow)
-	ownStep := strings.Replace(story.RunsJob, "worker", "arena-export-job", 1)
+	ownStep := strings.Replace(story.RunsJob, "p/locations/us-central1/jobs/worker", ownJob, 1)
 	otherStep := strings.Replace(story.RunsJob, "main:\n  steps:\n    - launch", "    - other", 1)
 	const longWait = "          connector_params: {timeout: 7200}\n"
 	cloud := d.Cloud
@@ -96,5 +97,18 @@ func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
 	} {
 		d.Cloud = redeployed{Cloud: cloud, source: source}
 		hasCheck(t, changeJob(t, d, "arena-export-pipeline", "arena-export-job", time.Hour), want, "the workflow waits")
+	}
+}
+
+func TestAJobOverrideNeverChangesANamesake(t *testing.T) {
+	d := rig.NewDesk(t, slow)
+	cloud := d.Cloud
+	for place, refusal := range map[string]string{
+		"other-project/locations/us-central1": "in the project other-project",
+		"demo-project/locations/asia-east1":   "not found",
+	} {
+		source := strings.Replace(story.RunsJob, "p/locations/us-central1/jobs/worker", place+"/jobs/scale-job", 1)
+		d.Cloud = redeployed{Cloud: cloud, source: source}
+		hasCheck(t, changeJob(t, d, "scale-pipeline", "scale-job", 20*time.Minute), actions.Refused, refusal)
 	}
 }

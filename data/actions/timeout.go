@@ -78,8 +78,9 @@ func NewTimeoutPlanner(s *data.Snapshot, run *data.Run, job *data.Job) (*Timeout
 	if stage == nil {
 		return nil, fmt.Errorf("neither the policy nor the source names a lever for %s", run.Workflow)
 	}
+	_, location := deployed.placeOf(stage)
 	overridden := slices.ContainsFunc(s.CloudJobs, func(job data.CloudJob) bool {
-		return job.Name == stage.Job && job.Location == run.Location && job.Overridden()
+		return job.Name == stage.Job && job.Location == location && job.Overridden()
 	})
 	return &TimeoutPlanner{Stage: stage, run: run, deployed: deployed, pipeline: pipeline, overridden: overridden}, nil
 }

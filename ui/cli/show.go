@@ -17,7 +17,8 @@ func showCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "show RUN",
 		Short: "Show one run with its jobs, argument, result and error",
-		Long:  "Show one run. RUN is an id, a unique prefix of one, a full resource name or a link to Google's console.",
+		Long: "Show one run. RUN is an id, a unique prefix of one, a full resource name " +
+			"or a link to Google's console.",
 		Example: `  headroom show a6cecc1b
   headroom show a6cecc1b -o json --reveal`,
 		Args: oneArgument,

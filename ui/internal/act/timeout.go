@@ -71,6 +71,11 @@ func suggestTimeout(
 		longer := alerts.Comfortable(rules, wait)
 		return min(longer, cmp.Or(stage.Timeout, longer)), basis
 	}
+	// A job's timeout covers all of Cloud Run's attempts, but a lever sets that of each.
+	if resource := job.Resource; resource != nil && resource.Limit() > resource.Timeout {
+		basis = "Each attempt has " + policy.FormatDuration(resource.Timeout) + " now. The one below only adds room."
+		return alerts.Comfortable(rules, resource.Timeout), basis
+	}
 	basis = "It is " + policy.FormatDuration(job.Timeout) + " now. "
 	if renderer.History != nil {
 		proposal, enough := renderer.History.Propose(run.Workflow, job)

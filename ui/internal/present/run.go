@@ -146,7 +146,7 @@ func (r *Renderer) markers(p *Page, markers Fetched[data.Marker]) {
 
 // attempts lists the workflow's tries at starting each job.
 func (r *Renderer) attempts(p *Page, run *data.Run, starts Fetched[data.Launch]) {
-	begin(p, "Attempts to start jobs", "The step entries show none.", starts)
+	begin(p, "Attempts to start jobs", "The step entries show no call with a retry.", starts)
 	var atOnce []string
 	for _, start := range starts.Items {
 		if start.Retries() == 0 && start.Attempts[0].Error == "" {
