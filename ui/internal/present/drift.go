@@ -25,16 +25,16 @@ func Drifts(view data.View, conditions Fetched[data.AlertCondition]) (drifts []a
 	return append(drifts, alerts.AlertDrifts(view.Policy, conditions.Items)...), nil
 }
 
-// feedsMetrics reports whether the project logs jobs, without which the policy's metrics stay empty.
+// feedsMetrics reports whether the project logs jobs, or is of the built-in fleet,
+// which should. In any other, the policy's metrics stay empty.
 func feedsMetrics(view data.View) bool {
+	isBuiltIn := func(workflow string) bool { return view.Policy.Setting("pipelines", workflow).Source == "built-in" }
 	for run := range view.All() {
-		if slices.ContainsFunc(run.Jobs, func(job data.Job) bool { return !job.Unlogged }) {
+		if isBuiltIn(run.Workflow) || slices.ContainsFunc(run.Jobs, func(job data.Job) bool { return !job.Unlogged }) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(view.Workflows, func(workflow data.Workflow) bool {
-		return view.Policy.Setting("pipelines", workflow.Name).Source == "built-in"
-	})
+	return slices.ContainsFunc(view.Workflows, func(workflow data.Workflow) bool { return isBuiltIn(workflow.Name) })
 }
 
 // Stages keeps the lines of drift that set a stage's timeouts side by side.
