@@ -73,13 +73,9 @@ func TestMonitoringAgreesWithTheJobsToWithinABucket(t *testing.T) {
 			if exact.ID() != long.ID() || exact.P50 == nil || isWholeRun {
 				continue
 			}
-			exhaustions := 0
-			if exact.Job != "" { // a whole run has neither count
-				exhaustions = *exact.Exhaustions
-				story.Equal(t, long.ID()+" timeouts", *long.Timeouts, *exact.Timeouts)
-				story.Equal(t, long.ID()+" exhaustions", *long.Exhaustions, exhaustions)
-			}
-			if extra := *long.Count - *exact.Count; extra < 0 || extra > exhaustions {
+			story.Equal(t, long.ID()+" timeouts", *long.Timeouts, *exact.Timeouts)
+			story.Equal(t, long.ID()+" exhaustions", *long.Exhaustions, *exact.Exhaustions)
+			if extra := *long.Count - *exact.Count; extra < 0 || extra > *exact.Exhaustions {
 				t.Errorf("%s: %d jobs against %d", long.ID(), *long.Count, *exact.Count)
 			}
 			pairs := [][2]time.Duration{{*long.P50, *exact.P50}, {*long.P95, *exact.P95}, {*long.Max, *exact.Max}}
