@@ -124,13 +124,14 @@ func TestAdviceRaisesReplicatorAloneAndDriftFindsConvert(t *testing.T) {
 	for about, want := range map[string]string{
 		"usd-assembly-pipeline convert":              "logs 30m, the policy says 1h",
 		"genie-sim-export-pipeline genie-sim-export": "enforces 30m, not 45m",
-		"objects-pipeline ":                          "may take 1h, but the connector waits 30m",
+		"scale-pipeline ":                            "may take 1h, but the connector waits 30m",
 		"canary-pipeline ":                           "does not name",
 		" usage critical":                            "no alert policy",
 		" retry spike":                               "every 1m",
 	} {
 		story.Equal(t, about+": "+findings[about], strings.Contains(findings[about], want), true)
 	}
+	story.Equal(t, "a stage whose source waits long enough", findings["training-pipeline training"], "")
 	story.Equal(t, "a stage in agreement", findings["arena-export-pipeline arena-export"], "")
 }
 

@@ -32,6 +32,11 @@ func TestDriftListsOnlyThisProjectsWorkflowsAndEachFindingOnce(t *testing.T) {
 	}
 }
 
+func TestWithoutASourceDriftGoesByThePolicysWait(t *testing.T) {
+	view := story.NewProject(t).Add(story.Start("a", "training-pipeline", "s", 0)).ViewAt(0)
+	mustHold(t, "the drift", strings.Join(alerts.Drifts(view)[0].Findings, "; "), "waits 30m of the 6h")
+}
+
 func TestDriftSaysWhereThePolicyAndTheSourceDiffer(t *testing.T) {
 	for stage, want := range map[string]string{
 		"wait: 3h":   "the source waits 30m, the policy says 3h",
