@@ -112,7 +112,7 @@ func TestTheTerminalIsRestored(t *testing.T) {
 func TestWithoutColourTheLevelIsStillAWord(t *testing.T) {
 	screen := rig.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "NO_COLOR=1", "headroom", "--demo")
-	screen.See("▸", "CRIT", "café_017").See("[1 Runs]").Press("q")
+	screen.See("▸", "CRIT", "warehouse_003").See("[1 Runs]").Press("q")
 	story.Must(t, command.Wait())
 	story.Equal(t, "colour codes", regexp.MustCompile(`\x1b\[[0-9;]*\b(3[0-8]|4[0-8]|9[0-7])\b[0-9;]*m`).FindString(screen.Raw()), "")
 }
