@@ -18,6 +18,7 @@ import (
 type doctor struct {
 	config.Settings
 	cloud *backend.Cloud
+	survey
 }
 
 // BadSettings is all that can be said when the settings cannot be read.
@@ -44,7 +45,10 @@ func Examine(ctx context.Context, settings config.Settings) []Finding {
 	if slices.ContainsFunc(findings, Finding.Failed) {
 		return findings
 	}
-	return append(findings, together(ctx, d.workflows, d.claims, d.logging, d.cloudRun, d.monitoring, d.permissions)...)
+	var deployed []Finding
+	d.survey, deployed = d.takeSurvey(ctx)
+	others := together(ctx, d.runs, d.claims, d.logging, d.cloudRun, d.cloudBuild, d.monitoring, d.permissions)
+	return slices.Concat(findings, deployed, others)
 }
 
 func together(ctx context.Context, checks ...func(context.Context) []Finding) []Finding {

@@ -13,6 +13,8 @@ type role struct {
 	// without is the status of lacking it.
 	without     Status
 	permissions []string
+	// forBuilds marks one that only a project with builds needs.
+	forBuilds bool
 }
 
 var roles = []role{
@@ -23,11 +25,14 @@ var roles = []role{
 		"workflows.executions.get",
 		"workflows.stepEntries.list",
 	}},
-	{name: "logging.viewer", purpose: "see jobs and logs", without: failed, permissions: []string{
+	{name: "logging.viewer", purpose: "see logged jobs and logs", without: failed, permissions: []string{
 		"logging.logEntries.list",
 	}},
-	{name: "run.viewer", purpose: "see enforced timeouts", without: warning, permissions: []string{
-		"run.jobs.list", "run.jobs.get", "run.executions.list",
+	{name: "run.viewer", purpose: "see Cloud Run's jobs and timeouts", without: warning, permissions: []string{
+		"run.jobs.list", "run.jobs.get", "run.executions.list", "run.executions.get", "run.tasks.list",
+	}},
+	{name: "cloudbuild.builds.viewer", purpose: "see builds", without: warning, forBuilds: true, permissions: []string{
+		"cloudbuild.builds.list", "cloudbuild.builds.get",
 	}},
 	{name: "monitoring.viewer", purpose: "see long trends and incidents", without: warning, permissions: []string{
 		"monitoring.timeSeries.list",
@@ -48,14 +53,19 @@ var roles = []role{
 		"run.operations.get",
 		"run.executions.cancel",
 	}},
+	{name: "cloudbuild.builds.editor", purpose: "cancel builds", without: warning, forBuilds: true, permissions: []string{
+		"cloudbuild.builds.update",
+	}},
 	{name: "storage.objectUser", purpose: "unblock and roll back", without: warning, permissions: []string{
 		"storage.objects.create", "storage.objects.delete",
 	}},
 }
 
 func (d doctor) permissions(ctx context.Context) (findings []Finding) {
+	usesBuilds := len(d.buildLocations()) > 0
+	needed := slices.DeleteFunc(slices.Clone(roles), func(r role) bool { return r.forBuilds && !usesBuilds })
 	var all []string
-	for _, r := range roles {
+	for _, r := range needed {
 		all = append(all, r.permissions...)
 	}
 	held, err := d.cloud.HeldPermissions(ctx, all)
@@ -63,7 +73,7 @@ func (d doctor) permissions(ctx context.Context) (findings []Finding) {
 		err = fmt.Errorf("not checked; only this check is affected: %w", err)
 		return []Finding{Finding{Check: "permissions"}.unless(err, warning)}
 	}
-	for _, r := range roles {
+	for _, r := range needed {
 		findings = append(findings, d.checkRole(r, held))
 	}
 	return findings

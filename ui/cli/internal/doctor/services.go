@@ -11,52 +11,63 @@ import (
 	"headroom/ui/internal/text"
 )
 
-func (d doctor) workflows(ctx context.Context) (findings []Finding) {
-	var all []data.Workflow
-	for _, location := range d.Locations {
-		workflows, err := d.cloud.Workflows(ctx, location)
-		findings = append(findings, d.describeWorkflows(location, workflows).unless(err, failed))
-		all = append(all, workflows...)
+func (d doctor) runs(ctx context.Context) []Finding {
+	if len(d.workflows) == 0 {
+		return nil
 	}
-	if len(all) == 0 {
-		return findings
+	run, bucket, err := d.sampleRuns(ctx)
+	return []Finding{
+		pass("Executions API", "answers").unless(err, failed),
+		d.stepEntries(ctx, run),
+		d.storage(ctx, bucket),
 	}
-	bucket, err := d.findBucket(ctx, all)
-	return append(findings, pass("Executions API", "answers").unless(err, failed), d.storage(ctx, bucket))
 }
 
-func (d doctor) describeWorkflows(location string, workflows []data.Workflow) Finding {
-	named := 0
-	for _, workflow := range workflows {
-		if _, known := d.Policy.Pipeline(workflow.Name); known {
-			named++
-		}
-	}
-	finding := pass("workflows in "+location, fmt.Sprintf("%d, of which the policy names %d", len(workflows), named))
-	if len(workflows) > 0 {
-		return finding
-	}
-	finding.Status = failed
-	return finding.withRemedy(fmt.Sprintf(
-		"Find their location with `gcloud workflows list --project %s --location -`, and pass --location", d.Project))
-}
-
-// findBucket lists the runs of a few workflows, which also proves the API.
-func (d doctor) findBucket(ctx context.Context, workflows []data.Workflow) (string, error) {
+// sampleRuns lists the runs of a few workflows, for one of them and for a bucket.
+func (d doctor) sampleRuns(ctx context.Context) (run data.Execution, bucket string, err error) {
 	const mostTried = 5
-	bucket := d.Policy.Storage.Bucket
+	bucket = d.Policy.Storage.Bucket
 	query := data.ExecutionQuery{UnderWay: true, EndedSince: d.cloud.Now().Add(-d.Policy.Refresh.Lateness)}
-	for _, workflow := range workflows[:min(len(workflows), mostTried)] {
-		err := d.cloud.Executions(ctx, workflow.WorkflowRef, query, func(page []data.Execution) {
+	for i, workflow := range d.workflows {
+		err = d.cloud.Executions(ctx, workflow.WorkflowRef, query, func(page []data.Execution) {
 			for _, e := range page {
 				bucket = cmp.Or(bucket, data.Argument(e.Argument).Bucket(d.Policy))
+				if !e.Start.IsZero() {
+					run = e
+				}
 			}
 		})
-		if err != nil || bucket != "" {
-			return bucket, err
+		hasEnough := run.ID != "" && (bucket != "" || i+1 >= mostTried)
+		if err != nil || hasEnough {
+			break
 		}
 	}
-	return "", nil
+	return run, bucket, err
+}
+
+func (d doctor) stepEntries(ctx context.Context, run data.Execution) Finding {
+	const check = "step entries"
+	if run.ID == "" {
+		return Finding{Check: check, Status: warning, Detail: "not checked: no workflow has run lately"}
+	}
+	found := false
+	err := d.cloud.StepEntries(ctx, run.Ref(), run.ID, data.StepQuery{}, func(page []data.StepEntry) bool {
+		found = len(page) > 0
+		return !found
+	})
+	if found || err != nil {
+		return pass(check, "can be read").unless(err, warning)
+	}
+	none := Finding{Check: check, Status: warning, Detail: "run " + run.ShortID() + " of " + run.Workflow + " has none"}
+	return none.withRemedy("Deploy the workflow again: one that is older than step history records none")
+}
+
+func (d doctor) cloudBuild(ctx context.Context) (findings []Finding) {
+	for _, location := range d.buildLocations() {
+		_, err := d.cloud.Builds(ctx, location, d.cloud.Now())
+		findings = append(findings, pass("Cloud Build in "+location, "answers").unless(err, warning))
+	}
+	return findings
 }
 
 func (d doctor) storage(ctx context.Context, bucket string) Finding {
@@ -100,8 +111,13 @@ func (d doctor) logging(ctx context.Context) []Finding {
 		return []Finding{answers}
 	case foundJob:
 		return []Finding{answers, pass("bp_metric entries", "present")}
+	case d.hasReadableSource():
+		return []Finding{answers, pass("bp_metric entries", "none; jobs are found from the workflows' source instead")}
 	}
-	none := Finding{Check: "bp_metric entries", Status: warning, Detail: "none among the newest entries, so no job can be shown"}
+	none := Finding{
+		Check: "bp_metric entries", Status: warning,
+		Detail: "none among the newest entries, and no source could be read to find jobs from",
+	}
 	return []Finding{answers, none.withRemedy(fmt.Sprintf(
 		"Look for them with `gcloud logging read 'jsonPayload.bp_metric:*' --project %s --limit 1`; "+
 			"the workflows' account needs roles/logging.logWriter", d.Project))}
@@ -109,7 +125,7 @@ func (d doctor) logging(ctx context.Context) []Finding {
 
 func (d doctor) cloudRun(ctx context.Context) (findings []Finding) {
 	accounts := map[string]bool{}
-	for _, location := range d.Locations {
+	for _, location := range d.cloudRunLocations() {
 		jobs, err := d.cloud.CloudJobs(ctx, location)
 		findings = append(findings, pass("Cloud Run in "+location, text.Count(len(jobs), "job")).unless(err, warning))
 		for _, job := range jobs {
