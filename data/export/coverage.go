@@ -113,20 +113,20 @@ func (c *coverage) whyJobsMayBeMissing(board *data.Snapshot) string {
 			continue
 		case run.Source == nil:
 			withoutSource++
-		case run.Source.Definition != nil && len(run.Source.Definition.Calls()) > 0:
+		case calls(run.Source, definition.CloudRun, definition.CloudBuild, definition.Batch, definition.BigQuery,
+			definition.Callback):
 			withCalls++
 		}
 		runs++
 	}
-	hasJobs := func(run *data.Run) bool { return !run.Detached && len(run.Jobs) > 0 }
 	switch {
 	case runs > 0 && c.revisions == 0:
 		return noEntry + " and no workflow source, so runs are judged by their own time alone"
 	case withoutSource > 0:
 		return fmt.Sprintf("%s, and lack the revision of %d of the %d runs, so those are judged by their own time alone",
 			noEntry, withoutSource, runs)
-	case withCalls > 0 && c.steps+c.cloudExecutions+c.builds == 0 && !anyRun(board, hasJobs):
-		return noEntry + ", step entry, Cloud Run execution or build, so runs are judged by their own time alone"
+	case withCalls > 0 && c.steps+c.cloudExecutions+c.builds == 0:
+		return noEntry + ", step entry, Cloud Run execution or build, so the only jobs shown are child runs"
 	}
 	return ""
 }
@@ -140,9 +140,14 @@ func anyRun(board *data.Snapshot, test func(*data.Run) bool) bool {
 	return false
 }
 
+// calls reports whether a revision has a long call to one of some providers.
+func calls(revision *data.Revision, providers ...data.Provider) bool {
+	isToOne := func(call *definition.Call) bool { return slices.Contains(providers, call.Provider) }
+	return revision.Definition != nil && slices.ContainsFunc(revision.Definition.Calls(), isToOne)
+}
+
 func callsBuilds(board *data.Snapshot) bool {
-	isBuild := func(call *definition.Call) bool { return call.Provider == definition.CloudBuild }
 	return slices.ContainsFunc(board.LatestRevisions(), func(revision *data.Revision) bool {
-		return revision.Definition != nil && slices.ContainsFunc(revision.Definition.Calls(), isBuild)
+		return calls(revision, definition.CloudBuild)
 	})
 }

@@ -24,16 +24,19 @@ func findCSVHeader(head []byte) (csvHeader, bool) {
 	const mostTitleRows = 10
 	var header csvHeader
 	for line := range bytes.Lines(head) {
-		for _, header.comma = range ",;\t|" {
-			names := strings.Split(string(line), string(header.comma))
+		for _, comma := range ",;\t|" {
+			names := strings.Split(string(line), string(comma))
 			has := func(name string) bool {
 				return slices.ContainsFunc(names, func(n string) bool { return strings.Trim(n, "\" \r\n") == name })
 			}
 			if len(names) > 1 && (has("timestamp") || has("name") && has("state")) {
+				header.comma = comma
 				return header, true
 			}
 		}
-		if header.offset, header.line = header.offset+len(line), header.line+1; header.line > mostTitleRows {
+		header.offset += len(line)
+		header.line++
+		if header.line > mostTitleRows {
 			break
 		}
 	}
@@ -76,7 +79,8 @@ func columnPath(name string) []string {
 func (c *column) appendValue(out []byte, row []string) []byte {
 	if c.index >= 0 && strings.HasPrefix(row[c.index], "[") && gjson.Valid(row[c.index]) {
 		return append(out, row[c.index]...)
-	} else if c.index >= 0 && strings.TrimSpace(row[c.index]) != "" {
+	}
+	if c.index >= 0 && strings.TrimSpace(row[c.index]) != "" {
 		return gjson.AppendJSONString(out, row[c.index])
 	}
 	start := len(out)
@@ -84,7 +88,8 @@ func (c *column) appendValue(out []byte, row []string) []byte {
 		before := len(out)
 		out = append(gjson.AppendJSONString(append(out, ','), child.name), ':')
 		named := len(out)
-		if out = child.appendValue(out, row); len(out) == named {
+		out = child.appendValue(out, row)
+		if len(out) == named {
 			out = out[:before]
 		}
 	}
@@ -120,7 +125,9 @@ func (r *csvRows) Read(p []byte) (int, error) {
 func (r *csvRows) restart(unread []byte) {
 	r.source, r.held, r.offset = io.MultiReader(bytes.NewReader(unread), r.source), nil, 0
 	r.reader = csv.NewReader(r)
-	r.reader.Comma, r.reader.FieldsPerRecord, r.reader.TrimLeadingSpace = r.comma, -1, r.comma != '\t'
+	r.reader.Comma = r.comma
+	r.reader.FieldsPerRecord = -1
+	r.reader.TrimLeadingSpace = r.comma != '\t'
 }
 
 // next returns a row and its line. After a bad one it goes on at the next line.
@@ -134,7 +141,8 @@ func (r *csvRows) next() (row []string, line int, err error) {
 		r.line = line + 1
 		r.restart(unread)
 	} else if err == nil {
-		r.line, r.held, r.offset = r.line+bytes.Count(r.held[:length], []byte{'\n'}), r.held[length:], r.reader.InputOffset()
+		r.line += bytes.Count(r.held[:length], []byte{'\n'})
+		r.held, r.offset = r.held[length:], r.reader.InputOffset()
 	}
 	return row, line, err
 }
@@ -148,7 +156,8 @@ func frameCSV(source *bufio.Reader, header csvHeader, s *sink) {
 	rows.reader.LazyQuotes = false
 	root := &column{index: -1}
 	for i, name := range names {
-		if name = strings.TrimSpace(name); err == nil && name != "" {
+		name = strings.TrimSpace(name)
+		if err == nil && name != "" {
 			err = root.add(columnPath(name), i)
 		}
 	}

@@ -59,9 +59,13 @@ func asCSV(t *testing.T, lines []string, comma rune) string {
 	var flatten func(prefix string, value gjson.Result, row map[string]string)
 	flatten = func(prefix string, value gjson.Result, row map[string]string) {
 		for key, inner := range value.ForEach {
-			if name := prefix + key.Str; inner.IsObject() {
+			name := prefix + key.Str
+			if inner.IsObject() {
 				flatten(name+".", inner, row)
-			} else if row[name] = inner.String(); !slices.Contains(names, name) {
+				continue
+			}
+			row[name] = inner.String()
+			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -96,106 +100,145 @@ func zipped(t *testing.T, text string) string {
 
 func sameBoard(t *testing.T, name string, got, want *export.Archive) {
 	t.Helper()
-	if len(got.Warnings) > 0 || !reflect.DeepEqual(slices.Collect(got.View().All()), slices.Collect(want.View().All())) {
-		t.Errorf("%s: a different board, of %d runs; warnings %v", name, got.View().Len(), got.Warnings)
+	story.Equal(t, name+": warnings", strings.Join(got.Warnings, "; "), "")
+	story.Equal(t, name+": runs", got.View().Len(), want.View().Len())
+	for run := range want.View().All() {
+		if other := got.View().Run(run.ID); !reflect.DeepEqual(other, run) {
+			t.Errorf("%s: got %+v, want %+v", name, other, run)
+			return
+		}
 	}
 }
 
+func asUTF16(t *testing.T, order unicode.Endianness, text string) string {
+	encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+	story.Must(t, err)
+	return encoded
+}
+
+func withCRLF(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+
 func TestEveryFormGivesTheSameBoard(t *testing.T) {
+	scalars := regexp.MustCompile(`("(?:timeout_seconds|duration_seconds|timed_out)":)([\w.]+)`)
 	for file, key := range map[string]string{"logs.json": "entries", "executions.json": "executions"} {
 		whole, lines := nightShift(t, file)
-		want, err := read(t, whole, export.Options{})
-		story.Must(t, err)
+		want := mustRead(t, whole, export.Options{})
 		jsonl, half := strings.Join(lines, "\n"), len(lines)/2
-		utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
-			encoded, err := unicode.UTF16(order, bom).NewEncoder().String(text)
-			story.Must(t, err)
-			return encoded
-		}
 		reply := func(items []string, rest string) string {
 			return fmt.Sprintf(`{%q: [%s]%s}`, key, strings.Join(items, ","), rest)
 		}
+		pages := reply(lines[:half], `, "nextPageToken": "t"`) + `{"nextPageToken":"u"}{}` + reply(lines[half:], "")
 		for name, text := range map[string]string{
-			"JSON Lines": jsonl, "concatenated": strings.Join(lines, ""), "two arrays": whole + "\ufeff" + whole,
-			"REST pages": reply(lines[:half], `, "nextPageToken": "t"`) + `{"nextPageToken":"u"}{}` + reply(lines[half:], ""),
-			"YAML":       asYAML(t, lines), "CSV": asCSV(t, lines, ','), "CSV with semicolons and a title": "Export\n\n" + asCSV(t, lines, ';'),
-			"gzip": zipped(t, jsonl), "BOM": "\ufeff" + whole, "CRLF": strings.ReplaceAll(whole, "\n", "\r\n"), "blank lines": "\n\n" + strings.Join(lines, "\n \n"),
-			"PowerShell":         utf16(unicode.LittleEndian, unicode.UseBOM, whole),
-			"every layer":        zipped(t, utf16(unicode.LittleEndian, unicode.UseBOM, strings.ReplaceAll(asYAML(t, lines), "\n", "\r\n"))),
-			"numbers as strings": regexp.MustCompile(`("(?:timeout_seconds|duration_seconds|timed_out)":)([\w.]+)`).ReplaceAllString(jsonl, `$1"$2"`),
+			"JSON Lines":         jsonl,
+			"concatenated":       strings.Join(lines, ""),
+			"two arrays":         whole + "\ufeff" + whole,
+			"REST pages":         pages,
+			"YAML":               asYAML(t, lines),
+			"CSV":                asCSV(t, lines, ','),
+			"titled CSV with ;":  "Export\n\n" + asCSV(t, lines, ';'),
+			"gzip":               zipped(t, jsonl),
+			"BOM":                "\ufeff" + whole,
+			"CRLF":               withCRLF(whole),
+			"blank lines":        "\n\n" + strings.Join(lines, "\n \n"),
+			"PowerShell":         asUTF16(t, unicode.LittleEndian, whole),
+			"big-endian UTF-16":  asUTF16(t, unicode.BigEndian, jsonl),
+			"every layer":        zipped(t, asUTF16(t, unicode.LittleEndian, withCRLF(asYAML(t, lines)))),
+			"numbers as strings": scalars.ReplaceAllString(jsonl, `$1"$2"`),
 		} {
-			got, err := read(t, text, export.Options{})
-			story.Must(t, err)
-			sameBoard(t, file+" as "+name, got, want)
+			sameBoard(t, file+" as "+name, mustRead(t, text, export.Options{}), want)
 		}
-		folder := t.TempDir()
-		story.Must(t, os.MkdirAll(filepath.Join(folder, "2026", "03"), 0o700))
-		for name, text := range map[string]string{"2026/03/08_S0.json": strings.Join(lines[:half+3], "\n"), "2026/03/08_A0.json": strings.Join(lines[half:], "\n"), "2026/empty.json": "", ".DS_Store": "\x00"} {
-			story.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
-		}
-		got, err := export.Read(t.Context(), builtin, []string{folder}, export.Options{})
-		story.Must(t, err)
-		sameBoard(t, file+" as shards", got, want)
+		sameBoard(t, file+" as shards", readAsShards(t, lines), want)
 	}
 }
 
+// readAsShards lays records out as a sink does, with some of them twice.
+func readAsShards(t *testing.T, lines []string) *export.Archive {
+	folder, half := t.TempDir(), len(lines)/2
+	story.Must(t, os.MkdirAll(filepath.Join(folder, "2026", "03"), 0o700))
+	for name, text := range map[string]string{
+		"2026/03/08_S0.json": strings.Join(lines[:half+3], "\n"),
+		"2026/03/08_A0.json": strings.Join(lines[half:], "\n"),
+		"2026/empty.json":    "",
+		".DS_Store":          "\x00",
+	} {
+		story.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+	}
+	archive, err := export.Read(t.Context(), builtin, []string{folder}, export.Options{})
+	story.Must(t, err)
+	return archive
+}
+
 func entry(id string) string {
-	return fmt.Sprintf(`{"insertId":%q,"timestamp":"2026-03-10T00:00:00Z","labels":{"execution_id":%[1]q},"jsonPayload":{"bp_metric":"job_invocation","event":"start","job":"j","timeout_seconds":60}}`, id)
+	return fmt.Sprintf(`{"insertId":%q,"timestamp":"2026-03-10T00:00:00Z","labels":{"execution_id":%[1]q},`+
+		`"jsonPayload":{"bp_metric":"job_invocation","event":"start","job":"j","timeout_seconds":60}}`, id)
 }
 
 func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
 	good := entry("x")
 	damaged := []string{
-		"not JSON", `{"foo": 1}`, strings.Replace(good, "60", `"1.800"`, 1), `{"name":"projects/p/locations/l/workflows/w/executions/x","state":"SUCCE"}`, strings.Replace(good, "60", `"1,5"`, 1), strings.Replace(good, "00Z", "00", 1), strings.Replace(good, `"start"`, `"begun"`, 1),
-		strings.Replace(good, `"j"`, "\"caf\xe9\"", 1), `{"insertId":` + strings.Repeat("[", 500), `{"insertId":"` + strings.Repeat("a", 17<<20) + `"}`,
+		"not JSON",
+		`{"foo": 1}`,
+		`{"name":"projects/p/locations/l/workflows/w/executions/x","state":"SUCCE"}`,
+		strings.Replace(good, "60", `"1.800"`, 1),
+		strings.Replace(good, "60", `"1,5"`, 1),
+		strings.Replace(good, "00Z", "00", 1),
+		strings.Replace(good, `"start"`, `"begun"`, 1),
+		strings.Replace(good, `"j"`, "\"caf\xe9\"", 1),
+		`{"insertId":` + strings.Repeat("[", 500),
+		`{"insertId":"` + strings.Repeat("a", 17<<20) + `"}`,
 	}
 	for cut := 1; cut < len(good); cut++ {
 		damaged = append(damaged, good[:cut])
 	}
 	for _, bad := range damaged {
-		for name, text := range map[string]string{
+		for form, text := range map[string]string{
 			"lines": "\n" + entry("a") + "\n" + bad + "\n" + entry("b") + "\n" + entry("c"),
 			"array": "[\n  " + entry("a") + ",\n  " + bad + ",\n  " + entry("b") + ",\n  " + entry("c") + "\n]",
 		} {
-			got, err := read(t, text, export.Options{})
-			story.Must(t, err)
-			if view := got.View(); view.Len() != 3 || len(got.Warnings) != 1 || !strings.HasPrefix(got.Warnings[0], "standard input:3: ") || len(view.Gaps(got.Now())) != 1 {
-				t.Errorf("%s with %.80s: %d runs, warnings %.200q", name, bad, view.Len(), got.Warnings)
-			}
+			got, name := mustRead(t, text, export.Options{}), fmt.Sprintf("%s with %.80s", form, bad)
+			story.Equal(t, name+": runs", got.View().Len(), 3)
+			story.Equal(t, name+": warnings", len(got.Warnings), 1)
+			holds(t, name+": the warning", strings.Join(got.Warnings, ""), "standard input:3: ")
+			story.Equal(t, name+": gaps", len(got.View().Gaps(got.Now())), 1)
 		}
 	}
 }
 
 func TestAStrayQuoteInACSVCostsOneRow(t *testing.T) {
 	row := func(id string) string { return "2026-03-10T00:00:00Z," + id + "," + id + "\r\n" }
-	got, err := read(t, "timestamp,insertId,labels.execution_id\r\n"+row("a")+"\r\n"+row(`"b`)+row("c")+row("d,e")+row("f"), export.Options{})
-	story.Must(t, err)
+	text := "timestamp,insertId,labels.execution_id\r\n" + row("a") + "\r\n" + row(`"b`) + row("c") + row("d,e") + row("f")
+	got := mustRead(t, text, export.Options{})
 	story.Equal(t, "runs", got.View().Len(), 3)
-	story.Equal(t, "lines", regexp.MustCompile(`: a CSV[^|]*`).ReplaceAllString(strings.Join(got.Warnings, "|"), ""), "standard input:4|standard input:6")
+	if len(got.Warnings) != 2 {
+		t.Fatalf("got the warnings %q, want two", got.Warnings)
+	}
+	holds(t, "the first warning", got.Warnings[0], "standard input:4: a CSV")
+	holds(t, "the second warning", got.Warnings[1], "standard input:6: a CSV")
 }
 
 func TestAFileThatIsCutShortSaysSo(t *testing.T) {
 	whole, lines := nightShift(t, "logs.json")
 	packed := zipped(t, strings.Join(lines, "\n"))
-	for want, text := range map[string]string{"ends before its list": strings.TrimRight(whole, "]\n"), "rest of the file cannot be read": packed[:len(packed)/2]} {
-		got, err := read(t, text, export.Options{})
-		story.Must(t, err)
-		if got.View().Len() == 0 || !strings.Contains(strings.Join(got.Warnings, "\n"), want) {
-			t.Errorf("%d runs, warnings %q, want %q", got.View().Len(), got.Warnings, want)
-		}
+	for want, text := range map[string]string{
+		"ends before its list":            strings.TrimRight(whole, "]\n"),
+		"rest of the file cannot be read": packed[:len(packed)/2],
+	} {
+		got := mustRead(t, text, export.Options{})
+		story.Equal(t, "the earlier runs are kept", got.View().Len() > 0, true)
+		holds(t, "the warnings", strings.Join(got.Warnings, "\n"), want)
 	}
 }
 
 func TestNothingUsableIsAnError(t *testing.T) {
-	for _, text := range []string{"", "hello", `{"a":1}`, "[1, 2]", "\x00\x01\x02\x03\x04", "PK\x03\x04", "\x1f\x8bxx", strings.Repeat("[", 1000), "---\na: &a [*a]\n"} {
-		if _, err := read(t, text, export.Options{}); err == nil || !strings.Contains(err.Error(), "expected executions or log entries") {
-			t.Errorf("%.20q: got %v", text, err)
-		}
+	for _, text := range []string{
+		"", "hello", `{"a":1}`, "[1, 2]", "\x00\x01\x02\x03\x04", "PK\x03\x04", "\x1f\x8bxx",
+		strings.Repeat("[", 1000), "---\na: &a [*a]\n",
+	} {
+		_, err := read(t, text, export.Options{})
+		holds(t, fmt.Sprintf("the error for %.20q", text), fmt.Sprint(err), "expected executions or log entries")
 	}
-	for _, text := range []string{"[]", `{"entries": []}`} {
-		if got, err := read(t, text, export.Options{}); err != nil || len(got.Warnings) > 0 {
-			t.Errorf("%s is an empty listing, but gave %v", text, err)
-		}
+	for _, text := range []string{"[]", `{"entries": []}`, `{"apiVersion":"run.googleapis.com/v1","kind":"JobList"}`} {
+		story.Equal(t, "warnings for the empty listing "+text, len(mustRead(t, text, export.Options{}).Warnings), 0)
 	}
 }
 
@@ -206,7 +249,10 @@ func TestAtShowsTheBoardAsItStoodThen(t *testing.T) {
 	story.Must(t, err)
 	run, err := got.View().Find("4cb05ec1")
 	story.Must(t, err)
-	story.Equal(t, "then", fmt.Sprint(got.View().Len(), " ", run.State, " ", run.HasResult, run.Jobs[0].State), "2 ACTIVE false running")
+	story.Equal(t, "runs", got.View().Len(), 2)
+	story.Equal(t, "the run's state", run.State, data.StateActive)
+	story.Equal(t, "it has a result", run.HasResult, false)
+	story.Equal(t, "its job's state", run.Jobs[0].State, data.JobRunning)
 	got, err = read(t, executions+logs, export.Options{})
 	story.Must(t, err)
 	story.Equal(t, "by default", got.Now().Format(time.RFC3339Nano), "2026-03-10T03:07:01.25Z")
@@ -242,17 +288,21 @@ func TestPublishedListing(t *testing.T) {
 		}
 		story.Equal(t, run.ID, alerts.Judge(view.Policy, alerts.Row{Run: run}, archive.Now()).Level, want)
 	}
-	story.Equal(t, "runs, failed, unverified", fmt.Sprint(view.Len(), failed, unverified), "500 50 450")
+	story.Equal(t, "runs", view.Len(), 500)
+	story.Equal(t, "failed", failed, 50)
+	story.Equal(t, "unverified", unverified, 450)
 }
 
 func TestPublishedErrorsReadAsOneUsefulLine(t *testing.T) {
 	published(t, builtin, "logs-run-job.json")
-	story.Equal(t, "a run from its entries", slices.Collect(published(t, builtin, "logs-workflow-succeeded.json").View().All())[0].Outcome, data.Succeeded)
+	fromEntries := slices.Collect(published(t, builtin, "logs-workflow-succeeded.json").View().All())
+	story.Equal(t, "a run from its entries", fromEntries[0].Outcome, data.Succeeded)
 	runs := slices.Collect(published(t, builtin, "executions-http-errors.json").View().All())
 	story.Equal(t, "runs", len(runs), 5)
 	for _, run := range slices.AppendSeq(runs, published(t, builtin, "logs-workflow-failed.json").View().All()) {
 		message := run.Failure(nil).Message
-		if len(message) < 20 || len(message) > 320 || strings.ContainsAny(message, "\n{<") || strings.Contains(message, "server responded") {
+		isRaw := strings.ContainsAny(message, "\n{<") || strings.Contains(message, "server responded")
+		if len(message) < 20 || len(message) > 320 || isRaw {
 			t.Errorf("%s: %q", run.ShortID(), message)
 		}
 	}
@@ -260,8 +310,14 @@ func TestPublishedErrorsReadAsOneUsefulLine(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
-		entry("a"), "[" + entry("a") + ",", `{"entries":[` + entry("a") + `],"nextPageToken":"x"}`, "timestamp,insertId,labels.execution_id\n2026-03-10T00:00:00Z,a,b\n",
-		"---\nname: projects/p/locations/l/workflows/w/executions/e\nstate: FAILED\nerror:\n  payload: '{\"body\":\"<html>\"}'\n",
+		entry("a"),
+		"[" + entry("a") + ",",
+		`{"entries":[` + entry("a") + `],"nextPageToken":"x"}`,
+		"timestamp,insertId,labels.execution_id\n2026-03-10T00:00:00Z,a,b\n",
+		"---\nname: projects/p/locations/l/workflows/w/executions/e\nstate: FAILED\n" +
+			"error:\n  payload: '{\"body\":\"<html>\"}'\n",
+		gcloudJob,
+		cloudExecutionStart + "}",
 	} {
 		f.Add(seed)
 	}

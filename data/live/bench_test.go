@@ -3,6 +3,7 @@ package live_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,5 +107,35 @@ func BenchmarkEightConsoles(b *testing.B) {
 		b.ReportMetric(until(began, all(func(f *live.Feed) bool { return f.View().Logs.Sound(f.Now()) })).Seconds(),
 			"s-to-caught-up")
 		b.ReportMetric(float64(box.Calls()["logging/ListLogEntries"]), "log-lists")
+	}
+}
+
+// A third of the runs wait for Cloud Run, a third for a build, and a third for a
+// callback, which only step entries show.
+func BenchmarkManyUnloggedRuns(b *testing.B) {
+	for _, each := range []int{20, 500} {
+		b.Run(fmt.Sprint(3*each, "-runs"), func(b *testing.B) {
+			recording := unloggedRuns(each, time.Now().Add(-time.Hour), "launch", "build", "approve")
+			box := rig.Serve(b, sandbox.Options{Recording: recording})
+			feed := console(b, box, 24*time.Hour)
+			<-feed.Loaded()
+			before := box.Calls()
+			for b.Loop() {
+				time.Sleep(time.Minute)
+			}
+			perMinute := map[string]float64{}
+			for method, calls := range box.Calls() {
+				service, _, _ := strings.Cut(method, "/")
+				perMinute[method] = float64(calls-before[method]) / float64(b.N)
+				perMinute[service] += perMinute[method]
+			}
+			b.ReportMetric(perMinute["executions/ListStepEntries"], "step-lists/min")
+			b.ReportMetric(perMinute["run"], "cloud-run-calls/min")
+			b.ReportMetric(perMinute["cloudbuild"], "cloud-build-calls/min")
+			b.ReportMetric(perMinute["executions/ListExecutions"], "execution-lists/min")
+			unjudged := slices.DeleteFunc(slices.Clone(feed.View().Ticking),
+				func(run *data.Run) bool { return run.Unjudged == "" })
+			b.ReportMetric(float64(len(unjudged)), "runs-still-unjudged")
+		})
 	}
 }

@@ -272,7 +272,8 @@ func (f *Feed) keepTime(ctx context.Context) {
 	}
 	beat := time.NewTicker(f.pace.Poll / beatsPerPoll)
 	defer beat.Stop()
-	for last, trimmed := f.Now(), f.Now(); ; {
+	last, trimmed := f.Now(), f.Now()
+	for {
 		select {
 		case <-beat.C:
 		case <-ctx.Done():

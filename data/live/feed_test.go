@@ -3,6 +3,8 @@ package live_test
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -24,12 +26,26 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // noAudit leaves only the mechanism under test to bring missed entries.
 const noAudit = "refresh: {tail_audit: 1h}"
 
-func describe(view data.View) map[string]string {
-	runs := map[string]string{}
+// facts returns what a board says of its runs and jobs, each under its own name.
+func facts(view data.View) map[string]string {
+	all := map[string]string{}
 	for run := range view.All() {
-		runs[run.ID] = fmt.Sprintf("%+v %s %s %+v", run.Execution, run.Scene, run.Outcome, run.Jobs)
+		name := "run " + run.ID + " of " + run.Workflow
+		all[name] = fmt.Sprintf("%+v", run.Execution)
+		all[name+": scene"] = run.Scene
+		all[name+": outcome"] = run.Outcome.String()
+		for i, job := range run.Jobs {
+			job.Step = "" // only a console that saw the run at work has read its step entries
+			value := reflect.ValueOf(job)
+			for _, field := range reflect.VisibleFields(value.Type()) {
+				if field.IsExported() {
+					fact := fmt.Sprintf("%s: %s of job %d", name, field.Name, i)
+					all[fact] = fmt.Sprint(value.FieldByIndex(field.Index).Interface())
+				}
+			}
+		}
 	}
-	return runs
+	return all
 }
 
 // world is a sandbox, a console on it, and a clock that a test can push on.
@@ -85,14 +101,18 @@ func (w *world) converges() {
 			live.Options{Locations: []string{rig.Location}, Window: 24 * time.Hour})
 		defer fresh.Stop()
 		<-fresh.Loaded()
-		want, got := describe(fresh.View()), describe(w.feed.View())
-		for id, run := range want {
-			if got[id] != run {
-				return fmt.Sprintf("the console has\n%s\nand a fresh start\n%s", got[id], run)
+		want, got := facts(fresh.View()), facts(w.feed.View())
+		for _, some := range []map[string]string{want, got} {
+			for _, name := range slices.Sorted(maps.Keys(some)) {
+				if got[name] != want[name] {
+					return fmt.Sprintf("%s: the console has %q, and a fresh start %q", name, got[name], want[name])
+				}
 			}
 		}
-		return rig.Unless(len(got) == len(want) && len(got) > 100 && w.gaps() == "[]",
-			fmt.Sprint(len(got), " runs against ", len(want), w.gaps()))
+		if runs := fresh.View().Len(); runs <= 100 {
+			return fmt.Sprintf("a day of the sandbox has only %d runs", runs)
+		}
+		return rig.Unless(w.gaps() == "[]", "the gaps are "+w.gaps())
 	})
 }
 
@@ -140,19 +160,23 @@ func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
 
 func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
 	w := newWorld(t, []string{"deny=logging"})
-	story.Equal(t, "runs, and unconfirmed", w.feed.View().Len() > 100 &&
-		strings.Contains(w.gaps(), "Logged jobs and their timeouts are missing"), true)
+	story.Equal(t, "the runs are shown", w.feed.View().Len() > 100, true)
+	w.says("Jobs and their timeouts are missing")
 	w.Break()
 	w.converges()
 }
 
+func withABadEntry() *sandbox.Recording {
+	const bad = `[{"timestamp":%q,"jsonPayload":{"bp_metric":"job_invocation"},` +
+		`"resource":{"type":"workflows.googleapis.com/Workflow","labels":{"location":"us-central1"}}}]`
+	return &sandbox.Recording{Entries: fmt.Appendf(nil, bad, time.Now().Format(time.RFC3339))}
+}
+
 func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
-	const bad = `[{"timestamp":%q,"resource":{"type":"workflows.googleapis.com/Workflow","labels":{"location":"us-central1"}},"jsonPayload":{"bp_metric":"job_invocation"}}]`
-	box := rig.Serve(t, sandbox.Options{Recording: &sandbox.Recording{Entries: fmt.Appendf(nil, bad,
-		time.Now().Format(time.RFC3339))}})
-	p := story.Policy(t, rig.Fast)
-	console, listing := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Follow: true}).View(),
-		rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{}).View()
+	box, p := rig.Serve(t, sandbox.Options{Recording: withABadEntry()}), story.Policy(t, rig.Fast)
+	client := box.Dial(gcp.Options{Policy: p})
+	console := rig.Feed(t, client, p, live.Options{Follow: true}).View()
+	listing := rig.Feed(t, client, p, live.Options{}).View()
 	story.Equal(t, "the console notes it", strings.Contains(console.Logs.Note, "was skipped"), true)
 	story.Must(t, console.Logs.Err)
 	story.Equal(t, "a listing is incomplete", listing.Logs.Err != nil, true)
@@ -162,9 +186,8 @@ func TestOneDeniedLocationHidesNoOther(t *testing.T) {
 	box, p := rig.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), story.Policy(t, rig.Fast)
 	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p,
 		live.Options{Locations: []string{"europe-west1", rig.Location}})
-	gaps := fmt.Sprint(feed.View().Gaps(feed.Now()))
-	story.Equal(t, gaps, feed.View().Len() > 100 &&
-		strings.Contains(gaps, "europe-west1: Workflows: permission denied"), true)
+	story.Equal(t, "the other location's runs are shown", feed.View().Len() > 100, true)
+	holds(t, "the runs' error", fmt.Sprint(feed.View().Runs.Err), "europe-west1: Workflows: permission denied")
 }
 
 func TestALaptopsSleep(t *testing.T) {

@@ -59,7 +59,7 @@ func (l lookup) read(ctx context.Context, e data.Execution) *data.Run {
 	defer l.flush()
 	l.store.SetClock(l.Now())
 	l.store.AddExecution(&e, l.Now())
-	if err := l.readEntries(ctx); err != nil {
+	if err := l.readLog(ctx); err != nil {
 		l.update(func(s *state) { s.backfillErr = err })
 	}
 	if l.work == nil {
@@ -75,7 +75,7 @@ func (l lookup) read(ctx context.Context, e data.Execution) *data.Run {
 	return l.run()
 }
 
-func (l lookup) readEntries(ctx context.Context) error {
+func (l lookup) readLog(ctx context.Context) error {
 	run := l.run()
 	query := data.LogQuery{Board: []string{run.Location}, OnlyRuns: []string{l.id}, Since: l.earliest(run)}
 	return l.cloud.Entries(ctx, query, func(batch data.LogBatch) bool {

@@ -30,6 +30,9 @@ func TestASourceIsMarkedWhileItsCallIsStillBeingTried(t *testing.T) {
 		"hang=executions/":   func(v data.View) data.Health { return v.Runs },
 		"hang=logging":       func(v data.View) data.Health { return v.Logs },
 		"hang=run/":          func(v data.View) data.Health { return v.CloudRun },
+		"hang=GetWorkflow":   func(v data.View) data.Health { return v.Sources },
+		"hang=StepEntries":   func(v data.View) data.Health { return v.Steps },
+		"hang=cloudbuild":    func(v data.View) data.Health { return v.Builds },
 		"hang=monitoring":    func(v data.View) data.Health { return v.Monitoring },
 	} {
 		t.Run(fault, func(t *testing.T) {
@@ -67,11 +70,8 @@ func TestAMuteTailIsNoticedAndReplaced(t *testing.T) {
 }
 
 func TestTheNoteOfABadEntryGoesWhenTheEntryLeavesTheWindow(t *testing.T) {
-	const bad = `[{"timestamp":%q,"jsonPayload":{"bp_metric":"job_invocation"},` +
-		`"resource":{"type":"workflows.googleapis.com/Workflow","labels":{"location":"us-central1"}}}]`
 	w := &world{t: t}
-	recording := &sandbox.Recording{Entries: fmt.Appendf(nil, bad, time.Now().Format(time.RFC3339))}
-	box, p := rig.Serve(t, sandbox.Options{Recording: recording, Clock: w.clock}), story.Policy(t, rig.Fast)
+	box, p := rig.Serve(t, sandbox.Options{Recording: withABadEntry(), Clock: w.clock}), story.Policy(t, rig.Fast)
 	client := box.Dial(gcp.Options{Policy: p, Clock: w.clock})
 	feed := rig.Feed(t, client, p, live.Options{Follow: true, Window: time.Hour})
 	story.Equal(t, "noted at first", strings.Contains(feed.View().Logs.Note, "was skipped"), true)

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,9 +14,10 @@ import (
 // workers holds a goroutine for each workflow, so that one that is denied or
 // hangs delays no other.
 type workers struct {
-	mu      sync.Mutex
-	byRef   map[data.WorkflowRef]*worker
-	slots   chan struct{}
+	mu    sync.Mutex
+	byRef map[data.WorkflowRef]*worker
+	slots chan struct{}
+	// unknown fires when the list of workflows seems out of date.
 	unknown signal
 }
 
@@ -28,76 +30,104 @@ type worker struct {
 	underWay map[string]bool
 }
 
+// firstListings counts the workflows whose active runs, and whose history, are not listed yet.
+type firstListings struct{ active, history sync.WaitGroup }
+
 // discover keeps a worker running for each deployed workflow.
 func (f *Feed) discover(ctx context.Context, passed func()) {
-	var found, active, history sync.WaitGroup
-	setClock := sync.OnceFunc(func() {
-		cutoff := f.cutoff()
-		f.update(func(s *state) { s.store.KeepSince(cutoff) })
-		f.setClock()
-		close(f.clockSet)
-	})
+	var found sync.WaitGroup
+	var first firstListings
+	openWindow := sync.OnceFunc(f.openWindow)
 	for _, location := range f.Locations {
 		found.Add(1)
 		f.routines.Go(func() {
 			listing, done := f.showStalls(ctx, runsSource, location)
 			defer done()
-			workflows, err := f.cloud.Workflows(listing, location)
-			setClock()
-			f.deploy(ctx, location, workflows, err, &active, &history)
+			d := f.listWorkflows(listing, location)
+			openWindow()
+			f.deploy(ctx, d, &first)
 			found.Done()
-			for f.pauseDiscovery(ctx, err) {
-				workflows, err = f.cloud.Workflows(listing, location)
-				f.deploy(ctx, location, workflows, err, new(sync.WaitGroup), new(sync.WaitGroup))
+			for f.awaitDiscovery(ctx, d.err) {
+				d = f.listWorkflows(listing, location)
+				f.deploy(ctx, d, new(firstListings)) // nobody waits for later ones
 			}
 		})
 	}
 	found.Wait()
-	active.Wait()
+	first.active.Wait()
 	close(f.activeListed)
-	history.Wait()
+	first.history.Wait()
 	close(f.historyListed)
 	passed()
 }
 
-func (f *Feed) pauseDiscovery(ctx context.Context, err error) bool {
-	if err != nil {
-		return f.pause(f.pace.Poll, nil)
-	}
-	return f.pause(f.pace.Discover, f.workers.unknown.next()) && f.extras.Wait(ctx) == nil
+// openWindow is for when a first reply has told Google's time.
+func (f *Feed) openWindow() {
+	cutoff := f.cutoff()
+	f.update(func(s *state) { s.store.KeepSince(cutoff) })
+	f.setClock()
+	close(f.clockSet)
 }
 
-func (f *Feed) deploy(
-	ctx context.Context, location string, workflows []data.Workflow, err error, active, history *sync.WaitGroup,
-) {
+func (f *Feed) awaitDiscovery(ctx context.Context, lastErr error) bool {
+	if lastErr != nil {
+		return f.pause(f.pace.Poll, nil)
+	}
+	if !f.pause(f.pace.Discover, f.workers.unknown.next()) {
+		return false
+	}
+	return f.extras.Wait(ctx) == nil
+}
+
+// deployment is one listing of a location's workflows. With an error, it may lack some.
+type deployment struct {
+	location  string
+	workflows []data.Workflow
+	err       error
+}
+
+func (f *Feed) listWorkflows(ctx context.Context, location string) deployment {
+	workflows, err := f.cloud.Workflows(ctx, location)
+	return deployment{location: location, workflows: workflows, err: err}
+}
+
+func (d deployment) provesDeleted(ref data.WorkflowRef) bool {
+	covered := d.err == nil && (d.location == ref.Location || d.location == data.EveryLocation)
+	return covered && !slices.ContainsFunc(d.workflows, func(w data.Workflow) bool { return w.WorkflowRef == ref })
+}
+
+// deploy starts and stops workers to match a listing.
+func (f *Feed) deploy(ctx context.Context, d deployment, first *firstListings) {
 	f.workers.mu.Lock()
 	defer f.workers.mu.Unlock()
 	for ref, w := range f.workers.byRef {
-		deployed := slices.ContainsFunc(workflows, func(w data.Workflow) bool { return w.WorkflowRef == ref })
-		if err == nil && (ref.Location == location || location == data.EveryLocation) && !deployed {
+		if d.provesDeleted(ref) {
 			w.stop()
 			delete(f.workers.byRef, ref)
 			f.update(func(s *state) { s.undeploy(ref) })
 		}
 	}
-	for _, workflow := range workflows {
-		if f.workers.byRef[workflow.WorkflowRef] != nil {
-			continue
+	for _, workflow := range d.workflows {
+		if f.workers.byRef[workflow.WorkflowRef] == nil {
+			f.workers.byRef[workflow.WorkflowRef] = f.startWorker(ctx, workflow.WorkflowRef, first)
 		}
-		ctx, stop := context.WithCancel(ctx)
-		w := &worker{ref: workflow.WorkflowRef, wake: make(chan struct{}, 1), stop: stop}
-		f.workers.byRef[w.ref] = w
-		f.update(func(s *state) { s.workflows[w.ref] = &part{} })
-		active.Add(1)
-		history.Add(1)
-		f.routines.Go(func() { f.watch(ctx, w, active.Done, history.Done) })
 	}
 	f.update(func(s *state) {
-		*s.locations[location] = part{err: err, tried: true}
-		if err == nil || len(workflows) > 0 {
-			s.deployed[location] = workflows
+		*s.locations[d.location] = part{err: d.err, tried: true}
+		if d.err == nil || len(d.workflows) > 0 {
+			s.deployed[d.location] = d.workflows
 		}
 	})
+}
+
+func (f *Feed) startWorker(ctx context.Context, ref data.WorkflowRef, first *firstListings) *worker {
+	ctx, stop := context.WithCancel(ctx)
+	w := &worker{ref: ref, wake: make(chan struct{}, 1), stop: stop}
+	f.update(func(s *state) { s.workflows[ref] = &part{} })
+	first.active.Add(1)
+	first.history.Add(1)
+	f.routines.Go(func() { f.watch(ctx, w, first) })
+	return w
 }
 
 // undeploy drops a workflow, whose executions Google deletes with it.
@@ -111,7 +141,7 @@ func (s *state) undeploy(ref data.WorkflowRef) {
 }
 
 // watch lists a workflow's active runs, then its history, then what changes.
-func (f *Feed) watch(ctx context.Context, w *worker, activeListed, historyListed func()) {
+func (f *Feed) watch(ctx context.Context, w *worker, first *firstListings) {
 	ctx, done := f.showStalls(ctx, runsSource, w.ref.Name)
 	defer done()
 	if f.Follow {
@@ -119,55 +149,55 @@ func (f *Feed) watch(ctx context.Context, w *worker, activeListed, historyListed
 			slog.DebugContext(ctx, "leaving the active runs to the sweep", "workflow", w.ref.Name, "error", err)
 		}
 	}
-	activeListed()
+	first.active.Done()
 	err := f.sweep(ctx, w)
-	historyListed()
-	for {
-		interval := f.pace.Sweep
-		if data.IsFault(err, data.Unauthenticated) {
-			interval = f.pace.Poll // these cost no quota, and someone is waiting
-		}
-		due := time.Now().Add(interval)
-		refreshed := f.refresh.next()
-		if !f.pause(interval, w.wake) || ctx.Err() != nil {
-			return
-		}
-		select {
-		case <-refreshed:
-		default:
-			if time.Until(due) > 0 && !f.awaitExtraCall(ctx, due) {
-				f.pause(time.Until(due), nil)
-			}
-		}
+	first.history.Done()
+	for f.awaitSweep(ctx, w, err) {
 		err = f.sweep(ctx, w)
 	}
 }
 
-// awaitExtraCall waits for room for an extra call, unless that would take past a time.
-func (f *Feed) awaitExtraCall(ctx context.Context, before time.Time) bool {
-	ctx, cancel := context.WithDeadline(ctx, before)
+// awaitSweep waits until a sweep is due, or until one is asked for early and the
+// budget has room for it. It reports whether there is another.
+func (f *Feed) awaitSweep(ctx context.Context, w *worker, lastErr error) bool {
+	interval := f.pace.Sweep
+	if data.IsFault(lastErr, data.Unauthenticated) {
+		interval = f.pace.Poll // these cost no quota, and someone is waiting
+	}
+	due, refreshed := time.Now().Add(interval), f.refresh.next()
+	goesOn := f.pause(interval, w.wake)
+	if !goesOn || ctx.Err() != nil {
+		return false
+	}
+	if isClosed(refreshed) || time.Until(due) <= 0 {
+		return true
+	}
+	untilDue, cancel := context.WithDeadline(ctx, due)
 	defer cancel()
-	return f.extras.Wait(ctx) == nil
+	if err := f.extras.Wait(untilDue); err != nil {
+		f.pause(time.Until(due), nil)
+	}
+	return true
 }
 
-func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (states map[string]bool, err error) {
+// list puts runs on the board. Of each that is or was under way, it returns whether it is now.
+func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (underWay map[string]bool, err error) {
 	select {
 	case f.workers.slots <- struct{}{}:
 		defer func() { <-f.workers.slots }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	states = map[string]bool{}
-	pages := 0
+	underWay = map[string]bool{}
+	pages, isHistory := 0, w.through.IsZero()
 	err = f.cloud.Executions(ctx, w.ref, query, func(page []data.Execution) {
-		// In a flood a sweep has several pages, and they count as extra calls.
 		pages++
-		if pages > 1 && !w.through.IsZero() && f.extras.Tokens() > -float64(f.extras.Burst()) {
-			f.extras.Reserve()
+		if pages > 1 && !isHistory {
+			f.chargeExtraCall()
 		}
 		for i := range page {
-			if underWay := page[i].State.UnderWay(); underWay || w.underWay[page[i].ID] {
-				states[page[i].ID] = underWay
+			if e := &page[i]; e.State.UnderWay() || w.underWay[e.ID] {
+				underWay[e.ID] = e.State.UnderWay()
 			}
 		}
 		seen := f.Now()
@@ -177,7 +207,15 @@ func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (
 			}
 		})
 	})
-	return states, err
+	return underWay, err
+}
+
+// chargeExtraCall counts a call that has been made. The debt is bounded, so that a flood
+// does not stop early listings for long after it.
+func (f *Feed) chargeExtraCall() {
+	if f.extras.Tokens() > -float64(f.extras.Burst()) {
+		f.extras.Reserve()
+	}
 }
 
 // sweep lists what is under way or has ended since the last sweep. No row ever
@@ -187,24 +225,20 @@ func (f *Feed) sweep(ctx context.Context, w *worker) error {
 	if resume := w.through.Add(-f.pace.Overlap); resume.After(since) {
 		since = resume
 	}
-	states, err := f.list(ctx, w, data.ExecutionQuery{UnderWay: true, EndedSince: since})
+	underWay, err := f.list(ctx, w, data.ExecutionQuery{UnderWay: true, EndedSince: since})
 	if err == nil {
 		for id := range w.underWay {
-			if _, listed := states[id]; !listed {
-				states[id] = f.recheck(ctx, w.ref, id)
+			if _, listed := underWay[id]; !listed {
+				underWay[id] = f.recheck(ctx, w.ref, id)
 			}
 		}
-		w.through, w.underWay = began, map[string]bool{}
-		for id, underWay := range states {
-			if underWay {
-				w.underWay[id] = true
-			}
-		}
+		maps.DeleteFunc(underWay, func(_ string, stillIs bool) bool { return !stillIs })
+		w.through, w.underWay = began, underWay
 	}
-	through := w.through
+	health := part{at: w.through, err: err, tried: true}
 	f.update(func(s *state) {
 		if p := s.workflows[w.ref]; p != nil {
-			*p = part{at: through, err: err, tried: true}
+			*p = health
 		}
 	})
 	if data.IsFault(err, data.NotFound) {
@@ -229,7 +263,7 @@ func (f *Feed) recheck(ctx context.Context, ref data.WorkflowRef, id string) boo
 	return e.State.UnderWay()
 }
 
-// listEarly has a workflow listed early, because a log entry says that it changed.
+// listEarly has a workflow listed early, because something shows that it has changed.
 func (f *Feed) listEarly(ref data.WorkflowRef) {
 	f.workers.mu.Lock()
 	defer f.workers.mu.Unlock()

@@ -108,7 +108,7 @@ func (f *Feed) fetchRevision(ctx context.Context, key revisionKey) (*data.Revisi
 	return revision.Parsed(), revision.Err
 }
 
-// whySourcesAreMissing leaves out what no longer exists, since nobody can mend that.
+// whySourcesAreMissing leaves out what no longer exists, since nothing can be done about that.
 func whySourcesAreMissing(tries []*fetch) (err error) {
 	var names []string
 	for _, try := range tries {

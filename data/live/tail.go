@@ -38,68 +38,88 @@ func (f *Feed) newsQuery() data.LogQuery {
 	return query
 }
 
+// isWhole reports whether a tail is open and has missed nothing.
+func (s *stream) isWhole() bool { return s.tailing.Load() && !s.gap.Load() }
+
 // tail holds the stream open. While it cannot, catchUp polls.
 func (f *Feed) tail(ctx context.Context) {
-	setTailing := func(tailing bool) {
-		mute := f.stream.mute.Load()
-		f.stream.tailing.Store(tailing)
-		f.update(func(s *state) {
-			s.logs.Tailing, s.tailMute = tailing, mute
-			if tailing {
-				s.logs.Lasts = s.lasts(f.pace.TailAudit)
-			}
-		})
-		f.stream.changed.fire()
-	}
-	for first := true; ; first = false {
-		session, end := context.WithCancel(ctx)
-		restart := f.stream.restart.next()
-		f.routines.Go(func() {
-			select {
-			case <-restart:
-				end()
-			case <-session.Done():
-			}
-		})
+	for session := 1; ; session++ {
 		began := time.Now()
-		err := f.cloud.Tail(session, f.newsQuery(), func() {
-			f.stream.heard.Store(f.Now().UnixNano())
-			if !first {
-				f.stream.gap.Store(true)
-			}
-			setTailing(!f.stream.mute.Load())
-		}, func(batch data.LogBatch) {
-			f.stream.heard.Store(f.Now().UnixNano())
-			if f.stream.mute.Swap(false) {
-				f.stream.gap.Store(true)
-				setTailing(true)
-			}
-			f.announce(batch.Entries)
-			f.store(batch)
-			if batch.Suppressed > 0 {
-				f.stream.gap.Store(true)
-				f.stream.changed.fire()
-			}
-			if now := f.Now(); !f.stream.gap.Load() {
-				f.update(func(s *state) {
-					if s.pollErr == nil && !s.logs.At.IsZero() {
-						s.logs.At = now
-					}
-				})
-			}
-		})
-		slog.DebugContext(ctx, "the log tail ended", "error", err) // polling reports what is wrong, if anything
-		f.stream.heard.Store(0)
-		restarted := session.Err() != nil
-		end()
-		f.stream.gap.Store(true)
-		setTailing(false)
-		// Google ends a healthy tail every hour; one that ends at once was refused.
-		refused := !restarted && time.Since(began) < f.pace.Poll
-		if ctx.Err() != nil || refused && !f.pause(f.pace.TailRetry, nil) {
+		restarted := f.tailOnce(ctx, session)
+		if ctx.Err() != nil {
 			return
 		}
+		// Google ends a healthy tail every hour; one that ends at once was refused.
+		refused := !restarted && time.Since(began) < f.pace.Poll
+		if refused {
+			f.pause(f.pace.TailRetry, nil)
+		}
 	}
+}
+
+// tailOnce returns when a session ends, and reports whether Headroom ended it.
+func (f *Feed) tailOnce(ctx context.Context, session int) (restarted bool) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	restart := f.stream.restart.next()
+	f.routines.Go(func() {
+		select {
+		case <-restart:
+			end()
+		case <-ctx.Done():
+		}
+	})
+	opened := func() {
+		f.stream.heard.Store(f.Now().UnixNano())
+		if session > 1 {
+			f.stream.gap.Store(true)
+		}
+		f.stream.tailing.Store(!f.stream.mute.Load())
+		f.publishTailState()
+	}
+	err := f.cloud.Tail(ctx, f.newsQuery(), opened, f.takeFromTail)
+	slog.DebugContext(ctx, "the log tail ended", "error", err) // polling reports what is wrong, if anything
+	f.stream.heard.Store(0)
+	f.stream.gap.Store(true)
+	f.stream.tailing.Store(false)
+	f.publishTailState()
+	return ctx.Err() != nil
+}
+
+func (f *Feed) publishTailState() {
+	tailing, mute := f.stream.tailing.Load(), f.stream.mute.Load()
+	f.update(func(s *state) {
+		s.logs.Tailing, s.tailMute = tailing, mute
+		if tailing {
+			s.logs.Lasts = s.lasts(f.pace.TailAudit)
+		}
+	})
+	f.stream.changed.fire()
+}
+
+func (f *Feed) takeFromTail(batch data.LogBatch) {
+	now := f.Now()
+	f.stream.heard.Store(now.UnixNano())
+	wasMute := f.stream.mute.Swap(false)
+	if wasMute {
+		f.stream.gap.Store(true)
+		f.stream.tailing.Store(true)
+		f.publishTailState()
+	}
+	f.announce(batch.Entries)
+	f.store(batch)
+	if batch.Suppressed > 0 {
+		f.stream.gap.Store(true)
+		f.stream.changed.fire()
+	}
+	if f.stream.gap.Load() {
+		return
+	}
+	f.update(func(s *state) {
+		if s.pollErr == nil && !s.logs.At.IsZero() {
+			s.logs.At = now
+		}
+	})
 }
 
 // catchUp lists what arrived since it last looked: often while there is no
@@ -108,33 +128,46 @@ func (f *Feed) catchUp(ctx context.Context) {
 	if !f.await(f.clockSet) {
 		return
 	}
-	for through := f.Now(); f.awaitCatchUp(); {
-		began, audit := f.Now(), f.stream.tailing.Load() && !f.stream.gap.Load()
+	through := f.Now()
+	for f.awaitCatchUp() {
+		began := f.Now()
 		if through.Before(f.cutoff()) {
 			f.stream.lost.Store(true)
 			through = began
 		}
-		query := f.newsQuery()
-		query.Since, query.ArrivedSince = through.Add(-f.pace.Lateness), through.Add(-f.pace.Overlap)
-		f.stream.gap.Store(false)
-		complete := f.read(ctx, query, func(err error) {
-			// While the tail is whole, an audit that lacks quota loses nothing.
-			if !audit || !f.stream.tailing.Load() || f.stream.gap.Load() || !data.IsFault(err, data.Throttled) {
+		if err := f.listArrivals(ctx, through); err != nil {
+			continue
+		}
+		through = began
+		interval := f.catchUpInterval()
+		f.update(func(s *state) {
+			s.logs.Lasts = s.lasts(interval)
+			if !s.logs.At.IsZero() && began.After(s.logs.At) {
+				s.logs.At = began
+			}
+		})
+		f.replaceMuteTail(ctx)
+	}
+}
+
+func (f *Feed) listArrivals(ctx context.Context, since time.Time) error {
+	isAudit := f.stream.isWhole()
+	query := f.newsQuery()
+	query.Since, query.ArrivedSince = since.Add(-f.pace.Lateness), since.Add(-f.pace.Overlap)
+	f.stream.gap.Store(false)
+	return f.readEntries(ctx, listing{
+		query: query,
+		onPage: func(entries []data.Entry) {
+			f.announce(entries)
+			f.stream.noteListed(entries)
+		},
+		report: func(err error) {
+			losesNothing := isAudit && f.stream.isWhole() && data.IsFault(err, data.Throttled)
+			if !losesNothing {
 				f.update(func(s *state) { s.pollErr = err })
 			}
-		}, nil)
-		if complete {
-			through = began
-			interval := f.catchUpInterval()
-			f.update(func(s *state) {
-				s.logs.Lasts = s.lasts(interval)
-				if !s.logs.At.IsZero() && began.After(s.logs.At) {
-					s.logs.At = began
-				}
-			})
-			f.replaceMuteTail(ctx)
-		}
-	}
+		},
+	})
 }
 
 // replaceMuteTail restarts a tail that has not delivered what a list has found.
@@ -143,7 +176,11 @@ func (f *Feed) replaceMuteTail(ctx context.Context) {
 	slack := f.pace.Poll / 5 // for the clocks, and for an entry on its way
 	heard := f.stream.heard.Load()
 	missed := heard != 0 && f.stream.listed.Load() > heard+int64(slack)
-	if !missed || !f.sleep(f.pace.TailBuffer+slack) || f.stream.heard.Load() != heard {
+	if !missed {
+		return
+	}
+	waited := f.sleep(f.pace.TailBuffer + slack)
+	if !waited || f.stream.heard.Load() != heard {
 		return
 	}
 	slog.DebugContext(ctx, "the log tail is silent, so it is being replaced")
@@ -152,7 +189,7 @@ func (f *Feed) replaceMuteTail(ctx context.Context) {
 }
 
 func (f *Feed) catchUpInterval() time.Duration {
-	if f.stream.tailing.Load() && !f.stream.gap.Load() {
+	if f.stream.isWhole() {
 		return f.pace.TailAudit
 	}
 	return f.pace.Poll
@@ -160,7 +197,8 @@ func (f *Feed) catchUpInterval() time.Duration {
 
 // awaitCatchUp waits for the next list, whose time moves with the tail's state.
 func (f *Feed) awaitCatchUp() bool {
-	for last, refreshed := time.Now(), f.refresh.next(); ; {
+	last, refreshed := time.Now(), f.refresh.next()
+	for {
 		changed := f.stream.changed.next()
 		select {
 		case <-time.After(f.catchUpInterval() - time.Since(last)):

@@ -77,3 +77,25 @@ func TestWorkThatCannotBeReadIsNeverCalm(t *testing.T) {
 		})
 	}
 }
+
+func TestDoctorOnAProjectThatLogsNothing(t *testing.T) {
+	findings := gjson.Parse(serveUnloggedCase(t, "deny=cloudbuild", "deny=StepEntries")("doctor", "-o", "json").stdout)
+	finding := func(check string) gjson.Result { return findings.Get(`#(check=="` + check + `")`) }
+	story.Equal(t, "bp_metric entries", finding("bp_metric entries").Get("status").Str, "ok")
+	for check, role := range map[string]string{
+		"Cloud Build in global": "roles/cloudbuild.builds.viewer",
+		"step entries":          "roles/workflows.viewer",
+	} {
+		remedy := finding(check).Get("remedy").Str
+		story.Equal(t, "the remedy for "+check+" names "+role, strings.Contains(remedy, role), true)
+	}
+}
+
+func TestDoctorNamesABrokenSourceAndSparesAProjectWithNoBuilds(t *testing.T) {
+	const broken = `[{"name":"projects/p/locations/us-central1/workflows/w","revisionId":"1","sourceContents":"main: ["}]`
+	recording := &sandbox.Recording{Workflows: []byte(broken)}
+	box := rig.Serve(t, sandbox.Options{Recording: recording, Faults: []string{"deny=cloudbuild"}})
+	report := headroom(t, "doctor", "--endpoint", box.Address, "-o", "json").stdout
+	story.Equal(t, "the source", gjson.Get(report, `#(check=="source of w").status`).Str, "warning")
+	story.Equal(t, "it speaks of builds", strings.Contains(strings.ToLower(report), "build"), false)
+}

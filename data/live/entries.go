@@ -1,0 +1,100 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"headroom/data"
+)
+
+// listing is one list of log entries.
+type listing struct {
+	query data.LogQuery
+	// onPage, if set, sees each page before the store does.
+	onPage func([]data.Entry)
+	// report is told of each failure, and of nil when it is over.
+	report func(error)
+}
+
+// readEntries lists entries into the store. After a failure it resumes from the
+// oldest entry that it has, and returns an error only when it gives up.
+func (f *Feed) readEntries(ctx context.Context, l listing) error {
+	ctx, done := f.showStalls(ctx, logsSource, "")
+	defer done()
+	advanced, failing := time.Now(), false
+	takePage := func(batch data.LogBatch) bool {
+		if l.onPage != nil {
+			l.onPage(batch.Entries)
+		}
+		f.store(batch)
+		if failing {
+			failing = false
+			l.report(nil)
+		}
+		if n := len(batch.Entries); n > 0 {
+			l.query.Until, advanced = batch.Entries[n-1].Time, time.Now()
+		}
+		return true
+	}
+	for {
+		err := f.cloud.Entries(ctx, l.query, takePage)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		l.report(err)
+		if err == nil {
+			return nil
+		}
+		failing = true
+		if !f.awaitRetry(err, advanced) {
+			return err
+		}
+	}
+}
+
+// awaitRetry reports whether to try a list again. A feed that follows never gives
+// up; any other waits only for quota, and not for long after its last progress.
+func (f *Feed) awaitRetry(err error, advanced time.Time) bool {
+	switch {
+	case f.Follow && (data.IsFault(err, data.Denied) || data.IsFault(err, data.Unsupported)):
+		return f.pause(f.pace.TailAudit, nil)
+	case f.Follow:
+		return f.pause(f.pace.Poll, nil)
+	case data.IsFault(err, data.Throttled) && time.Since(advanced)+f.pace.Poll < f.pace.Patience:
+		return f.sleep(f.pace.Poll)
+	}
+	return false
+}
+
+// announce passes new entries to a log's follower. It also has the changed
+// workflows listed, for the labels and whole results that entries lack.
+func (f *Feed) announce(entries []data.Entry) {
+	view := f.View()
+	for i := range entries {
+		e := &entries[i]
+		if e.System == nil {
+			continue
+		}
+		run := view.Run(e.ExecutionID)
+		if run == nil || !run.Over() && run.State != e.System.State {
+			f.listEarly(data.WorkflowRef{Location: e.Location, Name: e.Workflow})
+		}
+	}
+	f.stream.deliver(entries)
+}
+
+// store puts entries in the store.
+func (f *Feed) store(batch data.LogBatch) {
+	damagedAt := cmp.Or(batch.DamagedAt, f.Now())
+	f.update(func(s *state) {
+		for i := range batch.Entries {
+			s.store.AddEntry(&batch.Entries[i])
+		}
+		if batch.Damaged != nil && !damagedAt.Before(s.entryErrAt) {
+			s.entryErr = fmt.Errorf("an entry in Cloud Logging was skipped: %w", batch.Damaged)
+			s.entryErrAt = damagedAt
+		}
+	})
+}

@@ -1,0 +1,255 @@
+package live_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"headroom/data"
+	"headroom/data/definition"
+	"headroom/data/gcp"
+	"headroom/data/live"
+	"headroom/data/sandbox"
+	"headroom/testdata/rig"
+	"headroom/testdata/story"
+)
+
+// Runs of the unlogged case.
+const (
+	timedOutThumbnails = "9f8558a6-2851-4867-a66b-0d389d95847e"
+	imageBuild         = "bb5d6b48-fc3b-46fa-b0d0-b19482450164"
+)
+
+func holds(t *testing.T, what, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Errorf("%s lacks %q: %s", what, part, text)
+	}
+}
+
+// project is a recording that is served at the time of the unlogged case.
+type project struct {
+	recording *sandbox.Recording
+	faults    []string
+	overlay   string
+	options   live.Options
+}
+
+func (p project) start(t *testing.T) (*live.Feed, *rig.Sandbox) {
+	clock := func() time.Time { return rig.UnloggedTime }
+	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: p.recording, Faults: p.faults})
+	rules := story.Policy(t, rig.Fast, "version: 1\n"+p.overlay)
+	if p.options.Locations == nil {
+		p.options.Locations = []string{rig.Location}
+	}
+	if p.options.Window == 0 {
+		p.options.Window = 24 * time.Hour
+	}
+	feed := live.Start(t.Context(), box.Dial(gcp.Options{Policy: rules, Clock: clock}), rules, p.options)
+	t.Cleanup(feed.Stop)
+	return feed, box
+}
+
+func (p project) load(t *testing.T) (*live.Feed, *rig.Sandbox) {
+	feed, box := p.start(t)
+	<-feed.Loaded()
+	return feed, box
+}
+
+func resourceOf(t *testing.T, run *data.Run) *data.Resource {
+	t.Helper()
+	if run == nil || len(run.Jobs) != 1 || run.Jobs[0].Resource == nil {
+		t.Fatalf("want a run with one job and its resource, got %+v", run)
+	}
+	return run.Jobs[0].Resource
+}
+
+func TestEachSourceIsReadOnceAndStepsOnlyWhereTheyDecide(t *testing.T) {
+	feed, box := project{
+		recording: unloggedRuns(5, rig.UnloggedTime.Add(-time.Hour), "launch"),
+		options:   live.Options{Follow: true, Alerts: true},
+	}.load(t)
+	rig.Eventually(t, func() string { return rig.Unless(box.Calls()["executions/ListExecutions"] > 3, "no sweeps") })
+	story.Equal(t, "the region of the resource", resourceOf(t, feed.View().Run(runID(0))).Location, "us-east1")
+	story.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 1)
+	story.Equal(t, "step entries listed", box.Calls()["executions/ListStepEntries"], 0)
+	story.Equal(t, "builds listed", box.Calls()["cloudbuild/ListBuilds"], 0)
+}
+
+func TestAResourceFromBeforeTheHorizonIsFoundAndKeptCurrent(t *testing.T) {
+	for _, runs := range []int{1, 30} { // a few are read one by one, and many by a listing
+		feed, box := project{
+			recording: unloggedRuns(runs, rig.UnloggedTime.Add(-72*time.Hour), "launch"),
+			options:   live.Options{Follow: true},
+		}.load(t)
+		id := runID(runs - 1)
+		r := resourceOf(t, feed.View().Run(id))
+		client := box.Dial(gcp.Options{Policy: story.Policy(t)})
+		execution := data.CloudExecution{Name: r.Name, Job: r.Callee, Location: r.Location}
+		story.Must(t, client.CancelCloudExecution(t.Context(), execution))
+		rig.Eventually(t, func() string {
+			state := feed.View().Run(id).Jobs[0].State
+			return rig.Unless(state == data.JobCancelled, "the job is "+state.String())
+		})
+	}
+}
+
+func TestTheLimitOnResourcesIsToldOf(t *testing.T) {
+	feed, _ := project{
+		recording: unloggedRuns(5, rig.UnloggedTime.Add(-time.Hour), "launch"),
+		overlay:   "refresh: {cloud_run_limit: 2}",
+	}.load(t)
+	story.Must(t, feed.View().CloudRun.Err)
+	holds(t, "the note", feed.View().CloudRun.Note, "refresh.cloud_run_limit")
+	resourceOf(t, feed.View().Run(runID(0)))
+}
+
+func TestAResourceIsNotListedByItselfWhileItsRunLoads(t *testing.T) {
+	for _, slow := range []string{"GetWorkflow", "executions/ListExecutions"} {
+		feed, _ := project{
+			recording: rig.Unlogged(t),
+			faults:    []string{"slow=" + slow + ":400ms"},
+			options:   live.Options{Follow: true},
+		}.start(t)
+		withNoRun := map[string]bool{}
+		for loaded := false; !loaded; {
+			select {
+			case <-feed.Loaded():
+				loaded = true
+			case <-feed.Changed():
+			}
+			for run := range feed.View().All() {
+				if run.Detached {
+					withNoRun[run.Jobs[0].Resource.Name] = true
+				}
+			}
+		}
+		story.Equal(t, "the scheduled job is listed", withNoRun["backup-69v9b"], true)
+		story.Equal(t, "resources ever listed with no run, with a slow "+slow, len(withNoRun), 1)
+	}
+}
+
+func TestASourceThatWasDeniedIsTriedAgain(t *testing.T) {
+	feed, box := project{
+		recording: rig.Unlogged(t),
+		faults:    []string{"deny=GetWorkflow"},
+		options:   live.Options{Follow: true},
+	}.load(t)
+	holds(t, "the remedy", data.Remedy(feed.View().Sources.Err), "roles/workflows.viewer")
+	box.Break()
+	rig.Eventually(t, func() string {
+		view := feed.View()
+		if view.Sources.Err != nil {
+			return view.Sources.Err.Error()
+		}
+		return rig.Unless(len(view.Run(imageBuild).Jobs) == 1, "the build is not shown")
+	})
+}
+
+func TestADisabledCloudBuildCostsOnlyTheBuildsOwnClock(t *testing.T) {
+	feed, _ := project{recording: rig.Unlogged(t), faults: []string{"disabled=cloudbuild"}}.load(t)
+	view := feed.View()
+	holds(t, "the remedy", data.Remedy(view.Builds.Err), "gcloud services enable cloudbuild.googleapis.com")
+	story.Must(t, view.CloudRun.Err)
+	story.Equal(t, "jobs timed by their step", len(view.Run(imageBuild).Jobs), 1)
+}
+
+func TestAOneOffListingThatRunsOutOfPatienceIsNotCalm(t *testing.T) {
+	for _, fault := range []string{"hang=GetWorkflow", "hang=ListStepEntries"} {
+		feed, _ := project{
+			recording: unloggedRuns(1, rig.UnloggedTime.Add(-time.Hour), "approve"),
+			faults:    []string{fault},
+			overlay:   "refresh: {patience: 500ms}",
+		}.load(t)
+		holds(t, "the blind spots with "+fault, fmt.Sprint(feed.View().BlindSpots(feed.Now())), "no answer within")
+	}
+}
+
+func TestStepEntriesAreReadWithinTheBudget(t *testing.T) {
+	feed, box := project{
+		recording: unloggedRuns(20, rig.UnloggedTime.Add(-time.Hour), "approve"),
+		overlay:   "refresh: {step_lists_per_minute: 2, patience: 1s}",
+	}.load(t)
+	view := feed.View()
+	story.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 2)
+	holds(t, "the note", view.Steps.Note, "refresh.step_lists_per_minute")
+	holds(t, "the blind spots", fmt.Sprint(view.BlindSpots(feed.Now())), "18 active runs cannot be judged")
+}
+
+func TestAttemptsComeFromTheStepEntriesThatWereRead(t *testing.T) {
+	feed, box := project{
+		recording: unloggedRuns(1, rig.UnloggedTime.Add(-time.Hour), "approve"),
+		overlay:   "refresh: {poll: 1h}",
+	}.load(t)
+	_, err := feed.Launches(t.Context(), feed.View().Run(runID(0)))
+	story.Must(t, err)
+	story.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 1)
+}
+
+func TestARunOutsideTheWindowIsFoundWithItsUnloggedJob(t *testing.T) {
+	feed, _ := project{recording: rig.Unlogged(t), options: live.Options{Window: time.Minute}}.load(t)
+	story.Equal(t, "the run is on the board", feed.View().Run(timedOutThumbnails) != nil, false)
+	run, err := feed.Find(t.Context(), timedOutThumbnails)
+	story.Must(t, err)
+	story.Equal(t, "its resource", resourceOf(t, run).Name, "thumbnails-worker-zc99x")
+	story.Equal(t, "its job's state", run.Jobs[0].State, data.JobTimedOut)
+}
+
+func TestAnUnreachableLocationIsAGap(t *testing.T) {
+	feed, _ := project{
+		recording: rig.Unlogged(t),
+		faults:    []string{"unreachable=europe-west1"},
+		options:   live.Options{Locations: []string{data.EveryLocation}},
+	}.load(t)
+	holds(t, "the gaps", fmt.Sprint(feed.View().Gaps(feed.Now())), "unreachable: europe-west1")
+	resourceOf(t, feed.View().Run(imageBuild))
+}
+
+// tickingWith returns a run of the sandbox's story that has a job of some kind.
+func tickingWith(t *testing.T, feed *live.Feed, test func(data.Job) bool) (*data.Run, data.Job) {
+	t.Helper()
+	for _, run := range feed.View().Ticking {
+		if at := slices.IndexFunc(run.Jobs, test); at >= 0 {
+			return run, run.Jobs[at]
+		}
+	}
+	t.Fatal("no active run has such a job")
+	return nil, data.Job{}
+}
+
+func TestARetriedTaskSaysHowItsLastAttemptEnded(t *testing.T) {
+	feed := rig.NewDesk(t, time.Minute).Feed
+	_, job := tickingWith(t, feed, func(job data.Job) bool { return job.Resource != nil && job.Resource.Retried > 0 })
+	holds(t, "the last failure", job.Resource.LastFailure, data.CloudRunTimeoutMessage)
+}
+
+func TestALogHasTheLinesOfItsResources(t *testing.T) {
+	feed := rig.NewDesk(t, time.Minute).Feed
+	for what, test := range map[string]func(*data.Resource) bool{
+		"a build":                  func(r *data.Resource) bool { return r.Provider == definition.CloudBuild },
+		"a job that nobody logged": func(r *data.Resource) bool { return r.Retried > 0 },
+	} {
+		run, job := tickingWith(t, feed, func(job data.Job) bool {
+			return job.Resource != nil && !job.Queued && test(job.Resource)
+		})
+		lines, err := feed.Logs(t.Context(), run)
+		story.Must(t, err)
+		byResource := func(e data.Entry) bool { return e.Build+e.CloudExecution == job.Resource.Name }
+		story.Equal(t, "lines of "+what, slices.ContainsFunc(lines.Entries, byResource), true)
+	}
+}
+
+// releasedCloud has only the methods of live.Cloud.
+type releasedCloud struct{ live.Cloud }
+
+func TestACloudWithoutTheOptionalMethodsStillGivesLoggedJobs(t *testing.T) {
+	box, p := rig.Serve(t, sandbox.Options{}), story.Policy(t, rig.Fast)
+	feed := rig.Feed(t, releasedCloud{box.Dial(gcp.Options{Policy: p})}, p, live.Options{Alerts: true})
+	run, _ := tickingWith(t, feed, func(job data.Job) bool { return !job.Unlogged && job.Scene == "kitchen_014" })
+	launches, err := feed.Launches(t.Context(), run)
+	story.Must(t, err)
+	story.Equal(t, "it has attempts", len(launches) > 0, true)
+	story.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 0)
+}
