@@ -161,7 +161,7 @@ func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
 func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
 	w := newWorld(t, []string{"deny=logging"})
 	story.Equal(t, "the runs are shown", w.feed.View().Len() > 100, true)
-	w.says("Jobs and their timeouts are missing")
+	w.says("Logged jobs and their timeouts are missing")
 	w.Break()
 	w.converges()
 }
