@@ -180,11 +180,12 @@ const cloudExecutionStart = `{"name":"projects/p/locations/l/jobs/j/executions/j
 func TestACloudRunExecutionsStateIsItsCompletedConditions(t *testing.T) {
 	const settled = `,"lastTransitionTime":"2026-03-10T02:01:00Z"`
 	for condition, want := range map[string]data.ResourceState{
-		`"state":"CONDITION_PENDING"`:                                     data.ResourceQueued,
-		`"state":"CONDITION_SUCCEEDED"`:                                   data.ResourceSucceeded,
-		`"state":"CONDITION_FAILED","message":"exit code 1"`:              data.ResourceFailed,
-		`"state":"CONDITION_FAILED","executionReason":"CANCELLED"`:        data.ResourceCancelled,
-		`"status":"False","message":"The configured timeout was reached"`: data.ResourceTimedOut,
+		`"state":"CONDITION_PENDING"`:                                          data.ResourceQueued,
+		`"state":"CONDITION_SUCCEEDED"`:                                        data.ResourceSucceeded,
+		`"state":"CONDITION_FAILED","message":"exit code 1"`:                   data.ResourceFailed,
+		`"state":"CONDITION_FAILED","executionReason":"CANCELLED"`:             data.ResourceCancelled,
+		`"status":"False","message":"The configured\u00a0timeout was reached"`: data.ResourceTimedOut,
+		`"status":"False","message":"The configured timeout was reached"`:      data.ResourceTimedOut,
 	} {
 		text := cloudExecutionStart + `,"conditions":[{"type":"Completed",` + condition + settled + `}]}`
 		r := jobsByResource(mustRead(t, text, export.Options{}))["j-aaaaa"].Resource

@@ -241,6 +241,21 @@ func TestALogHasTheLinesOfItsResources(t *testing.T) {
 	}
 }
 
+func TestUnloggedWorkShowsWithoutWaitingForASweep(t *testing.T) {
+	d := rig.NewDesk(t, 4*time.Second, "refresh: {sweep: 1h, slow: 1h}")
+	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "thumbnails"}, "{}", nil)
+	story.Must(t, err)
+	for _, want := range []data.JobState{data.JobRunning, data.JobSucceeded} {
+		rig.Eventually(t, func() string {
+			run := d.Feed.View().Run(e.ID)
+			if run == nil || len(run.Jobs) != 1 || run.Jobs[0].Resource == nil {
+				return "the run has no job with a resource"
+			}
+			return rig.Unless(run.Jobs[0].State == want, fmt.Sprintf("the job is %s, not %s", run.Jobs[0].State, want))
+		})
+	}
+}
+
 // releasedCloud has only the methods of live.Cloud.
 type releasedCloud struct{ live.Cloud }
 

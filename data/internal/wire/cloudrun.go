@@ -217,7 +217,8 @@ func (d *Decoder) progress(parts cloudRunParts) data.Progress {
 		Parallelism: d.count("parallelism", parts.spec.Get("parallelism")),
 		Retried:     counted("retriedCount"),
 	}
-	message := text(completed.Get("message"))
+	// A pasted message may have other kinds of space, and only its words tell a timeout.
+	message := strings.Join(strings.Fields(text(completed.Get("message"))), " ")
 	reason := d.keyword(cmp.Or(get(completed, "executionReason"), completed.Get("reason")))
 	switch {
 	case p.State == 0 && p.Ended.IsZero() && p.Started.IsZero() && counted("runningCount") == 0:
