@@ -187,7 +187,6 @@ type Lines struct {
 func LinesOf(run *Run) (lines Lines, unmatched []*Job) {
 	for i := range run.Jobs {
 		job := &run.Jobs[i]
-		writesLines := job.Provider == "" || job.Provider == definition.CloudRun || job.Provider == definition.CloudBuild
 		switch {
 		case job.Resource != nil && job.Resource.Provider == definition.CloudBuild:
 			lines.Builds = append(lines.Builds, job.Resource.Name)
@@ -195,7 +194,7 @@ func LinesOf(run *Run) (lines Lines, unmatched []*Job) {
 			lines.IncludeCloudExecution(job.Resource.Location, job.Resource.Name)
 		case job.CloudExecution != "":
 			lines.IncludeCloudExecution(run.Location, job.CloudExecution)
-		case writesLines:
+		case job.Provider == "", job.Provider == definition.CloudRun, job.Provider == definition.CloudBuild:
 			unmatched = append(unmatched, job)
 		}
 	}

@@ -75,7 +75,9 @@ func (a *Archive) Launches(_ context.Context, run *data.Run) ([]data.Launch, err
 }
 
 func (a *Archive) launchesOf(id string) []data.Launch {
-	latestFirst := func(a, b data.StepEntry) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.State, a.State)) }
+	latestFirst := func(a, b data.StepEntry) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.State, a.State))
+	}
 	entries := slices.SortedFunc(slices.Values(a.steps[id]), latestFirst)
 	return data.LaunchesIn(slices.CompactFunc(entries, func(a, b data.StepEntry) bool { return a.ID == b.ID }))
 }

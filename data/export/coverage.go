@@ -123,8 +123,8 @@ func (c *coverage) whyJobsMayBeMissing(board *data.Snapshot) string {
 	case runs > 0 && c.revisions == 0:
 		return noEntry + " and no workflow source, so runs are judged by their own time alone"
 	case withoutSource > 0:
-		return fmt.Sprintf("%s, and lack the revision of %d of the %d runs, so those are judged by their own time alone",
-			noEntry, withoutSource, runs)
+		return fmt.Sprintf("%s, and lack the revision of %d of the %d runs, "+
+			"so those are judged by their own time alone", noEntry, withoutSource, runs)
 	case withCalls > 0 && c.steps+c.cloudExecutions+c.builds == 0:
 		return noEntry + ", step entry, Cloud Run execution or build, so the only jobs shown are child runs"
 	}

@@ -206,7 +206,8 @@ func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
 
 func TestAStrayQuoteInACSVCostsOneRow(t *testing.T) {
 	row := func(id string) string { return "2026-03-10T00:00:00Z," + id + "," + id + "\r\n" }
-	text := "timestamp,insertId,labels.execution_id\r\n" + row("a") + "\r\n" + row(`"b`) + row("c") + row("d,e") + row("f")
+	text := "timestamp,insertId,labels.execution_id\r\n" +
+		row("a") + "\r\n" + row(`"b`) + row("c") + row("d,e") + row("f")
 	got := mustRead(t, text, export.Options{})
 	story.Equal(t, "runs", got.View().Len(), 3)
 	if len(got.Warnings) != 2 {
@@ -272,7 +273,8 @@ func published(t *testing.T, p *policy.Policy, name string) *export.Archive {
 
 func TestPublishedListing(t *testing.T) {
 	const timeout = 6 * time.Minute
-	archive := published(t, story.Policy(t, "pipelines: {example-pipeline-hourly: {timeout: 6m}}"), "executions-list-500.json")
+	p := story.Policy(t, "pipelines: {example-pipeline-hourly: {timeout: 6m}}")
+	archive := published(t, p, "executions-list-500.json")
 	view, failed, unverified := archive.View(), 0, 0
 	for run := range view.All() {
 		if run.Outcome == data.Failed {
@@ -329,7 +331,8 @@ func FuzzRead(f *testing.F) {
 		alerts.Triage(archive.View().Snapshot, alerts.Filter{}, archive.Now())
 		for run := range archive.View().All() {
 			data.Mask(run.Argument + run.Result)
-			if ratio := alerts.Judge(builtin, alerts.Row{Run: run}, archive.Now()).Ratio; !(ratio >= 0 && ratio < 1e20) {
+			ratio := alerts.Judge(builtin, alerts.Row{Run: run}, archive.Now()).Ratio
+			if !(ratio >= 0 && ratio < 1e20) {
 				t.Fatalf("a ratio of %v", ratio)
 			}
 		}

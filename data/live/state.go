@@ -143,7 +143,8 @@ func (s *state) runsHealth() data.Health {
 	h.Progress = fmt.Sprintf("%d/%d workflows", done, len(s.workflows))
 	h.Err = blame(failed, h.Err)
 	if h.Err == nil && !h.Loading && len(s.workflows) == 0 {
-		h.Note = "No workflow is deployed in " + locationName(strings.Join(s.Locations, ", ")) + ": check --project and --location"
+		where := locationName(strings.Join(s.Locations, ", "))
+		h.Note = "No workflow is deployed in " + where + ": check --project and --location"
 	}
 	return h
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -18,7 +17,9 @@ import (
 
 const caseTime = "2026-03-10T03:12:00Z"
 
-var caseFiles = []string{"--from", nightShift + "executions.json", "--from", nightShift + "logs.json", "--at", caseTime, "-o", "json"}
+var caseFiles = []string{
+	"--from", nightShift + "executions.json", "--from", nightShift + "logs.json", "--at", caseTime, "-o", "json",
+}
 
 func caseFile(t *testing.T, name string) []byte {
 	text, err := os.ReadFile(nightShift + name)
@@ -67,25 +68,30 @@ func TestNightShiftFromFiles(t *testing.T) {
 
 func TestNightShiftThroughTheRealClients(t *testing.T) {
 	clock := func() time.Time { return gjson.Parse(`"` + caseTime + `"`).Time() }
-	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: &sandbox.Recording{Executions: caseFile(t, "executions.json"), Entries: caseFile(t, "logs.json")}})
+	recording := &sandbox.Recording{Executions: caseFile(t, "executions.json"), Entries: caseFile(t, "logs.json")}
+	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: recording})
 	for _, listing := range []string{"runs", "jobs"} {
-		hasExpectedRows(t, listing, invoke(t, &app{clock: clock}, t.TempDir(), listing, "--endpoint", box.Address, "-o", "json"))
+		r := invoke(t, &app{clock: clock}, t.TempDir(), listing, "--endpoint", box.Address, "-o", "json")
+		hasExpectedRows(t, listing, r)
 	}
 }
 
 func TestNightShiftsExhaustionsFallIntoFourCategories(t *testing.T) {
 	var categories []string
-	for _, category := range gjson.Get(headroom(t, append(caseFiles, "triage")...).stdout, `#(kind=="retry_exhausted")#.category`).Array() {
+	groups := headroom(t, append(caseFiles, "triage")...).stdout
+	for _, category := range gjson.Get(groups, `#(kind=="retry_exhausted")#.category`).Array() {
 		categories = append(categories, category.Str)
 	}
-	story.Equal(t, "categories", strings.Join(slices.Sorted(slices.Values(categories)), " "), "may_be_running non_retryable retryable unknown")
+	slices.Sort(categories)
+	story.Equal(t, "categories", strings.Join(categories, " "), "may_be_running non_retryable retryable unknown")
 }
 
 // The expected figures come from the case's own answers, not from Headroom's jobs.
 func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
 	durations := map[string][]float64{}
 	for _, job := range gjson.ParseBytes(caseFile(t, "expected-jobs.json")).Array() {
-		if key := job.Get("workflow").Str + job.Get("job").Str; slices.Contains([]string{"succeeded", "failed", "timed_out"}, job.Get("state").Str) {
+		key := job.Get("workflow").Str + job.Get("job").Str
+		if slices.Contains([]string{"succeeded", "failed", "timed_out"}, job.Get("state").Str) {
 			if job.Get("job").Str == "usd-assembly-job" { // only convert logs less than its policy
 				key += map[string]string{"logged": "convert", "policy": "assembly"}[job.Get("timeout_source").Str]
 			}
@@ -99,7 +105,10 @@ func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
 		}
 		all := slices.Sorted(slices.Values(durations[key]))
 		n := len(all)
-		story.Equal(t, key, trend.Get("[count,p50_seconds,p95_seconds,max_seconds]").Raw, fmt.Sprintf("[%d,%v,%v,%v]", n, all[(n+1)/2-1], all[(95*n+99)/100-1], all[n-1]))
+		story.Equal(t, key+": count", int(trend.Get("count").Int()), n)
+		story.Equal(t, key+": p50", trend.Get("p50_seconds").Num, all[(n+1)/2-1])
+		story.Equal(t, key+": p95", trend.Get("p95_seconds").Num, all[(95*n+99)/100-1])
+		story.Equal(t, key+": max", trend.Get("max_seconds").Num, all[n-1])
 		delete(durations, key)
 	}
 	story.Equal(t, "stages left out", len(durations), 0)
@@ -109,10 +118,12 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 	d := rig.NewDesk(t, time.Minute)
 	id := func(scene string) string { return d.Scene(scene).ID }
 	for _, action := range []string{
-		"retry " + id("garage_007"), "retry --filter scene:garage_008", "override 8h --cancel", "cancel --jobs " + id("kitchen_014"), "unblock " + id("office_022"),
+		"retry " + id("garage_007"), "retry --filter scene:garage_008",
+		"override " + id("loft_002") + " 8h --cancel", "cancel --jobs " + id("kitchen_014"),
+		"unblock " + id("office_022"),
 		"rollback " + id("warehouse_010"), "ack retry_spike", "override arena-export 20m --job arena-export-job",
 	} {
-		args := strings.Fields(strings.Replace(action, "override 8h", "override "+id("loft_002")+" 8h", 1) + " --yes -o json --endpoint " + d.Box.Address)
+		args := strings.Fields(action + " --yes -o json --endpoint " + d.Box.Address)
 		for _, c := range []struct {
 			flag, status string
 			exit         int
@@ -135,7 +146,8 @@ func TestAQuestionNamesTheProjectAndDefaultsToNo(t *testing.T) {
 		answer         string
 		exit, launches int
 	}{{answer: "\n", exit: 1}, {answer: "", exit: 1}, {answer: "Y\n", launches: 1}} {
-		r := invoke(t, &app{canAsk: true, stdin: strings.NewReader(c.answer)}, t.TempDir(), "retry", d.Scene("garage_007").ShortID(), "--endpoint", d.Box.Address)
+		asking := &app{canAsk: true, stdin: strings.NewReader(c.answer)}
+		r := invoke(t, asking, t.TempDir(), "retry", d.Scene("garage_007").ShortID(), "--endpoint", d.Box.Address)
 		story.Equal(t, "exit status", r.status, c.exit)
 		story.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], c.launches)
 		story.Equal(t, "the question", strings.Contains(r.stderr, "Retry, in demo-project? [y/N]"), true)

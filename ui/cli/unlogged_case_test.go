@@ -92,7 +92,8 @@ func TestDoctorOnAProjectThatLogsNothing(t *testing.T) {
 }
 
 func TestDoctorNamesABrokenSourceAndSparesAProjectWithNoBuilds(t *testing.T) {
-	const broken = `[{"name":"projects/p/locations/us-central1/workflows/w","revisionId":"1","sourceContents":"main: ["}]`
+	const broken = `[{"name":"projects/p/locations/us-central1/workflows/w",` +
+		`"revisionId":"1","sourceContents":"main: ["}]`
 	recording := &sandbox.Recording{Workflows: []byte(broken)}
 	box := rig.Serve(t, sandbox.Options{Recording: recording, Faults: []string{"deny=cloudbuild"}})
 	report := headroom(t, "doctor", "--endpoint", box.Address, "-o", "json").stdout

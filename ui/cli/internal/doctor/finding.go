@@ -45,7 +45,7 @@ func (f Finding) withRemedy(remedy string) Finding {
 
 // Lines lays findings out, each with its remedy below it.
 func Lines(findings []Finding) (lines []text.Line) {
-	const statusWidth, checkWidth = 9, 28
+	const statusWidth, checkWidth = 9, 32
 	for _, f := range findings {
 		status := text.Plain.Of(string(f.Status)).Fit(statusWidth)
 		check := text.Plain.Of(f.Check).Fit(max(checkWidth, len(f.Check)+1))

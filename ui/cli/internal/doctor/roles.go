@@ -53,9 +53,10 @@ var roles = []role{
 		"run.operations.get",
 		"run.executions.cancel",
 	}},
-	{name: "cloudbuild.builds.editor", purpose: "cancel builds", without: warning, forBuilds: true, permissions: []string{
-		"cloudbuild.builds.update",
-	}},
+	{
+		name: "cloudbuild.builds.editor", purpose: "cancel builds", without: warning, forBuilds: true,
+		permissions: []string{"cloudbuild.builds.update"},
+	},
 	{name: "storage.objectUser", purpose: "unblock and roll back", without: warning, permissions: []string{
 		"storage.objects.create", "storage.objects.delete",
 	}},

@@ -90,7 +90,8 @@ func (d doctor) checkBucket(ctx context.Context, bucket string) error {
 func (d doctor) claims(ctx context.Context) []Finding {
 	bucket, _ := d.Policy.Storage.ClaimsFolder()
 	if bucket == "" {
-		const detail = "off, so two machines could launch the same work at the same moment; storage.claims turns them on"
+		const detail = "off, so two machines could launch the same work at the same moment; " +
+			"storage.claims turns them on"
 		return []Finding{pass("claims", detail)}
 	}
 	return []Finding{pass("claims", "on, under "+d.Policy.Storage.Claims).unless(d.checkBucket(ctx, bucket), warning)}

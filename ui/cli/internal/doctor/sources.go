@@ -116,7 +116,8 @@ func locationsCalled(revision *data.Revision, provider definition.Provider) (loc
 func (d doctor) cloudRunLocations() []string {
 	locations := slices.Clone(d.Locations)
 	for _, revision := range d.revisions {
-		locations = slices.Concat(locations, locationsCalled(revision, definition.CloudRun), []string{revision.Location})
+		locations = append(locations, revision.Location)
+		locations = append(locations, locationsCalled(revision, definition.CloudRun)...)
 	}
 	locations = slices.DeleteFunc(locations, func(l string) bool { return l == "" || l == data.EveryLocation })
 	slices.Sort(locations)
