@@ -39,6 +39,14 @@ type session struct {
 	renderer *present.Renderer
 }
 
+// lacks tells of what could not be read, beyond executions and log entries.
+func (s *session) lacks() []string {
+	if !s.Live() { // files are not expected to hold every service
+		return s.renderer.UnreadableSources()
+	}
+	return append(s.renderer.UnreadServices(), s.renderer.UnreadableSources()...)
+}
+
 // settings reads the settings. A command calls it once, since a policy may come from a pipe.
 func (a *app) settings() (config.Settings, error) {
 	settings, err := config.Load(&a.flags, a.env)
@@ -170,11 +178,7 @@ func warnOfWhatIsMissing(out *output.Printer, s *session) (complete bool) {
 			out.Warn(data.Mask(note))
 		}
 	}
-	lacks := s.renderer.UnreadableSources()
-	if s.Live() {
-		lacks = append(s.renderer.UnreadServices(), lacks...)
-	}
-	for _, lack := range lacks {
+	for _, lack := range s.lacks() {
 		out.Warn(data.Mask(lack))
 	}
 	gaps := s.renderer.Gaps(s.renderer.Now)

@@ -38,5 +38,6 @@ func printReport(out *output.Printer, s *session) error {
 		title += " (DEMO)"
 	}
 	board := s.Watcher.Board().WithRecords(records)
-	return out.Document(report.Report{Title: title, Renderer: s.renderer, Board: board, Records: records}.Markdown())
+	handOver := report.Report{Title: title, Renderer: s.renderer, Board: board, Records: records, Lacks: s.lacks()}
+	return out.Document(handOver.Markdown())
 }

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -35,7 +36,8 @@ func (r *Renderer) startsBuilds() bool {
 // UnreadableSources tells of the workflows whose source is of no use, if there are any.
 func (r *Renderer) UnreadableSources() []string {
 	unreadable := slices.DeleteFunc(r.LatestRevisions(), func(revision *data.Revision) bool {
-		return revision.Err == nil
+		_, isFailedCall := errors.AsType[*data.Fault](revision.Err)
+		return revision.Err == nil || isFailedCall && r.Sources.Err != nil // UnreadServices tells of those
 	})
 	if len(unreadable) == 0 {
 		return nil

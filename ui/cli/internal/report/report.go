@@ -21,6 +21,8 @@ type Report struct {
 	Renderer *present.Renderer
 	Board    watch.Board
 	Records  []data.Record
+	// Lacks tells of what could not be read, beyond executions and log entries.
+	Lacks []string
 }
 
 // Markdown writes the hand-over.
@@ -51,8 +53,8 @@ func (r Report) missing() (items []string) {
 	for _, spot := range r.Renderer.BlindSpots(r.Renderer.Now) {
 		items = append(items, escape(data.Mask(spot.String())))
 	}
-	for _, lack := range r.Renderer.UnreadableSources() {
-		items = append(items, escape(lack))
+	for _, lack := range r.Lacks {
+		items = append(items, escape(data.Mask(lack)))
 	}
 	if note := r.Renderer.Logs.Note; note != "" {
 		items = append(items, escape(data.Mask(note)))
