@@ -35,7 +35,12 @@ func facts(view data.View) map[string]string {
 		all[name+": scene"] = run.Scene
 		all[name+": outcome"] = run.Outcome.String()
 		for i, job := range run.Jobs {
-			job.Step = "" // only a console that saw the run at work has read its step entries
+			// A console may have read step entries that a fresh start has no need of. They
+			// give the step, and may name the resource, which must still be the same one.
+			job.Step = ""
+			if job.Match == data.Named {
+				job.Match = data.Inferred
+			}
 			value := reflect.ValueOf(job)
 			for _, field := range reflect.VisibleFields(value.Type()) {
 				if field.IsExported() {
