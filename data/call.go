@@ -50,6 +50,8 @@ type target struct {
 	step             definition.Step
 	callee, location string
 	scene, creator   string
+	// stepIsUnsure is set if step is only the first of several that it may be.
+	stepIsUnsure bool
 	// limit is the timeout that the source gives the work.
 	limit     time.Duration
 	placement definition.Placement
@@ -60,6 +62,14 @@ type target struct {
 	stamped bool
 	// elsewhere is set for work in another project, and trigger for a build's trigger.
 	elsewhere, trigger bool
+}
+
+// knownStep is the step's name, or empty if it could be another's.
+func (t *target) knownStep() string {
+	if t.stepIsUnsure {
+		return ""
+	}
+	return t.step.Name
 }
 
 func (t *target) hasResource() bool {

@@ -60,6 +60,7 @@ func (f *callFinder) targetOf(calls ...sourceCall) target {
 		elsewhere: f.run.Source.isElsewhere(work),
 		trigger:   first.Provider == definition.CloudBuild && first.TimeoutField == "",
 	}
+	t.stepIsUnsure = slices.ContainsFunc(calls, func(c sourceCall) bool { return c.Step != first.Step })
 	switch {
 	case work.Placement == definition.InPlace:
 		t.limit = work.Timeout
@@ -271,13 +272,32 @@ func (f *callFinder) targetOfLogged(job *draft) target {
 	}
 	switch {
 	case len(named) > 0:
-		return f.targetOf(named...)
+		return f.targetOf(f.callsOfStage(job.stage, named)...)
 	case len(unclaimed) == 1 || isBuild && len(unclaimed) > 0:
 		return f.targetOf(unclaimed...)
 	case isBuild:
 		return target{provider: definition.CloudBuild}
 	}
 	return target{provider: definition.CloudRun, creator: f.run.Source.creator()}
+}
+
+// callsOfStage narrows the calls of one job to a stage's own, if the policy has
+// a stage for each of them. Both are then in the same order.
+func (f *callFinder) callsOfStage(stage *policy.Stage, calls []sourceCall) []sourceCall {
+	if stage == nil {
+		return calls
+	}
+	var stages []string
+	for _, other := range f.pipeline.Stages {
+		if other.Job == stage.Job {
+			stages = append(stages, other.Name)
+		}
+	}
+	turn := slices.Index(stages, stage.Name)
+	if turn < 0 || len(stages) != len(calls) {
+		return calls
+	}
+	return calls[turn : turn+1]
 }
 
 // fromSource adds the calls that the run may have made with no entry to show

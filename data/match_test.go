@@ -224,6 +224,22 @@ func TestALoggedJobKeepsItsClockAndGainsItsRelaunch(t *testing.T) {
 	}
 }
 
+func TestALoggedJobThatTwoStepsStartIsNotGivenTheWrongOne(t *testing.T) {
+	for _, c := range []struct{ workflow, job, first, second string }{
+		{workflow: usd, job: "usd-assembly-job", first: "work", second: "more"},
+		{workflow: "again", job: worker},
+	} {
+		var p project
+		e := p.start(c.workflow, 0)
+		p.log(e, 1, data.JobEvent{Name: c.job})
+		p.log(e, 50, data.JobEvent{Name: c.job, State: data.JobSucceeded})
+		p.log(e, 60, data.JobEvent{Name: c.job})
+		jobs := jobsIn(t, p.board(100), e, 2)
+		story.Equal(t, c.workflow+": the first job's step", jobs[0].Step, c.first)
+		story.Equal(t, c.workflow+": the second job's step", jobs[1].Step, c.second)
+	}
+}
+
 func TestALoggedFailureStillCountsWhileItsWorkGoesOn(t *testing.T) {
 	var p project
 	e, _, _ := p.work("logging", 0)
@@ -296,6 +312,17 @@ func TestAWaitWithNoResourceIsTimedByItsStep(t *testing.T) {
 	story.Equal(t, "timeout", job.Timeout, 10*time.Minute)
 	endStep(step, 605, `{"message":"timed out","tags":["TimeoutError"]}`)
 	story.Equal(t, "state", onlyJob(t, p.board(700), e).State, data.JobTimedOut)
+}
+
+func TestOnlyACallbackEndsWithItsCancelledStep(t *testing.T) {
+	for workflow, want := range map[string]data.JobState{"waiting": data.JobCancelled, "fetching": data.JobUnreported} {
+		var p project
+		e := p.start(workflow, 0)
+		step := p.enter(e, "work", 0)
+		step.State, step.Updated = data.StepCancelled, story.At(100)
+		endRun(e, data.StateCancelled, 100)
+		story.Equal(t, workflow, onlyJob(t, p.board(200), e).State, want)
+	}
 }
 
 func TestAnHTTPCallBecomesAJobAfterThirtySeconds(t *testing.T) {

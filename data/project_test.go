@@ -27,6 +27,9 @@ var sources = map[string]string{
 	"plain":   `- work: {` + runJob(worker) + `}}`,
 	"logging": `- work: {` + runJob(worker) + `}}`,
 	"twice":   "- work: {" + runJob(worker) + "}}\n- more: {" + runJob("finisher") + "}}",
+	"again":   "- work: {" + runJob(worker) + "}}\n- more: {" + runJob(worker) + "}}",
+	// The built-in policy has two stages for this workflow's job.
+	usd: "- work: {" + runJob("usd-assembly-job") + "}}\n- more: {" + runJob("usd-assembly-job") + "}}",
 	"retrying": `- work:
     try: {` + runJob(worker) + `}}
     retry: {predicate: "${http.default_retry_predicate}", max_retries: 5, backoff: {initial_delay: 1, max_delay: 60, multiplier: 2}}`,

@@ -52,7 +52,7 @@ func newUnlogged(c *call) draft {
 		name = strings.TrimSuffix(c.step.Name, ".try")
 	}
 	return draft{call: c, Job: Job{
-		Name: name, Scene: c.scene, Provider: c.provider, Step: c.step.Name, Unlogged: true, entry: c.entry,
+		Name: name, Scene: c.scene, Provider: c.provider, Step: c.knownStep(), Unlogged: true, entry: c.entry,
 	}}
 }
 
@@ -77,6 +77,8 @@ func stateOfStep(c *call) JobState {
 		return JobSubmitted
 	case c.state == StepSucceeded:
 		return JobSucceeded
+	case c.state == StepCancelled && c.provider == definition.Callback: // other work outlasts its step
+		return JobCancelled
 	case c.state != StepFailed:
 		return JobUnreported
 	case c.rejected && c.retried:
@@ -162,7 +164,7 @@ func (d *draft) endedUnseen(end time.Time, failed bool, exception string) bool {
 
 // attach gives a logged job its resource, and returns the call's others.
 func (d *draft) attach(c *call, m matched) (others []tie) {
-	d.call, d.Step = c, c.step.Name
+	d.call, d.Step = c, c.knownStep()
 	if d.stage != nil || c.step.Name != "" {
 		d.Provider = c.provider
 	}
