@@ -198,8 +198,8 @@ func TestReleasedExitStatusesRemain(t *testing.T) {
 		"rollback @warehouse_010 --yes LIVE", "rollback @loft_002 --yes LIVE", "ack retry_spike --yes LIVE", "ack nothing --yes LIVE")
 	runner.desk.Box.Break("deny=logging")
 	try(" without Logging", "runs LIVE", "jobs LIVE", "triage LIVE", "report LIVE", "alerts LIVE", "doctor LIVE")
-	// The release saw jobs only through Logging. Cloud Run now shows a critical one too, and that is a verdict.
-	runner.desk.Box.Break("deny=logging", "deny=run/")
+	// The release saw jobs only through Logging. A critical one that another source shows is a verdict.
+	runner.desk.Box.Break("deny=logging", "deny=run/", "deny=ListStepEntries")
 	try(" without Logging", "alerts --check LIVE")
 	runner.desk.Box.Break("deny=run/", "deny=monitoring")
 	try(" without Cloud Run and Monitoring", "jobs LIVE", "alerts LIVE", "doctor LIVE", "trends --since 7d LIVE")
