@@ -12,7 +12,7 @@ import (
 // notices holds the messages above the hints.
 type notices struct {
 	// remark answers a key, and goes with the next one.
-	remark  text.Line
+	remark  pane.SayEffect
 	reports []report
 }
 
@@ -23,19 +23,22 @@ type report struct {
 	at   time.Time
 }
 
-func (n *notices) say(said pane.SayEffect) { n.remark = said.Tone.Of(said.Text) }
+func (n *notices) say(said pane.SayEffect) { n.remark = said }
 
 func (n *notices) report(reported pane.ReportEffect, renderer *present.Renderer) {
 	const mostKept = 2
 	line := text.Join(text.Dim.Of(renderer.Clock(renderer.Now)+" "), reported.Tone.Of(renderer.Mask(reported.Text)))
 	n.reports = append(n.reports, report{line: line, at: time.Now()})
 	n.reports = n.reports[max(len(n.reports)-mostKept, 0):]
-	n.remark = nil
+	// A report ends a word of progress, but must not hide why a key did nothing.
+	if n.remark.Tone != text.Warn {
+		n.remark = pane.SayEffect{}
+	}
 }
 
 func (n *notices) keyPressed() {
 	const readingTime = 4 * time.Second
-	n.remark = nil
+	n.remark = pane.SayEffect{}
 	n.reports = slices.DeleteFunc(n.reports, func(r report) bool { return time.Since(r.at) > readingTime })
 }
 
@@ -44,8 +47,8 @@ func (n *notices) draw(width int) []text.Line {
 	for _, r := range n.reports {
 		lines = append(lines, r.line.Wrap(width)...)
 	}
-	if len(n.remark) > 0 {
-		lines = append(lines, n.remark.Wrap(width)...)
+	if n.remark.Text != "" {
+		lines = append(lines, n.remark.Tone.Of(n.remark.Text).Wrap(width)...)
 	}
 	return lines
 }

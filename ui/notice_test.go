@@ -1,0 +1,17 @@
+package ui
+
+import (
+	"testing"
+
+	"headroom/testdata/story"
+	"headroom/ui/internal/pane"
+	"headroom/ui/internal/text"
+)
+
+func TestAReportDoesNotHideWhyAKeyWasRefused(t *testing.T) {
+	h := newHarness(t.Context(), newSource(story.Board(), 0), 80, 24)
+	h.pressKeys("r")
+	h.run(h.carryOut(pane.Report(text.Bad, "a job has become critical")))
+	h.mustShow(t, "a job has become critical")
+	h.mustShow(t, "An export is read-only")
+}
