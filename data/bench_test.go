@@ -41,6 +41,17 @@ func BenchmarkMatchAll(b *testing.B) {
 	}
 }
 
+// BenchmarkMatchCrowd is the worst case: no step entries, so that every active
+// run competes for every resource.
+func BenchmarkMatchCrowd(b *testing.B) {
+	p := busyProject(1000)
+	p.steps = nil
+	p.resources = p.resources[500:]
+	for b.Loop() {
+		p.board(3000)
+	}
+}
+
 // BenchmarkMatchAgain is what one new run costs a live board at its limit of resources.
 func BenchmarkMatchAgain(b *testing.B) {
 	const runs = 5000

@@ -233,26 +233,29 @@ func (m *matcher) infer(r *Resource) {
 	var due, served []*claimant
 	for _, w := range m.current {
 		if !w.used && w.claimant.fits(r) {
-			due = appendOnce(due, w.claimant)
+			due = append(due, w.claimant)
 		}
 	}
 	if len(due) > 0 {
-		m.share(r, due)
+		m.share(r, distinct(due))
 		return
 	}
 	for _, w := range m.current {
 		if w.claimant.wasInferred() && w.claimant.fits(r) {
-			served = appendOnce(served, w.claimant)
+			served = append(served, w.claimant)
 		}
 	}
-	m.inferUnexpected(r, served)
+	m.inferUnexpected(r, distinct(served))
 }
 
-func appendOnce(claimants []*claimant, c *claimant) []*claimant {
-	if slices.Contains(claimants, c) {
-		return claimants
-	}
-	return append(claimants, c)
+// distinct keeps the first of each claimant, in place.
+func distinct(claimants []*claimant) []*claimant {
+	seen := make(map[*claimant]bool, len(claimants))
+	return slices.DeleteFunc(claimants, func(c *claimant) bool {
+		repeated := seen[c]
+		seen[c] = true
+		return repeated
+	})
 }
 
 func (c *claimant) wasInferred() bool {
@@ -269,9 +272,10 @@ func (m *matcher) inferUnexpected(r *Resource, served []*claimant) {
 	for _, c := range m.openAt(r.Created) {
 		canCreate := !c.hasResources() || c.retried
 		if canCreate && c.fits(r) && !c.calleeUnknown() {
-			possible = appendOnce(possible, c)
+			possible = append(possible, c)
 		}
 	}
+	possible = distinct(possible)
 	switch {
 	case len(possible) == 0:
 		m.unclaimed = append(m.unclaimed, tie{resource: r})

@@ -50,3 +50,26 @@ func TestARunsBudgetIsNeverLessThanAnOverrideThatItsPipelineReads(t *testing.T) 
 		story.Equal(t, c.workflow+" given "+c.seconds, story.Store(p, run).Snapshot().Run("a").Timeout, c.want)
 	}
 }
+
+func TestResourcesPastTheLimitAreDroppedAndToldOf(t *testing.T) {
+	var p project
+	for at := 100.0; at <= 400; at += 100 {
+		r := p.create("scheduled", at)
+		endResource(r, data.ResourceSucceeded, at+50)
+		r.Seen = story.At(500)
+	}
+	store := data.NewStore(story.Policy(t, "refresh: {cloud_run_limit: 2}"))
+	for _, event := range p.events() {
+		event(store)
+	}
+	store.Snapshot()
+	store.KeepSince(story.At(0))
+	story.Equal(t, "jobs", len(jobsWithNoRun(store.Snapshot())), 2)
+	until, dropped := store.DroppedWork()
+	story.Equal(t, "dropped", dropped, true)
+	story.Equal(t, "until", until, story.At(250))
+
+	store.KeepSince(story.At(260))
+	_, dropped = store.DroppedWork()
+	story.Equal(t, "dropped, once the window has moved past them", dropped, false)
+}

@@ -39,6 +39,8 @@ type work struct {
 	resources map[resourceKey]*Resource
 	// horizon is when the oldest resource was created, or zero.
 	horizon time.Time
+	// droppedUntil is the latest end of those that were dropped for the policy's limit.
+	droppedUntil time.Time
 	// callers are the runs that have calls to match.
 	callers map[*stored]bool
 	// unmatched marks the providers whose calls or resources have changed.
@@ -351,12 +353,22 @@ func (s *Store) dropOldResources(cutoff time.Time) {
 	for i, r := range all {
 		overLimit := len(all)-i > s.policy.Refresh.CloudRunLimit && !r.Seen.IsZero()
 		old := cmp.Or(r.Ended, r.Created).Before(cutoff)
-		if (old || overLimit) && !r.atWork() && !inUse[r] {
-			s.ForgetResource(*r)
-		} else {
+		needed := r.atWork() || inUse[r]
+		if needed || !old && !overLimit {
 			s.work.horizon = cmp.Or(s.work.horizon, r.Created)
+			continue
+		}
+		s.ForgetResource(*r)
+		if !old {
+			s.work.droppedUntil = latest(s.work.droppedUntil, r.Ended)
 		}
 	}
+}
+
+// DroppedWork reports whether the window has lost ended resources to the
+// policy's limit, and when the last of them ended.
+func (s *Store) DroppedWork() (until time.Time, dropped bool) {
+	return s.work.droppedUntil, s.work.droppedUntil.After(s.cutoff)
 }
 
 func (s *Store) resourcesOfTickingRuns() map[*Resource]bool {

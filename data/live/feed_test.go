@@ -36,8 +36,7 @@ func facts(view data.View) map[string]string {
 		all[name+": outcome"] = run.Outcome.String()
 		for i, job := range run.Jobs {
 			// A console may have read step entries that a fresh start has no need of. They
-			// give the step, and may name the resource, which must still be the same one.
-			job.Step = ""
+			// may name the resource, which must still be the same one.
 			if job.Match == data.Named {
 				job.Match = data.Inferred
 			}

@@ -99,6 +99,10 @@ func (s *state) view(skew time.Duration) *data.View {
 		v.Logs.Note = "Cloud Logging's live tail has fallen silent, so entries are read every " +
 			policy.FormatDuration(s.pace.Poll)
 	}
+	if until, dropped := s.store.DroppedWork(); dropped && v.CloudRun.Note == "" {
+		v.CloudRun.Note = fmt.Sprintf("The window has more jobs than the %d of refresh.cloud_run_limit, "+
+			"so those that ended before %s may be missing", s.pace.CloudRunLimit, until.UTC().Format(time.RFC3339))
+	}
 	v.Runs = s.withStalls(v.Runs, runsSource)
 	v.Logs = s.withStalls(v.Logs, logsSource)
 	v.CloudRun = s.withStalls(v.CloudRun, cloudRunSource)

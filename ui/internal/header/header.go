@@ -4,6 +4,7 @@ package header
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,13 +42,20 @@ func Title(env *pane.Env, width int) text.Line {
 	if renderer.Window > 0 {
 		window = "last " + policy.FormatDuration(renderer.Window)
 	}
-	for _, detail := range []string{window, strings.Join(env.Locations, ",")} {
+	for _, detail := range []string{window, describeLocations(env.Locations)} {
 		longer := text.JoinWith(" · ", left, text.Dim.Of(detail))
 		if longer.Width()+right.Width()+1 < width {
 			left = longer
 		}
 	}
 	return text.Spread(left, right, width)
+}
+
+func describeLocations(locations []string) string {
+	if slices.Contains(locations, data.EveryLocation) {
+		return "all locations"
+	}
+	return strings.Join(locations, ",")
 }
 
 func health(source string, h data.Health, now time.Time) text.Line {

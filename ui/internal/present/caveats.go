@@ -10,17 +10,20 @@ import (
 )
 
 // UnreadServices says what a live board lacks because a service other than
-// Executions and Logging could not be read.
+// Executions and Logging could not be read, or not in full.
 func (r *Renderer) UnreadServices() (notes []string) {
 	add := func(health data.Health, lack string) {
-		if health.Err != nil {
+		switch {
+		case health.Err != nil:
 			notes = append(notes, lack+": "+data.Explain(health.Err))
+		case health.Note != "":
+			notes = append(notes, health.Note)
 		}
 	}
 	add(r.Sources, "Workflow source is not read, so jobs that nobody logged are missing")
 	add(r.CloudRun, "Cloud Run is not read, so its executions, enforced timeouts and overrides are missing")
 	add(r.Steps, "Step entries are not read, so some jobs may be missing or untimed")
-	if r.startsBuilds() {
+	if r.Builds.Err == nil || r.startsBuilds() {
 		add(r.Builds, "Cloud Build is not read, so builds are timed only by their steps")
 	}
 	return notes
@@ -28,7 +31,7 @@ func (r *Renderer) UnreadServices() (notes []string) {
 
 func (r *Renderer) startsBuilds() bool {
 	isBuild := func(call *definition.Call) bool { return call.Provider == definition.CloudBuild }
-	return r.Builds.Err != nil && slices.ContainsFunc(r.LatestRevisions(), func(revision *data.Revision) bool {
+	return slices.ContainsFunc(r.LatestRevisions(), func(revision *data.Revision) bool {
 		return revision.Definition != nil && slices.ContainsFunc(revision.Definition.Calls(), isBuild)
 	})
 }
