@@ -11,7 +11,7 @@ import (
 	"headroom/alerts"
 	"headroom/data"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 const (
@@ -22,40 +22,40 @@ const (
 
 // mixed is judged at second 10,000.
 func mixed() *data.Snapshot {
-	return story.Board(
-		story.Start("calm", arena, "Kitchen_1", 9900).Launch(arenaJob, 9900),
-		story.Start("warn", "usd-assembly-pipeline", "loft_2", 8400).Launch("replicator-job", 8400),
-		story.Start("crit", arena, "café_3", 8250).Launch(arenaJob, 8250),
-		story.Start("was-crit", arena, "loft_4", 8000).Job(arenaJob, 8000, 1790, data.JobSucceeded).
+	return fixture.Board(
+		fixture.Start("calm", arena, "Kitchen_1", 9900).Launch(arenaJob, 9900),
+		fixture.Start("warn", "usd-assembly-pipeline", "loft_2", 8400).Launch("replicator-job", 8400),
+		fixture.Start("crit", arena, "café_3", 8250).Launch(arenaJob, 8250),
+		fixture.Start("was-crit", arena, "loft_4", 8000).Job(arenaJob, 8000, 1790, data.JobSucceeded).
 			Succeed(9800, success),
-		story.Start("failed", arena, "loft_5", 100).Exhaust(arenaJob, 130, http429).Fail(131, "x"),
-		story.Start("retried", arena, "loft_6", 200).Fail(201, "x"),
-		story.Start("skip", arena, "loft_7", 300).Succeed(301, `{"status":"SKIPPED"}`),
-		story.Start("retry", arena, "loft_6", 9990).RetryOf("retried"),
+		fixture.Start("failed", arena, "loft_5", 100).Exhaust(arenaJob, 130, http429).Fail(131, "x"),
+		fixture.Start("retried", arena, "loft_6", 200).Fail(201, "x"),
+		fixture.Start("skip", arena, "loft_7", 300).Succeed(301, `{"status":"SKIPPED"}`),
+		fixture.Start("retry", arena, "loft_6", 9990).RetryOf("retried"),
 	)
 }
 
 func listed(t *testing.T, layout alerts.Layout, query string) string {
 	t.Helper()
 	filter, err := alerts.ParseFilter(query)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	var ids []string
 	const hideSkipped = true
-	board := alerts.NewBoard(mixed(), layout).Select(filter, hideSkipped, story.At(1e4))
-	for _, row := range board.At(story.At(1e4), nil).All() {
+	board := alerts.NewBoard(mixed(), layout).Select(filter, hideSkipped, fixture.At(1e4))
+	for _, row := range board.At(fixture.At(1e4), nil).All() {
 		ids = append(ids, row.Run.ID)
 	}
 	return strings.Join(ids, " ")
 }
 
 func TestWhatCanStillBeSavedComesFirst(t *testing.T) {
-	story.Equal(t, "runs", listed(t, alerts.Layout{Key: alerts.ByUrgency}, ""),
+	fixture.Equal(t, "runs", listed(t, alerts.Layout{Key: alerts.ByUrgency}, ""),
 		"crit warn failed calm retry was-crit retried")
-	story.Equal(t, "jobs", listed(t, alerts.Layout{Key: alerts.ByUrgency, Jobs: true}, ""),
+	fixture.Equal(t, "jobs", listed(t, alerts.Layout{Key: alerts.ByUrgency, Jobs: true}, ""),
 		"crit warn failed calm was-crit")
-	story.Equal(t, "by usage", listed(t, alerts.Layout{Key: alerts.ByUsage, Jobs: true, Reversed: true}, ""),
+	fixture.Equal(t, "by usage", listed(t, alerts.Layout{Key: alerts.ByUsage, Jobs: true, Reversed: true}, ""),
 		"failed calm warn crit was-crit")
-	story.Equal(t, "counts", alerts.NewDigest(mixed(), story.At(1e4)).Counts(story.At(1e4)),
+	fixture.Equal(t, "counts", alerts.NewDigest(mixed(), fixture.At(1e4)).Counts(fixture.At(1e4)),
 		alerts.Counts{Critical: 1, Warning: 1, Exhausted: 1, Running: 4, Skipped: 1})
 }
 
@@ -81,7 +81,7 @@ func TestFilters(t *testing.T) {
 		"replicator":                 "warn",
 		"error:429":                  "failed",
 	} {
-		story.Equal(t, query, listed(t, alerts.Layout{Key: alerts.ByUrgency}, query), want)
+		fixture.Equal(t, query, listed(t, alerts.Layout{Key: alerts.ByUrgency}, query), want)
 	}
 	for query, want := range map[string]string{
 		"levl:ok":    `did you mean "level"`,
@@ -99,17 +99,17 @@ func TestFilters(t *testing.T) {
 
 func TestEveryRowIsFoundByItsID(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var runs []*story.Run
+		var runs []*fixture.Run
 		for n := range rapid.IntRange(0, 30).Draw(t, "runs") {
 			start := float64(rapid.IntRange(0, 5).Draw(t, "start") * 700)
-			runs = append(runs, story.Busy(n, start, rapid.Bool().Draw(t, "finished")))
+			runs = append(runs, fixture.Busy(n, start, rapid.Bool().Draw(t, "finished")))
 		}
 		layout := alerts.Layout{
 			Jobs:     rapid.Bool().Draw(t, "jobs"),
 			Key:      rapid.SampledFrom(alerts.SortKeys()).Draw(t, "key"),
 			Reversed: rapid.Bool().Draw(t, "reversed"),
 		}
-		rows := alerts.NewBoard(story.Board(runs...), layout).At(story.At(5000), nil)
+		rows := alerts.NewBoard(fixture.Board(runs...), layout).At(fixture.At(5000), nil)
 		want := len(runs)
 		if layout.Jobs {
 			want *= 2
@@ -126,10 +126,10 @@ func TestEveryRowIsFoundByItsID(t *testing.T) {
 }
 
 func TestARunIsAtLeastAWarningPastTheSoftTimeout(t *testing.T) {
-	board := story.Board(story.Start("a", "other", "s", 0))
+	board := fixture.Board(fixture.Start("a", "other", "s", 0))
 	for at, want := range map[float64]policy.Level{21600: policy.OK, 21601: policy.Warning, 82081: policy.Critical} {
-		judgement := alerts.Judge(board.Policy, alerts.Row{Run: board.Run("a")}, story.At(at))
-		story.Equal(t, fmt.Sprint("the level at ", at), judgement.Level, want)
+		judgement := alerts.Judge(board.Policy, alerts.Row{Run: board.Run("a")}, fixture.At(at))
+		fixture.Equal(t, fmt.Sprint("the level at ", at), judgement.Level, want)
 	}
 }
 
@@ -139,7 +139,7 @@ func FuzzFilter(f *testing.F) {
 	}
 	board := alerts.NewBoard(mixed(), alerts.Layout{Key: alerts.ByAge})
 	rows := func(filter alerts.Filter) []alerts.Row {
-		return board.Select(filter, false, story.At(1e4)).At(story.At(1e4), nil).All()
+		return board.Select(filter, false, fixture.At(1e4)).At(fixture.At(1e4), nil).All()
 	}
 	f.Fuzz(func(t *testing.T, query string) {
 		filter, err := alerts.ParseFilter(query)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"headroom/alerts/lint"
 	"headroom/data"
+	"headroom/data/lint"
 	"headroom/policy"
 )
 

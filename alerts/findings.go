@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"headroom/alerts/lint"
+	"headroom/data/lint"
 	"headroom/policy"
 )
 

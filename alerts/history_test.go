@@ -14,25 +14,25 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const week = 7 * 24 * time.Hour
 
 // history loads a window of the sandbox, with its clock stopped.
 func history(t *testing.T, seed uint64, window time.Duration, faults ...string) *live.Feed {
-	var clock story.Clock
-	box := rig.Serve(t, sandbox.Options{Seed: seed, Clock: clock.Now, History: window - time.Hour, Faults: faults})
+	var clock fixture.Clock
+	box := harness.Serve(t, sandbox.Options{Seed: seed, Clock: clock.Now, History: window - time.Hour, Faults: faults})
 	client := box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock.Now})
-	return rig.Feed(t, client, policy.Builtin(), live.Options{Window: window})
+	return harness.Feed(t, client, policy.Builtin(), live.Options{Window: window})
 }
 
 // past makes a finished run for each duration, whose one job ended in a state.
-func past(state data.JobState, takes ...float64) (runs []*story.Run) {
+func past(state data.JobState, takes ...float64) (runs []*fixture.Run) {
 	for i, took := range takes {
 		name := fmt.Sprint(state, i)
-		runs = append(runs, story.Start(name, arena, name, 0).Job(arenaJob, 0, took, state).Succeed(took, success))
+		runs = append(runs, fixture.Start(name, arena, name, 0).Job(arenaJob, 0, took, state).Succeed(took, success))
 	}
 	return runs
 }
@@ -42,17 +42,17 @@ func TestPercentilesAreNearestRank(t *testing.T) {
 	for i := range 18 {
 		takes = append(takes, float64(10+i*10))
 	}
-	board := story.Board(slices.Concat(
+	board := fixture.Board(slices.Concat(
 		past(data.JobSucceeded, takes...), past(data.JobFailed, 1440), past(data.JobTimedOut, 1801),
 		past(data.JobSubmitted, 9999), exhaustions(50),
 	)...)
-	trend := alerts.Trends(board, alerts.Filter{}, story.At(1e4))[0]
-	story.Equal(t, "count", *trend.Count, 20)
-	story.Equal(t, "p50", *trend.P50, 100*time.Second)
-	story.Equal(t, "p95", *trend.P95, 1440*time.Second)
-	story.Equal(t, "max", *trend.Max, 1801*time.Second)
-	story.Equal(t, "timeouts", *trend.Timeouts, 1)
-	story.Equal(t, "exhaustions", *trend.Exhaustions, 1)
+	trend := alerts.Trends(board, alerts.Filter{}, fixture.At(1e4))[0]
+	fixture.Equal(t, "count", *trend.Count, 20)
+	fixture.Equal(t, "p50", *trend.P50, 100*time.Second)
+	fixture.Equal(t, "p95", *trend.P95, 1440*time.Second)
+	fixture.Equal(t, "max", *trend.Max, 1801*time.Second)
+	fixture.Equal(t, "timeouts", *trend.Timeouts, 1)
+	fixture.Equal(t, "exhaustions", *trend.Exhaustions, 1)
 	if want := []int{0: 9, 1: 9, 15: 1, 20: 1}; !slices.Equal(trend.Histogram, want) {
 		t.Errorf("histogram: got %v, want %v", trend.Histogram, want)
 	}
@@ -63,18 +63,18 @@ func TestMonitoringAgreesWithTheJobsToWithinABucket(t *testing.T) {
 	// The metrics count what is logged, and Cloud Run would add the ends that are not.
 	feed := history(t, 1, week, "deny=run/")
 	metrics, err := feed.Metrics(t.Context(), week)
-	story.Must(t, err)
-	story.Equal(t, "missing", len(alerts.MissingMetrics(metrics)), 0)
+	fixture.Must(t, err)
+	fixture.Equal(t, "missing", len(alerts.MissingMetrics(metrics)), 0)
 	compared := 0
 	for _, long := range alerts.MetricTrends(feed.View().Policy, metrics) {
 		// The metrics cannot tell an exhaustion's FAILED complete from a failed job.
-		for _, exact := range alerts.Trends(feed.View().Snapshot, alerts.Filter{}, story.Zero) {
+		for _, exact := range alerts.Trends(feed.View().Snapshot, alerts.Filter{}, fixture.Zero) {
 			isWholeRun := exact.Job == ""
 			if exact.ID() != long.ID() || exact.P50 == nil || isWholeRun {
 				continue
 			}
-			story.Equal(t, long.ID()+" timeouts", *long.Timeouts, *exact.Timeouts)
-			story.Equal(t, long.ID()+" exhaustions", *long.Exhaustions, *exact.Exhaustions)
+			fixture.Equal(t, long.ID()+" timeouts", *long.Timeouts, *exact.Timeouts)
+			fixture.Equal(t, long.ID()+" exhaustions", *long.Exhaustions, *exact.Exhaustions)
 			if extra := *long.Count - *exact.Count; extra < 0 || extra > *exact.Exhaustions {
 				t.Errorf("%s: %d jobs against %d", long.ID(), *long.Count, *exact.Count)
 			}
@@ -87,36 +87,36 @@ func TestMonitoringAgreesWithTheJobsToWithinABucket(t *testing.T) {
 			compared++
 		}
 	}
-	story.Equal(t, "enough stages compared", compared >= 20, true)
+	fixture.Equal(t, "enough stages compared", compared >= 20, true)
 }
 
 func TestAnAbsentMetricIsNoDataAndNeverZero(t *testing.T) {
 	feed := history(t, 1, 2*week/7, "upstream-metrics")
 	metrics, err := feed.Metrics(t.Context(), week)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	notes := strings.Join(alerts.MissingMetrics(metrics), "")
-	story.Equal(t, "remedies", strings.Count(notes, "gcloud logging metrics create"), 2)
+	fixture.Equal(t, "remedies", strings.Count(notes, "gcloud logging metrics create"), 2)
 	trends := alerts.MetricTrends(feed.View().Policy, metrics)
 	replicator := trends[slices.IndexFunc(trends, func(t *alerts.Trend) bool { return t.Stage == "replicator" })]
-	story.Equal(t, "p95 is unknown", replicator.P95 == nil, true)
-	story.Equal(t, "the histogram is unknown", replicator.Histogram == nil, true)
-	story.Equal(t, "timeouts are counted", *replicator.Timeouts > 0, true)
+	fixture.Equal(t, "p95 is unknown", replicator.P95 == nil, true)
+	fixture.Equal(t, "the histogram is unknown", replicator.Histogram == nil, true)
+	fixture.Equal(t, "timeouts are counted", *replicator.Timeouts > 0, true)
 }
 
 func TestAdviceRaisesReplicatorAloneAndDriftFindsConvert(t *testing.T) {
 	feed := history(t, 1, week)
-	advice := alerts.Advise(feed.View().Snapshot, story.Zero)
+	advice := alerts.Advise(feed.View().Snapshot, fixture.Zero)
 	if len(advice) != 1 {
 		t.Fatalf("got advice for %d stages, want 1", len(advice))
 	}
-	story.Equal(t, "the stage", advice[0].Stage, "replicator")
-	story.Equal(t, "it spares timeouts", advice[0].SparedTimeouts > 0, true)
-	story.Equal(t, "its lever is the job", strings.Contains(advice[0].Lever, "--job replicator-job"), true)
-	usd, _ := story.Policy(t, alerts.Overlay(advice)).Pipeline("usd-assembly-pipeline")
-	story.Equal(t, "through --policy", usd.Stage("replicator").Timeout, 55*time.Minute)
+	fixture.Equal(t, "the stage", advice[0].Stage, "replicator")
+	fixture.Equal(t, "it spares timeouts", advice[0].SparedTimeouts > 0, true)
+	fixture.Equal(t, "its lever is the job", strings.Contains(advice[0].Lever, "--job replicator-job"), true)
+	usd, _ := fixture.Policy(t, alerts.Overlay(advice)).Pipeline("usd-assembly-pipeline")
+	fixture.Equal(t, "through --policy", usd.Stage("replicator").Timeout, 55*time.Minute)
 
 	conditions, err := feed.AlertConditions(t.Context())
-	story.Must(t, err)
+	fixture.Must(t, err)
 	findings := map[string]string{}
 	for _, drift := range append(alerts.Drifts(feed.View()), alerts.AlertDrifts(feed.View().Policy, conditions)...) {
 		findings[drift.Workflow+" "+drift.Stage] += strings.Join(drift.Findings, "; ")
@@ -129,43 +129,43 @@ func TestAdviceRaisesReplicatorAloneAndDriftFindsConvert(t *testing.T) {
 		" usage critical":                            "no alert policy",
 		" retry spike":                               "every 1m",
 	} {
-		story.Equal(t, about+": "+findings[about], strings.Contains(findings[about], want), true)
+		fixture.Equal(t, about+": "+findings[about], strings.Contains(findings[about], want), true)
 	}
-	story.Equal(t, "a stage whose source waits long enough", findings["training-pipeline training"], "")
-	story.Equal(t, "a stage in agreement", findings["arena-export-pipeline arena-export"], "")
+	fixture.Equal(t, "a stage whose source waits long enough", findings["training-pipeline training"], "")
+	fixture.Equal(t, "a stage in agreement", findings["arena-export-pipeline arena-export"], "")
 }
 
 func TestAWastefulBudgetNeedsManySamples(t *testing.T) {
 	advise := func(samples int) []alerts.Advice {
 		runs := past(data.JobSucceeded, slices.Repeat([]float64{60}, samples)...)
-		return alerts.Advise(story.Board(runs...), story.At(100))
+		return alerts.Advise(fixture.Board(runs...), fixture.At(100))
 	}
-	story.Equal(t, "stages advised on with 49 samples", len(advise(49)), 0)
+	fixture.Equal(t, "stages advised on with 49 samples", len(advise(49)), 0)
 	advice := advise(50)
 	if len(advice) != 1 {
 		t.Fatalf("got advice for %d stages with 50 samples, want 1", len(advice))
 	}
-	story.Equal(t, "verdict", advice[0].Verdict, "wasteful")
-	story.Equal(t, "proposed", advice[0].Proposed, 5*time.Minute)
+	fixture.Equal(t, "verdict", advice[0].Verdict, "wasteful")
+	fixture.Equal(t, "proposed", advice[0].Proposed, 5*time.Minute)
 }
 
 func TestTimedOutJobsAreLowerBounds(t *testing.T) {
-	forecast := func(at float64, runs ...[]*story.Run) (alerts.Forecast, bool) {
-		running := story.Start("now", arena, "s", 0).Launch(arenaJob, 0)
-		board := story.Board(append(slices.Concat(runs...), running)...)
-		return alerts.NewHistory(board).Forecast(alerts.Row{Run: board.Run("now")}, story.At(at))
+	forecast := func(at float64, runs ...[]*fixture.Run) (alerts.Forecast, bool) {
+		running := fixture.Start("now", arena, "s", 0).Launch(arenaJob, 0)
+		board := fixture.Board(append(slices.Concat(runs...), running)...)
+		return alerts.NewHistory(board).Forecast(alerts.Row{Run: board.Run("now")}, fixture.At(at))
 	}
 	_, said := forecast(10, past(data.JobSucceeded, 1, 2, 3, 4, 5, 6, 7, 8, 9))
-	story.Equal(t, "with too few samples", said, false)
+	fixture.Equal(t, "with too few samples", said, false)
 	timedOut := past(data.JobTimedOut, slices.Repeat([]float64{1800}, 7)...)
 	f, _ := forecast(1000, past(data.JobSucceeded, 100, 200, 300, 1500), timedOut)
-	story.Equal(t, "typical", f.Typical, 30*time.Minute)
-	story.Equal(t, "typical is a lower bound", f.AtLeast, true)
-	story.Equal(t, "peers", f.Peers, 8)
-	story.Equal(t, "in time, per thousand", math.Round(f.InTime*1000), 125)
-	story.Equal(t, "likely to time out", f.Likely, true)
+	fixture.Equal(t, "typical", f.Typical, 30*time.Minute)
+	fixture.Equal(t, "typical is a lower bound", f.AtLeast, true)
+	fixture.Equal(t, "peers", f.Peers, 8)
+	fixture.Equal(t, "in time, per thousand", math.Round(f.InTime*1000), 125)
+	fixture.Equal(t, "likely to time out", f.Likely, true)
 	f, _ = forecast(1500, past(data.JobSucceeded, 100, 200, 300), timedOut)
-	story.Equal(t, "no hint once the level says it", f.Likely, false)
+	fixture.Equal(t, "no hint once the level says it", f.Likely, false)
 }
 
 // The figures in docs/trends.md are this test's log.
@@ -195,6 +195,6 @@ func TestForecastRatesOnHistoryThatItDidNotLearnFrom(t *testing.T) {
 		}
 	}
 	t.Logf("flagged %d of %d timeouts, and %d of %d jobs that finished in time", hits, timedOut, falseAlarms, inTime)
-	story.Equal(t, "hits are above 80%", hits*100 > timedOut*80, true)
-	story.Equal(t, "false alarms are below 3%", falseAlarms*100 < inTime*3, true)
+	fixture.Equal(t, "hits are above 80%", hits*100 > timedOut*80, true)
+	fixture.Equal(t, "false alarms are below 3%", falseAlarms*100 < inTime*3, true)
 }

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"headroom/alerts/lint"
 	"headroom/data"
+	"headroom/data/lint"
 	"headroom/policy"
 )
 

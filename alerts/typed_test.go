@@ -7,18 +7,18 @@ import (
 
 	"headroom/alerts"
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestFiltersAsPeopleTypeThem(t *testing.T) {
 	const export, job = "arena-export-pipeline", "arena-export-job"
-	board := story.Board(
-		story.Start("hot", export, "caf\u00e9_1", 0).Launch(job, 0),
-		story.Start("cool", export, "cafe\u0301_2", 1600).Launch(job, 1600),
-		story.Start("failed", "source-orchestrator", "big loft", 0).Fail(10, `"no mesh (yet)"`),
-		story.Start("partial", export, "lab", 0).Job(job, 0, 10, data.JobFailed).Succeed(20, `"done"`),
+	board := fixture.Board(
+		fixture.Start("hot", export, "caf\u00e9_1", 0).Launch(job, 0),
+		fixture.Start("cool", export, "cafe\u0301_2", 1600).Launch(job, 1600),
+		fixture.Start("failed", "source-orchestrator", "big loft", 0).Fail(10, `"no mesh (yet)"`),
+		fixture.Start("partial", export, "lab", 0).Job(job, 0, 10, data.JobFailed).Succeed(20, `"done"`),
 	)
-	now := story.At(1700)
+	now := fixture.At(1700)
 	for query, want := range map[string]string{
 		"ratio > 0.8": "hot", "ratio >0.8": "hot", "ratio> 80%": "hot", "ratio ≥ 0.8": "hot", "level == warning": "hot",
 		"level: warning": "hot", "outcome:failed, partial": "failed partial", "outcome:failed|partial": "failed partial",
@@ -42,7 +42,7 @@ func TestFiltersAsPeopleTypeThem(t *testing.T) {
 			ids = append(ids, row.Run.ID)
 		}
 		slices.Sort(ids)
-		story.Equal(t, query, strings.Join(ids, " "), want)
+		fixture.Equal(t, query, strings.Join(ids, " "), want)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 // busyProject has an unlogged run every three seconds, each with its step entry and its
@@ -19,7 +19,7 @@ func busyProject(runs int) *project {
 		at := float64(3 * n)
 		e, step, r := one.work("retrying", at)
 		e.ID, step.ExecutionID, r.Name = runID(n), runID(n), fmt.Sprint(worker, "-", n)
-		r.Created = story.At(at + 0.2)
+		r.Created = fixture.At(at + 0.2)
 		if n < runs-active {
 			endResource(r, data.ResourceSucceeded, at+600)
 			endStep(step, at+601, "")

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 const (
@@ -53,7 +53,7 @@ func (s *simulation) attempt(e *data.Execution, job string, at float64) (end flo
 func (s *simulation) call(e *data.Execution, name, job string, at float64) (end float64, ok bool) {
 	step := s.enter(e, name, at)
 	if e.Workflow == "logging" {
-		s.log(e, at, data.JobEvent{Name: job, Start: story.At(at)})
+		s.log(e, at, data.JobEvent{Name: job, Start: fixture.At(at)})
 	}
 	began := at
 	end = s.attempt(e, job, began)
@@ -66,7 +66,7 @@ func (s *simulation) call(e *data.Execution, name, job string, at float64) (end 
 	if end > simulatedNow {
 		return end, ok
 	}
-	event := data.JobEvent{Name: job, Start: story.At(at), State: data.JobSucceeded}
+	event := data.JobEvent{Name: job, Start: fixture.At(at), State: data.JobSucceeded}
 	endStep(step, end, "")
 	if !ok {
 		event.State, event.Error = data.JobExhausted, gaveUp
@@ -168,7 +168,7 @@ func TestEvidenceInAnyOrderAndWithGapsGivesNoJobTwiceAndNoWrongTie(t *testing.T)
 		}
 		events := s.events()
 		store := data.NewStore(builtin)
-		store.SetClock(story.At(simulatedNow + 100))
+		store.SetClock(fixture.At(simulatedNow + 100))
 		for _, event := range rapid.Permutation(slices.Concat(events, someOf(t, "copy", events))).Draw(t, "order") {
 			event(store)
 			if rapid.IntRange(0, 4).Draw(t, "publish") == 0 {

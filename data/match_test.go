@@ -8,7 +8,7 @@ import (
 	"headroom/data"
 	"headroom/data/definition"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 // jobsIn returns a run's jobs, which must be so many.
@@ -31,7 +31,7 @@ func isTied(t *testing.T, job data.Job, r *data.Resource, how data.Match) {
 	if job.Resource == nil || job.Resource.Name != r.Name {
 		t.Errorf("the resource is %v, want %s", job.Resource, r.Name)
 	}
-	story.Equal(t, "match", job.Match, how)
+	fixture.Equal(t, "match", job.Match, how)
 }
 
 func TestAnUnloggedJobIsTimedAndLimitedByItsResource(t *testing.T) {
@@ -40,17 +40,17 @@ func TestAnUnloggedJobIsTimedAndLimitedByItsResource(t *testing.T) {
 	r.Retries = 1
 	job := onlyJob(t, p.board(100), e)
 	isTied(t, job, r, data.Inferred)
-	story.Equal(t, "start", job.Start, r.Started)
-	story.Equal(t, "timeout", job.Timeout, 2*time.Hour)
-	story.Equal(t, "source", job.Source, policy.FromEnforced)
-	story.Equal(t, "wait", job.Wait, 30*time.Minute)
+	fixture.Equal(t, "start", job.Start, r.Started)
+	fixture.Equal(t, "timeout", job.Timeout, 2*time.Hour)
+	fixture.Equal(t, "source", job.Source, policy.FromEnforced)
+	fixture.Equal(t, "wait", job.Wait, 30*time.Minute)
 }
 
 func TestTasksThatWaitTheirTurnLengthenTheLimit(t *testing.T) {
 	var p project
 	e, _, r := p.work("plain", 0)
 	r.Tasks, r.Parallelism = 5, 2
-	story.Equal(t, "timeout", onlyJob(t, p.board(100), e).Timeout, 3*time.Hour)
+	fixture.Equal(t, "timeout", onlyJob(t, p.board(100), e).Timeout, 3*time.Hour)
 }
 
 func TestRunsThatFollowEachOtherAreToldApart(t *testing.T) {
@@ -71,11 +71,11 @@ func TestRunsOfOneSecondAreAmbiguousAndSpoilNoLaterOne(t *testing.T) {
 	later, _, r := p.work("plain", 5)
 	board := p.board(100)
 	job := onlyJob(t, board, first)
-	story.Equal(t, "match", job.Match, data.Ambiguous)
-	story.Equal(t, "resource", job.Resource, nil)
-	story.Equal(t, "start", job.Start, story.At(0))
-	story.Equal(t, "timeout", job.Timeout, time.Hour)
-	story.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
+	fixture.Equal(t, "match", job.Match, data.Ambiguous)
+	fixture.Equal(t, "resource", job.Resource, nil)
+	fixture.Equal(t, "start", job.Start, fixture.At(0))
+	fixture.Equal(t, "timeout", job.Timeout, time.Hour)
+	fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
 	isTied(t, onlyJob(t, board, later), r, data.Inferred)
 }
 
@@ -87,13 +87,13 @@ func TestAmbiguousWorkThatOutlivesItsRunsIsNotHidden(t *testing.T) {
 	}
 	board := p.board(100)
 	for _, e := range p.executions {
-		story.Equal(t, "state", onlyJob(t, board, e).State, data.JobRunning)
-		story.Equal(t, "left behind", onlyJob(t, board, e).LeftBehind, true)
+		fixture.Equal(t, "state", onlyJob(t, board, e).State, data.JobRunning)
+		fixture.Equal(t, "left behind", onlyJob(t, board, e).LeftBehind, true)
 	}
-	story.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
+	fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
 
 	p.steps = nil
-	story.Equal(t, "jobs with no run, when no step times a job", len(jobsWithNoRun(p.board(100))), 2)
+	fixture.Equal(t, "jobs with no run, when no step times a job", len(jobsWithNoRun(p.board(100))), 2)
 }
 
 func TestAStampOrANameSettlesWhatTimeCannot(t *testing.T) {
@@ -115,7 +115,7 @@ func TestWhatContradictsACallIsAJobWithNoRun(t *testing.T) {
 		"another creator":     func(r *data.Resource) { r.Creator = "scheduler@example.com" },
 		"another region":      func(r *data.Resource) { r.Location = "europe-west1" },
 		"another job":         func(r *data.Resource) { r.Callee = "backup" },
-		"before the step":     func(r *data.Resource) { r.Created = story.At(-5) },
+		"before the step":     func(r *data.Resource) { r.Created = fixture.At(-5) },
 		"another run's stamp": func(r *data.Resource) { r.Stamps = runID(99) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,8 +123,8 @@ func TestWhatContradictsACallIsAJobWithNoRun(t *testing.T) {
 			e, _, r := p.work("stamping", 0)
 			change(r)
 			board := p.board(100)
-			story.Equal(t, "the run's resource", onlyJob(t, board, e).Resource, nil)
-			story.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 1)
+			fixture.Equal(t, "the run's resource", onlyJob(t, board, e).Resource, nil)
+			fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 1)
 		})
 	}
 }
@@ -138,13 +138,13 @@ func TestAConnectorThatGivesUpAndStartsAgainMakesDuplicates(t *testing.T) {
 	jobs := jobsIn(t, board, e, 2)
 	isTied(t, jobs[0], first, data.Inferred)
 	isTied(t, jobs[1], second, data.Inferred)
-	story.Equal(t, "the first is a duplicate", jobs[0].Duplicate, true)
-	story.Equal(t, "the second is a duplicate", jobs[1].Duplicate, true)
-	story.Equal(t, "the first is left behind", jobs[0].LeftBehind, true)
-	story.Equal(t, "the bystander's is a duplicate", onlyJob(t, board, bystander).Duplicate, false)
+	fixture.Equal(t, "the first is a duplicate", jobs[0].Duplicate, true)
+	fixture.Equal(t, "the second is a duplicate", jobs[1].Duplicate, true)
+	fixture.Equal(t, "the first is left behind", jobs[0].LeftBehind, true)
+	fixture.Equal(t, "the bystander's is a duplicate", onlyJob(t, board, bystander).Duplicate, false)
 
 	endResource(first, data.ResourceSucceeded, 1900)
-	story.Equal(t, "a duplicate once the first has ended", jobsIn(t, p.board(2000), e, 2)[1].Duplicate, false)
+	fixture.Equal(t, "a duplicate once the first has ended", jobsIn(t, p.board(2000), e, 2)[1].Duplicate, false)
 }
 
 func TestTheResourceOfARunNotYetListedIsNoDuplicate(t *testing.T) {
@@ -152,10 +152,10 @@ func TestTheResourceOfARunNotYetListedIsNoDuplicate(t *testing.T) {
 	e, _, _ := p.work("retrying", 0)
 	r := p.create(worker, 601)
 	store := p.store(605)
-	story.Equal(t, "a duplicate", onlyJob(t, store.Snapshot(), e).Duplicate, false)
+	fixture.Equal(t, "a duplicate", onlyJob(t, store.Snapshot(), e).Duplicate, false)
 
 	// Once every run must have been listed, only the retry can have created it.
-	store.SetClock(story.At(700))
+	store.SetClock(fixture.At(700))
 	isTied(t, jobsIn(t, store.Snapshot(), e, 2)[1], r, data.Inferred)
 }
 
@@ -167,8 +167,8 @@ func TestParallelTurnsOfALoopAreNoDuplicates(t *testing.T) {
 	for _, steps := range [][]*data.StepEntry{p.steps, nil} {
 		p.steps = steps
 		for _, job := range jobsIn(t, p.board(100), e, 2) {
-			story.Equal(t, "a duplicate", job.Duplicate, false)
-			story.Equal(t, "left behind", job.LeftBehind, false)
+			fixture.Equal(t, "a duplicate", job.Duplicate, false)
+			fixture.Equal(t, "left behind", job.LeftBehind, false)
 		}
 	}
 }
@@ -179,19 +179,19 @@ func TestTheResourceHasTheLastWord(t *testing.T) {
 	endStep(step, 1800, gaveUp)
 	endRun(e, data.StateFailed, 1800)
 	store := p.store(1e5)
-	store.KeepSince(story.At(9e4))
+	store.KeepSince(fixture.At(9e4))
 	job := onlyJob(t, store.Snapshot(), e)
-	story.Equal(t, "state", job.State, data.JobRunning)
-	story.Equal(t, "left behind", job.LeftBehind, true)
-	story.Equal(t, "ticking runs", len(store.Snapshot().Ticking), 1)
+	fixture.Equal(t, "state", job.State, data.JobRunning)
+	fixture.Equal(t, "left behind", job.LeftBehind, true)
+	fixture.Equal(t, "ticking runs", len(store.Snapshot().Ticking), 1)
 
 	for state, want := range map[data.ResourceState]data.JobState{
 		data.ResourceTimedOut: data.JobTimedOut, data.ResourceSucceeded: data.JobSucceeded, data.ResourceCancelled: data.JobCancelled,
 	} {
 		endResource(r, state, 3602)
 		job = onlyJob(t, p.board(4000), e)
-		story.Equal(t, "state", job.State, want)
-		story.Equal(t, "duration", job.Duration, time.Hour)
+		fixture.Equal(t, "state", job.State, want)
+		fixture.Equal(t, "duration", job.Duration, time.Hour)
 	}
 }
 
@@ -199,9 +199,9 @@ func TestAnOldReadingOfAResourceIsNotTakenForAJobLeftBehind(t *testing.T) {
 	for exception, want := range map[string]data.JobState{"": data.JobSucceeded, `"exit code 1"`: data.JobFailed} {
 		var p project
 		e, step, r := p.work("plain", 0)
-		r.Seen = story.At(280)
+		r.Seen = fixture.At(280)
 		endStep(step, 300, exception)
-		story.Equal(t, "state", onlyJob(t, p.board(301), e).State, want)
+		fixture.Equal(t, "state", onlyJob(t, p.board(301), e).State, want)
 	}
 }
 
@@ -217,9 +217,9 @@ func TestALoggedJobKeepsItsClockAndGainsItsRelaunch(t *testing.T) {
 			jobs := jobsIn(t, board, e, 2)
 			isTied(t, jobs[0], first, data.Inferred)
 			isTied(t, jobs[1], second, data.Inferred)
-			story.Equal(t, "the logged start", jobs[0].Start, story.At(9.5))
-			story.Equal(t, "the second's timeout", jobs[1].Timeout, 50*time.Minute)
-			story.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
+			fixture.Equal(t, "the logged start", jobs[0].Start, fixture.At(9.5))
+			fixture.Equal(t, "the second's timeout", jobs[1].Timeout, 50*time.Minute)
+			fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
 		}
 	}
 }
@@ -235,8 +235,8 @@ func TestALoggedJobThatTwoStepsStartIsNotGivenTheWrongOne(t *testing.T) {
 		p.log(e, 50, data.JobEvent{Name: c.job, State: data.JobSucceeded})
 		p.log(e, 60, data.JobEvent{Name: c.job})
 		jobs := jobsIn(t, p.board(100), e, 2)
-		story.Equal(t, c.workflow+": the first job's step", jobs[0].Step, c.first)
-		story.Equal(t, c.workflow+": the second job's step", jobs[1].Step, c.second)
+		fixture.Equal(t, c.workflow+": the first job's step", jobs[0].Step, c.first)
+		fixture.Equal(t, c.workflow+": the second job's step", jobs[1].Step, c.second)
 	}
 }
 
@@ -249,9 +249,9 @@ func TestALoggedFailureStillCountsWhileItsWorkGoesOn(t *testing.T) {
 	endRun(e, data.StateSucceeded, 1801)
 	board := p.board(1900)
 	job := onlyJob(t, board, e)
-	story.Equal(t, "state", job.State, data.JobRunning)
-	story.Equal(t, "exhausted", job.Exhausted(), true)
-	story.Equal(t, "outcome", board.Run(e.ID).Outcome, data.Partial)
+	fixture.Equal(t, "state", job.State, data.JobRunning)
+	fixture.Equal(t, "exhausted", job.Exhausted(), true)
+	fixture.Equal(t, "outcome", board.Run(e.ID).Outcome, data.Partial)
 }
 
 func TestWorkThatIsHandedOverRunsUntilItsResourceEnds(t *testing.T) {
@@ -261,9 +261,9 @@ func TestWorkThatIsHandedOverRunsUntilItsResourceEnds(t *testing.T) {
 	p.enter(e, "rest", 2)
 	job := onlyJob(t, p.board(100), e)
 	isTied(t, job, r, data.Inferred)
-	story.Equal(t, "state", job.State, data.JobRunning)
-	story.Equal(t, "left behind", job.LeftBehind, false)
-	story.Equal(t, "wait", job.Wait, 0)
+	fixture.Equal(t, "state", job.State, data.JobRunning)
+	fixture.Equal(t, "left behind", job.LeftBehind, false)
+	fixture.Equal(t, "wait", job.Wait, 0)
 }
 
 func TestABuildsTimeInTheQueueIsNotCounted(t *testing.T) {
@@ -279,8 +279,8 @@ func TestABuildsTimeInTheQueueIsNotCounted(t *testing.T) {
 	board := p.board(900)
 	job := onlyJob(t, board, e)
 	isTied(t, job, r, data.Inferred)
-	story.Equal(t, "elapsed", job.Elapsed(story.At(900)), 0)
-	story.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
+	fixture.Equal(t, "elapsed", job.Elapsed(fixture.At(900)), 0)
+	fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
 }
 
 func TestAChildRunIsItsParentsJob(t *testing.T) {
@@ -292,14 +292,14 @@ func TestAChildRunIsItsParentsJob(t *testing.T) {
 	launchedByHand.LaunchID = "a-launch"
 	store := p.store(100)
 	job := onlyJob(t, store.Snapshot(), parent)
-	story.Equal(t, "resource", job.Resource.Name, child.ID)
-	story.Equal(t, "source", job.Source, policy.FromWait)
-	story.Equal(t, "the child's parent", store.Snapshot().Run(child.ID).Parent, parent.ID)
-	story.Equal(t, "the other's parent", store.Snapshot().Run(launchedByHand.ID).Parent, "")
+	fixture.Equal(t, "resource", job.Resource.Name, child.ID)
+	fixture.Equal(t, "source", job.Source, policy.FromWait)
+	fixture.Equal(t, "the child's parent", store.Snapshot().Run(child.ID).Parent, parent.ID)
+	fixture.Equal(t, "the other's parent", store.Snapshot().Run(launchedByHand.ID).Parent, "")
 
 	endRun(child, data.StateFailed, 50)
 	store.AddExecution(child, time.Time{})
-	story.Equal(t, "state once the child has failed", onlyJob(t, store.Snapshot(), parent).State, data.JobFailed)
+	fixture.Equal(t, "state once the child has failed", onlyJob(t, store.Snapshot(), parent).State, data.JobFailed)
 }
 
 func TestAWaitWithNoResourceIsTimedByItsStep(t *testing.T) {
@@ -308,10 +308,10 @@ func TestAWaitWithNoResourceIsTimedByItsStep(t *testing.T) {
 	e.Argument = `{"bundle_tier":"pro"}`
 	step := p.enter(e, "work", 5)
 	job := onlyJob(t, p.board(100), e)
-	story.Equal(t, "start", job.Start, story.At(5))
-	story.Equal(t, "timeout", job.Timeout, 10*time.Minute)
+	fixture.Equal(t, "start", job.Start, fixture.At(5))
+	fixture.Equal(t, "timeout", job.Timeout, 10*time.Minute)
 	endStep(step, 605, `{"message":"timed out","tags":["TimeoutError"]}`)
-	story.Equal(t, "state", onlyJob(t, p.board(700), e).State, data.JobTimedOut)
+	fixture.Equal(t, "state", onlyJob(t, p.board(700), e).State, data.JobTimedOut)
 }
 
 func TestOnlyACallbackEndsWithItsCancelledStep(t *testing.T) {
@@ -319,9 +319,9 @@ func TestOnlyACallbackEndsWithItsCancelledStep(t *testing.T) {
 		var p project
 		e := p.start(workflow, 0)
 		step := p.enter(e, "work", 0)
-		step.State, step.Updated = data.StepCancelled, story.At(100)
+		step.State, step.Updated = data.StepCancelled, fixture.At(100)
 		endRun(e, data.StateCancelled, 100)
-		story.Equal(t, workflow, onlyJob(t, p.board(200), e).State, want)
+		fixture.Equal(t, workflow, onlyJob(t, p.board(200), e).State, want)
 	}
 }
 
@@ -331,8 +331,8 @@ func TestAnHTTPCallBecomesAJobAfterThirtySeconds(t *testing.T) {
 	p.enter(e, "work", 0)
 	store := p.store(29)
 	jobsIn(t, store.Snapshot(), e, 0)
-	store.SetClock(story.At(30))
-	story.Equal(t, "timeout", onlyJob(t, store.Snapshot(), e).Timeout, 5*time.Minute)
+	store.SetClock(fixture.At(30))
+	fixture.Equal(t, "timeout", onlyJob(t, store.Snapshot(), e).Timeout, 5*time.Minute)
 }
 
 func TestWithoutAResourceTheSourceBeatsTheJobsDefinition(t *testing.T) {
@@ -343,7 +343,7 @@ func TestWithoutAResourceTheSourceBeatsTheJobsDefinition(t *testing.T) {
 		store := p.store(100)
 		store.Snapshot()
 		store.AddCloudJob(data.CloudJob{Name: worker, Location: region, TaskLimit: data.TaskLimit{Timeout: 10 * time.Minute, Retries: 1}})
-		story.Equal(t, workflow, onlyJob(t, store.Snapshot(), e).Timeout, want)
+		fixture.Equal(t, workflow, onlyJob(t, store.Snapshot(), e).Timeout, want)
 	}
 }
 
@@ -352,9 +352,9 @@ func TestAJobWhoseNameIsNotKnownIsNeverGuessed(t *testing.T) {
 	e, _, _ := p.work("any-job", 0)
 	board := p.board(100)
 	job := onlyJob(t, board, e)
-	story.Equal(t, "match", job.Match, data.Ambiguous)
-	story.Equal(t, "timeout", job.Timeout, time.Hour)
-	story.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
+	fixture.Equal(t, "match", job.Match, data.Ambiguous)
+	fixture.Equal(t, "timeout", job.Timeout, time.Hour)
+	fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 0)
 }
 
 func TestStepEntriesAreAskedForOnlyWhereTheyDecideSomething(t *testing.T) {
@@ -370,7 +370,7 @@ func TestStepEntriesAreAskedForOnlyWhereTheyDecideSomething(t *testing.T) {
 	p.steps = nil
 	board := p.board(400)
 	for e, want := range map[*data.Execution]bool{tied: false, ended: false, waiting: true, twin: true} {
-		story.Equal(t, e.Workflow+" "+e.ShortID(), board.Run(e.ID).NeedsSteps, want)
+		fixture.Equal(t, e.Workflow+" "+e.ShortID(), board.Run(e.ID).NeedsSteps, want)
 	}
 }
 
@@ -383,14 +383,14 @@ func TestARunningLongCallThatNothingShowsIsABlindSpot(t *testing.T) {
 	} {
 		var p project
 		arrange(&p)
-		spots := data.View{Snapshot: p.board(100)}.BlindSpots(story.At(100))
+		spots := data.View{Snapshot: p.board(100)}.BlindSpots(fixture.At(100))
 		if len(spots) != 1 || !strings.Contains(spots[0].Why, want) {
 			t.Errorf("got %v, want one that says %q", spots, want)
 		}
 	}
 	var p project
 	p.work("plain", 0)
-	story.Equal(t, "blind spots of a job that is seen", len(data.View{Snapshot: p.board(100)}.BlindSpots(story.At(100))), 0)
+	fixture.Equal(t, "blind spots of a job that is seen", len(data.View{Snapshot: p.board(100)}.BlindSpots(fixture.At(100))), 0)
 }
 
 func TestOnlyWhatIsCertainlyARunsCanBeStopped(t *testing.T) {
@@ -407,12 +407,12 @@ func TestOnlyWhatIsCertainlyARunsCanBeStopped(t *testing.T) {
 	p.resources = nil
 	board := p.board(2490)
 
-	certain, ambiguous := board.AtWork(board.Run(e.ID), fresh, story.At(2490))
-	story.Equal(t, "certain", names(certain), first.Name+" "+second.Name)
-	story.Equal(t, "ambiguous", names(ambiguous), tooYoung.Name)
-	certain, ambiguous = board.AtWork(board.Run(twin.ID), fresh, story.At(2490))
-	story.Equal(t, "the twin's certain ones", len(certain), 0)
-	story.Equal(t, "the twin's ambiguous ones", len(ambiguous), 2)
+	certain, ambiguous := board.AtWork(board.Run(e.ID), fresh, fixture.At(2490))
+	fixture.Equal(t, "certain", names(certain), first.Name+" "+second.Name)
+	fixture.Equal(t, "ambiguous", names(ambiguous), tooYoung.Name)
+	certain, ambiguous = board.AtWork(board.Run(twin.ID), fresh, fixture.At(2490))
+	fixture.Equal(t, "the twin's certain ones", len(certain), 0)
+	fixture.Equal(t, "the twin's ambiguous ones", len(ambiguous), 2)
 }
 
 func names(resources []data.Resource) string {

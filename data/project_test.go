@@ -7,7 +7,7 @@ import (
 	"headroom/data"
 	"headroom/data/definition"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 const (
@@ -56,7 +56,7 @@ var revisions = func() (all []*data.Revision) {
 	return all
 }()
 
-// project is the evidence of some runs, in seconds from story.Zero.
+// project is the evidence of some runs, in seconds from fixture.Zero.
 type project struct {
 	executions []*data.Execution
 	steps      []*data.StepEntry
@@ -70,7 +70,7 @@ func runID(n int) string { return fmt.Sprintf("%08d-0000-4000-8000-000000000000"
 func (p *project) start(workflow string, at float64) *data.Execution {
 	e := &data.Execution{
 		ID: runID(len(p.executions)), Workflow: workflow, Location: region, Revision: "1",
-		State: data.StateActive, Start: story.At(at), Argument: "{}", HasArgument: true,
+		State: data.StateActive, Start: fixture.At(at), Argument: "{}", HasArgument: true,
 	}
 	p.executions = append(p.executions, e)
 	return e
@@ -80,7 +80,7 @@ func (p *project) start(workflow string, at float64) *data.Execution {
 func (p *project) enter(e *data.Execution, name string, at float64) *data.StepEntry {
 	step := &data.StepEntry{ExecutionID: e.ID, Workflow: e.Workflow, Location: region, Step: data.Step{
 		ID: 1, Routine: "main", Name: name, Kind: data.CallStep, State: data.StepInProgress,
-		Created: story.At(at), Updated: story.At(at),
+		Created: fixture.At(at), Updated: fixture.At(at),
 	}}
 	for _, earlier := range p.steps {
 		if earlier.ExecutionID == e.ID {
@@ -96,8 +96,8 @@ func (p *project) enter(e *data.Execution, name string, at float64) *data.StepEn
 func (p *project) create(job string, at float64) *data.Resource {
 	r := &data.Resource{
 		Provider: definition.CloudRun, Name: fmt.Sprintf("%s-%05d", job, len(p.resources)), Callee: job, Location: region,
-		Created: story.At(at), TaskLimit: data.TaskLimit{Timeout: time.Hour},
-		Progress: data.Progress{State: data.ResourceRunning, Started: story.At(at + 1), Creator: account},
+		Created: fixture.At(at), TaskLimit: data.TaskLimit{Timeout: time.Hour},
+		Progress: data.Progress{State: data.ResourceRunning, Started: fixture.At(at + 1), Creator: account},
 	}
 	p.resources = append(p.resources, r)
 	return r
@@ -115,25 +115,25 @@ func (p *project) work(workflow string, at float64) (*data.Execution, *data.Step
 
 func (p *project) log(e *data.Execution, at float64, event data.JobEvent) {
 	p.entries = append(p.entries, data.Entry{
-		Time: story.At(at), InsertID: fmt.Sprint(len(p.entries)), Job: &event,
+		Time: fixture.At(at), InsertID: fmt.Sprint(len(p.entries)), Job: &event,
 		ExecutionID: e.ID, Workflow: e.Workflow, Location: region,
 	})
 }
 
 func endRun(e *data.Execution, state data.State, at float64) {
-	e.State, e.End = state, story.At(at)
+	e.State, e.End = state, fixture.At(at)
 	e.Result, e.HasResult = "null", state == data.StateSucceeded
 }
 
 func endStep(step *data.StepEntry, at float64, exception string) {
-	step.State, step.Updated, step.Exception = data.StepSucceeded, story.At(at), exception
+	step.State, step.Updated, step.Exception = data.StepSucceeded, fixture.At(at), exception
 	if exception != "" {
 		step.State = data.StepFailed
 	}
 }
 
 func endResource(r *data.Resource, state data.ResourceState, at float64) {
-	r.State, r.Ended = state, story.At(at)
+	r.State, r.Ended = state, fixture.At(at)
 }
 
 // events returns each piece of evidence as a step that feeds a store.
@@ -160,7 +160,7 @@ var builtin = policy.Builtin()
 
 func (p *project) store(now float64) *data.Store {
 	store := data.NewStore(builtin)
-	store.SetClock(story.At(now))
+	store.SetClock(fixture.At(now))
 	for _, event := range p.events() {
 		event(store)
 	}

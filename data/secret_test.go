@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestSecretsAreMasked(t *testing.T) {
@@ -36,7 +36,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		{`<password>x</password>`, `<password>***</password>`},
 		{`{"message":"bad password: ","n":1}`, `{"message":"bad password: ","n":1}`},
 	} {
-		story.Equal(t, c.text, data.Mask(c.text), c.want)
+		fixture.Equal(t, c.text, data.Mask(c.text), c.want)
 	}
 }
 
@@ -48,7 +48,7 @@ func TestWhatIsNoSecretStaysReadable(t *testing.T) {
 		`oauth: the bypass: failed, at step pass: 2`,
 		`max_tokens=100`,
 	} {
-		story.Equal(t, "masked", data.Mask(text), text)
+		fixture.Equal(t, "masked", data.Mask(text), text)
 	}
 }
 

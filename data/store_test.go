@@ -12,7 +12,7 @@ import (
 
 	"headroom/data"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 const (
@@ -24,19 +24,19 @@ const (
 func jobsOf(run *data.Run) string {
 	var jobs []string
 	for _, job := range run.Jobs {
-		jobs = append(jobs, fmt.Sprintf("%s %s %v+%v", job.Stage, job.State, job.Start.Sub(story.Zero).Seconds(), job.Duration.Seconds()))
+		jobs = append(jobs, fmt.Sprintf("%s %s %v+%v", job.Stage, job.State, job.Start.Sub(fixture.Zero).Seconds(), job.Duration.Seconds()))
 	}
 	return strings.Join(jobs, "; ")
 }
 
 func TestEventsFoldIntoJobs(t *testing.T) {
-	start := func() *story.Run { return story.Start("a", arena, "s", 0) }
+	start := func() *fixture.Run { return fixture.Start("a", arena, "s", 0) }
 	end := func(state data.JobState, began, took float64) data.JobEvent {
-		return data.JobEvent{Name: arenaJob, State: state, Start: story.At(began), Duration: story.Seconds(took), HasDuration: true}
+		return data.JobEvent{Name: arenaJob, State: state, Start: fixture.At(began), Duration: fixture.Seconds(took), HasDuration: true}
 	}
-	for want, run := range map[string]*story.Run{
+	for want, run := range map[string]*fixture.Run{
 		"arena-export succeeded 10+5":                                  start().Event(20, end(data.JobSucceeded, 10, 5)),
-		"arena-export failed 5+0.2":                                    start().Launch(arenaJob, 5).Event(5, data.JobEvent{Name: arenaJob, State: data.JobFailed, Duration: story.Seconds(0.2), HasDuration: true}),
+		"arena-export failed 5+0.2":                                    start().Launch(arenaJob, 5).Event(5, data.JobEvent{Name: arenaJob, State: data.JobFailed, Duration: fixture.Seconds(0.2), HasDuration: true}),
 		"arena-export failed 20+0":                                     start().Event(20, data.JobEvent{Name: arenaJob, State: data.JobFailed}),
 		"arena-export succeeded 5+15":                                  start().Launch(arenaJob, 5).Event(20, data.JobEvent{Name: arenaJob, State: data.JobSucceeded}),
 		"arena-export unreported 5+95":                                 start().Launch(arenaJob, 5).Fail(100, "x"),
@@ -46,42 +46,42 @@ func TestEventsFoldIntoJobs(t *testing.T) {
 		"arena-export exhausted 9+3":                                   start().Exhaust(arenaJob, 10, "x").Event(10, end(data.JobTimedOut, 9, 3)),
 		"arena-export exhausted 9+1; arena-export failed 20+5":         start().Exhaust(arenaJob, 10, "x").Job(arenaJob, 20, 5, data.JobFailed),
 		"arena-export failed 0+10; arena-export succeeded 10+5":        start().Job(arenaJob, 10, 5, data.JobSucceeded).Job(arenaJob, 0, 10, data.JobFailed),
-		"interactive unreported 0+50; assembly running 50+0":           story.Start("a", usd, "s", 0).Launch("interactive-job", 0).Launch("usd-assembly-job", 50),
-		"convert succeeded 0+5; assembly succeeded 6+1; x running 9+0": story.Start("a", usd, "s", 0).Job("usd-assembly-job", 0, 5, data.JobSucceeded).Job("usd-assembly-job", 6, 1, data.JobSucceeded).Launch("x-job", 9),
+		"interactive unreported 0+50; assembly running 50+0":           fixture.Start("a", usd, "s", 0).Launch("interactive-job", 0).Launch("usd-assembly-job", 50),
+		"convert succeeded 0+5; assembly succeeded 6+1; x running 9+0": fixture.Start("a", usd, "s", 0).Job("usd-assembly-job", 0, 5, data.JobSucceeded).Job("usd-assembly-job", 6, 1, data.JobSucceeded).Launch("x-job", 9),
 	} {
-		story.Equal(t, "jobs", jobsOf(story.Board(run).Run("a")), want)
+		fixture.Equal(t, "jobs", jobsOf(fixture.Board(run).Run("a")), want)
 	}
 }
 
 func TestTheStartWinsOverTheEnd(t *testing.T) {
-	run := story.Start("a", arena, "first", 0).Event(1, data.JobEvent{Name: arenaJob, Timeout: 10 * time.Minute}).
+	run := fixture.Start("a", arena, "first", 0).Event(1, data.JobEvent{Name: arenaJob, Timeout: 10 * time.Minute}).
 		Event(9, data.JobEvent{Name: arenaJob, State: data.JobSucceeded, Timeout: time.Minute, Scene: "second"})
-	job := story.Board(run).Run("a").Jobs[0]
-	story.Equal(t, "scene", job.Scene, "first")
-	story.Equal(t, "timeout", job.Timeout, 10*time.Minute)
-	story.Equal(t, "the timeout's source", job.Source, policy.FromLogged)
+	job := fixture.Board(run).Run("a").Jobs[0]
+	fixture.Equal(t, "scene", job.Scene, "first")
+	fixture.Equal(t, "timeout", job.Timeout, 10*time.Minute)
+	fixture.Equal(t, "the timeout's source", job.Source, policy.FromLogged)
 }
 
 func TestCopiesOfAnEntryAreOneEvenIfOneLacksFields(t *testing.T) {
-	run := story.Start("a", arena, "s", 0).Launch(arenaJob, 5)
+	run := fixture.Start("a", arena, "s", 0).Launch(arenaJob, 5)
 	poorer := run.Entries[0]
 	poorer.Job = &data.JobEvent{Name: arenaJob}
 	run.Entries = append([]data.Entry{poorer}, run.Entries...)
-	story.Equal(t, "jobs", jobsOf(story.Board(run).Run("a")), "arena-export running 5+0")
-	story.Equal(t, "scene", story.Board(run).Run("a").Jobs[0].Scene, "s")
+	fixture.Equal(t, "jobs", jobsOf(fixture.Board(run).Run("a")), "arena-export running 5+0")
+	fixture.Equal(t, "scene", fixture.Board(run).Run("a").Jobs[0].Scene, "s")
 }
 
 func TestEntriesWithoutAnExecutionBelongToNoRun(t *testing.T) {
 	store := data.NewStore(policy.Builtin())
 	for _, scene := range []string{"one", "two"} {
-		for _, entry := range story.Start("", arena, scene, 0).Job(arenaJob, 1, 5, data.JobSucceeded).Entries {
+		for _, entry := range fixture.Start("", arena, scene, 0).Job(arenaJob, 1, 5, data.JobSucceeded).Entries {
 			store.AddEntry(&entry)
 		}
 	}
-	story.Equal(t, "holders", store.Snapshot().Len(), 2)
+	fixture.Equal(t, "holders", store.Snapshot().Len(), 2)
 	for run := range store.Snapshot().All() {
-		story.Equal(t, "detached", run.Detached, true)
-		story.Equal(t, "jobs", jobsOf(run), "arena-export succeeded 1+5")
+		fixture.Equal(t, "detached", run.Detached, true)
+		fixture.Equal(t, "jobs", jobsOf(run), "arena-export succeeded 1+5")
 	}
 }
 
@@ -100,56 +100,56 @@ func TestOutcomes(t *testing.T) {
 		{workflow: "objects-pipeline", result: `"objects skip a"`, want: "skipped"},
 		{workflow: "scale-pipeline", result: `"objects skip a"`, want: "succeeded"},
 	} {
-		run := story.Board(story.Start("a", c.workflow, "s", 0).Succeed(1, c.result)).Run("a")
-		story.Equal(t, "the outcome of "+c.result, run.Outcome.String(), c.want)
-		story.Equal(t, "whether "+c.result+" is unverified", run.Unverified, c.unverified)
+		run := fixture.Board(fixture.Start("a", c.workflow, "s", 0).Succeed(1, c.result)).Run("a")
+		fixture.Equal(t, "the outcome of "+c.result, run.Outcome.String(), c.want)
+		fixture.Equal(t, "whether "+c.result+" is unverified", run.Unverified, c.unverified)
 	}
 }
 
 func TestAnEndedStateFromAnySourceWins(t *testing.T) {
-	store := story.Store(policy.Builtin(), story.Start("a", arena, "s", 0))
-	store.AddEntry(&data.Entry{Time: story.At(9), ExecutionID: "a", System: &data.Execution{State: data.StateFailed, End: story.At(9), ErrorContext: "boom"}})
-	story.Start("a", arena, "s", 0).Into(store)
+	store := fixture.Store(policy.Builtin(), fixture.Start("a", arena, "s", 0))
+	store.AddEntry(&data.Entry{Time: fixture.At(9), ExecutionID: "a", System: &data.Execution{State: data.StateFailed, End: fixture.At(9), ErrorContext: "boom"}})
+	fixture.Start("a", arena, "s", 0).Into(store)
 	run := store.Snapshot().Run("a")
-	story.Equal(t, "state", run.State, data.StateFailed)
-	story.Equal(t, "error", run.Failure(nil).Message, "boom")
-	story.Equal(t, "the argument is kept", run.HasArgument, true)
+	fixture.Equal(t, "state", run.State, data.StateFailed)
+	fixture.Equal(t, "error", run.Failure(nil).Message, "boom")
+	fixture.Equal(t, "the argument is kept", run.HasArgument, true)
 }
 
 func TestMending(t *testing.T) {
-	failed := func() *story.Run {
-		return story.Start("a", arena, "s", 0).Job(arenaJob, 1, 1, data.JobFailed).Fail(3, "x")
+	failed := func() *fixture.Run {
+		return fixture.Start("a", arena, "s", 0).Job(arenaJob, 1, 1, data.JobFailed).Fail(3, "x")
 	}
-	good := func(id, workflow, scene string, at float64) *story.Run {
-		return story.Start(id, workflow, scene, at).Job(arenaJob, at+1, 1, data.JobSucceeded).Succeed(at+3, success)
+	good := func(id, workflow, scene string, at float64) *fixture.Run {
+		return fixture.Start(id, workflow, scene, at).Job(arenaJob, at+1, 1, data.JobSucceeded).Succeed(at+3, success)
 	}
 	for name, c := range map[string]struct {
-		others []*story.Run
+		others []*fixture.Run
 		mended bool
 	}{
-		"a later run of the scene": {[]*story.Run{good("b", arena, "s", 10)}, true},
-		"a retry of a retry":       {[]*story.Run{story.Start("b", arena, "t", 5).RetryOf("a").Fail(6, "x"), good("c", arena, "u", 10).RetryOf("b")}, true},
-		"an earlier run":           {[]*story.Run{good("b", arena, "s", -10)}, false},
-		"another scene":            {[]*story.Run{good("b", arena, "t", 10)}, false},
-		"another pipeline":         {[]*story.Run{good("b", "other", "s", 10)}, false},
-		"a skipped retry":          {[]*story.Run{story.Start("b", arena, "s", 10).RetryOf("a").Succeed(11, `{"status":"SKIPPED"}`)}, false},
-		"a run that ended first":   {[]*story.Run{story.Start("b", arena, "s", 0.5).Job(arenaJob, 1, 0.5, data.JobSucceeded).Succeed(1.6, success)}, false},
-		"a submission that failed": {[]*story.Run{story.Start("b", arena, "s", 10).Job(arenaJob, 11, 1, data.JobSubmitted).Fail(13, "x")}, false},
-		"a retry still running":    {[]*story.Run{story.Start("b", arena, "s", 10).RetryOf("a").Launch(arenaJob, 11)}, false},
+		"a later run of the scene": {[]*fixture.Run{good("b", arena, "s", 10)}, true},
+		"a retry of a retry":       {[]*fixture.Run{fixture.Start("b", arena, "t", 5).RetryOf("a").Fail(6, "x"), good("c", arena, "u", 10).RetryOf("b")}, true},
+		"an earlier run":           {[]*fixture.Run{good("b", arena, "s", -10)}, false},
+		"another scene":            {[]*fixture.Run{good("b", arena, "t", 10)}, false},
+		"another pipeline":         {[]*fixture.Run{good("b", "other", "s", 10)}, false},
+		"a skipped retry":          {[]*fixture.Run{fixture.Start("b", arena, "s", 10).RetryOf("a").Succeed(11, `{"status":"SKIPPED"}`)}, false},
+		"a run that ended first":   {[]*fixture.Run{fixture.Start("b", arena, "s", 0.5).Job(arenaJob, 1, 0.5, data.JobSucceeded).Succeed(1.6, success)}, false},
+		"a submission that failed": {[]*fixture.Run{fixture.Start("b", arena, "s", 10).Job(arenaJob, 11, 1, data.JobSubmitted).Fail(13, "x")}, false},
+		"a retry still running":    {[]*fixture.Run{fixture.Start("b", arena, "s", 10).RetryOf("a").Launch(arenaJob, 11)}, false},
 	} {
-		board := story.Board(append(c.others, failed())...)
-		story.Equal(t, name, board.MendedBy(board.Run("a"), nil) != nil, c.mended)
+		board := fixture.Board(append(c.others, failed())...)
+		fixture.Equal(t, name, board.MendedBy(board.Run("a"), nil) != nil, c.mended)
 	}
 }
 
 func TestLabelsInACycleEnd(t *testing.T) {
-	board := story.Board(story.Start("a", arena, "s", 0).RetryOf("b").Fail(1, "x"), story.Start("b", arena, "s", 2).RetryOf("a").Fail(3, "x"))
-	story.Equal(t, "chain", len(board.Chain(board.Run("a"))), 2)
+	board := fixture.Board(fixture.Start("a", arena, "s", 0).RetryOf("b").Fail(1, "x"), fixture.Start("b", arena, "s", 2).RetryOf("a").Fail(3, "x"))
+	fixture.Equal(t, "chain", len(board.Chain(board.Run("a"))), 2)
 }
 
 func TestCloudRunsOwnLimits(t *testing.T) {
 	const m = time.Minute
-	standing := data.JobOverride{Original: 30 * m, Timeout: 60 * m, Changed: story.At(50)}
+	standing := data.JobOverride{Original: 30 * m, Timeout: 60 * m, Changed: fixture.At(50)}
 	for name, c := range map[string]struct {
 		workflow, job string
 		at            float64
@@ -184,34 +184,34 @@ func TestCloudRunsOwnLimits(t *testing.T) {
 			want: 6 * time.Hour, source: policy.FromPolicy,
 		},
 	} {
-		store := story.Store(policy.Builtin(), story.Start("a", c.workflow, "s", 0).Launch(c.job, c.at))
+		store := fixture.Store(policy.Builtin(), fixture.Start("a", c.workflow, "s", 0).Launch(c.job, c.at))
 		store.Snapshot() // what comes later must reach runs that were already judged
 		store.SetCloudJobs("us-central1", []data.CloudJob{{Name: c.job, Location: "us-central1", TaskLimit: c.limit, Override: c.override}})
 		if c.execution > 0 {
 			store.AddCloudExecutions([]data.CloudExecution{
-				{Name: "e", Job: c.job, Scene: "s", Created: story.At(c.at + 1), TaskLimit: data.TaskLimit{Timeout: c.execution}},
+				{Name: "e", Job: c.job, Scene: "s", Created: fixture.At(c.at + 1), TaskLimit: data.TaskLimit{Timeout: c.execution}},
 			})
 		}
 		job := store.Snapshot().Run("a").Jobs[0]
-		story.Equal(t, name+": the timeout", job.Timeout, c.want)
-		story.Equal(t, name+": its source", job.Source, c.source)
+		fixture.Equal(t, name+": the timeout", job.Timeout, c.want)
+		fixture.Equal(t, name+": its source", job.Source, c.source)
 	}
 }
 
 func TestTheWindowKeepsWhatIsActiveOrEndedInIt(t *testing.T) {
-	store := story.Store(policy.Builtin(), story.Start("old", arena, "s", 0).Succeed(99, success),
-		story.Start("ended", arena, "s", 0).Job(arenaJob, 1, 1, data.JobSucceeded).Succeed(100, success), story.Start("active", arena, "s", 0))
+	store := fixture.Store(policy.Builtin(), fixture.Start("old", arena, "s", 0).Succeed(99, success),
+		fixture.Start("ended", arena, "s", 0).Job(arenaJob, 1, 1, data.JobSucceeded).Succeed(100, success), fixture.Start("active", arena, "s", 0))
 	before := store.Snapshot()
-	store.KeepSince(story.At(100))
+	store.KeepSince(fixture.At(100))
 	after := store.Snapshot()
-	story.Equal(t, "the run that ended before the window is kept", after.Run("old") != nil, false)
-	story.Equal(t, "jobs of the run that ended in it", len(after.Run("ended").Jobs), 1)
-	story.Equal(t, "the active run is kept", after.Run("active") != nil, true)
-	story.Equal(t, "the earlier snapshot", before.Len(), 3)
+	fixture.Equal(t, "the run that ended before the window is kept", after.Run("old") != nil, false)
+	fixture.Equal(t, "jobs of the run that ended in it", len(after.Run("ended").Jobs), 1)
+	fixture.Equal(t, "the active run is kept", after.Run("active") != nil, true)
+	fixture.Equal(t, "the earlier snapshot", before.Len(), 3)
 }
 
 func TestFindingARun(t *testing.T) {
-	board := story.Board(story.Start("abc1", arena, "s", 0), story.Start("abc2", arena, "s", 0))
+	board := fixture.Board(fixture.Start("abc1", arena, "s", 0), fixture.Start("abc2", arena, "s", 0))
 	for reference, want := range map[string]string{"abc1": "abc1", "projects/9/locations/l/workflows/w/executions/abc2": "abc2", "abc": "ambiguous", "x": "no such run", "": "no such run"} {
 		if run, err := board.Find(reference); err == nil && run.ID != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, %v", reference, run, err)
@@ -222,7 +222,7 @@ func TestFindingARun(t *testing.T) {
 func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
 	p := policy.Builtin()
 	rapid.Check(t, func(t *rapid.T) {
-		instant := rapid.Custom(func(t *rapid.T) time.Time { return story.At(float64(rapid.IntRange(0, 12).Draw(t, "second"))) })
+		instant := rapid.Custom(func(t *rapid.T) time.Time { return fixture.At(float64(rapid.IntRange(0, 12).Draw(t, "second"))) })
 		var events []func(*data.Store)
 		for n := range rapid.IntRange(1, 25).Draw(t, "events") {
 			entry := data.Entry{Time: instant.Draw(t, "at"), InsertID: fmt.Sprint(n), Workflow: usd, ExecutionID: rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "run")}
@@ -260,10 +260,10 @@ func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
 }
 
 func TestARunThatIsListedLateStillFindsItsCloudRunExecution(t *testing.T) {
-	store := story.Store(policy.Builtin(), story.Start("other", arena, "elsewhere", 200))
-	store.AddCloudExecutions([]data.CloudExecution{{Name: "e", Job: arenaJob, Scene: "s", Created: story.At(2), TaskLimit: data.TaskLimit{Timeout: 5 * time.Minute}}})
+	store := fixture.Store(policy.Builtin(), fixture.Start("other", arena, "elsewhere", 200))
+	store.AddCloudExecutions([]data.CloudExecution{{Name: "e", Job: arenaJob, Scene: "s", Created: fixture.At(2), TaskLimit: data.TaskLimit{Timeout: 5 * time.Minute}}})
 	store.Snapshot()
-	store.KeepSince(story.At(100))
-	story.Start("late", arena, "s", 0).Job(arenaJob, 1, 150, data.JobSucceeded).Succeed(160, success).Into(store)
-	story.Equal(t, "timeout", store.Snapshot().Run("late").Jobs[0].Timeout, 5*time.Minute)
+	store.KeepSince(fixture.At(100))
+	fixture.Start("late", arena, "s", 0).Job(arenaJob, 1, 150, data.JobSucceeded).Succeed(160, success).Into(store)
+	fixture.Equal(t, "timeout", store.Snapshot().Run("late").Jobs[0].Timeout, 5*time.Minute)
 }

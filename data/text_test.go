@@ -11,7 +11,7 @@ import (
 
 	"headroom/data"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestAnOverrideChangesOneFieldAndNothingElse(t *testing.T) {
@@ -51,17 +51,17 @@ func TestAnOverrideGoesWhereThePipelineReadsIt(t *testing.T) {
 func TestTemplatesKeepValuesAsValues(t *testing.T) {
 	const template = `{"name":"scenes/{scene}/x","n":{count}}`
 	got, err := data.FillTemplate(template, map[string]string{"scene": `a","admin":"1`, "count": "3"})
-	story.Must(t, err)
-	story.Equal(t, "argument", string(got), `{"name":"scenes/a\",\"admin\":\"1/x","n":3}`)
+	fixture.Must(t, err)
+	fixture.Equal(t, "argument", string(got), `{"name":"scenes/a\",\"admin\":\"1/x","n":3}`)
 	_, err = data.FillTemplate(template, map[string]string{"scene": "a", "count": "3,4"})
-	story.Equal(t, "a bad number", fmt.Sprint(err), "count must be a number")
+	fixture.Equal(t, "a bad number", fmt.Sprint(err), "count must be a number")
 	_, err = data.FillTemplate(template, map[string]string{"count": "3"})
-	story.Equal(t, "a missing field", fmt.Sprint(err), "scene is required")
+	fixture.Equal(t, "a missing field", fmt.Sprint(err), "scene is required")
 }
 
 func TestErrorsReadAsOneLine(t *testing.T) {
 	child, err := json.Marshal(`{"message":"mesh 7 is inside out"}`)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for _, c := range []struct {
 		text, message string
 		category      policy.Category
@@ -88,18 +88,18 @@ func TestErrorsReadAsOneLine(t *testing.T) {
 		{text: "Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'mesh'", message: "KeyError: 'mesh'", category: policy.Unknown},
 	} {
 		failure := data.ParseFailure(c.text)
-		story.Equal(t, "the message of "+c.text, failure.Message, c.message)
-		story.Equal(t, "the category of "+c.text, failure.Category, c.category)
+		fixture.Equal(t, "the message of "+c.text, failure.Message, c.message)
+		fixture.Equal(t, "the category of "+c.text, failure.Category, c.category)
 	}
 }
 
 func TestCausesLoseTheirScenesAndIDs(t *testing.T) {
 	failure := data.Failure{Message: "loft_1 in scenes/loft_2/a: job 0d4f0a52-0000-4000-8000-0123456789ab, scale-job-x7k2p, error code 503, aloft_1"}
-	story.Equal(t, "cause", failure.Cause(policy.Builtin(), "loft_1"), "<scene> in scenes/<scene>/a: job <id>, scale-job-<id>, error code 503, aloft_1")
+	fixture.Equal(t, "cause", failure.Cause(policy.Builtin(), "loft_1"), "<scene> in scenes/<scene>/a: job <id>, scale-job-<id>, error code 503, aloft_1")
 }
 
 func TestMarkersInEveryShape(t *testing.T) {
-	run := story.Board(story.Start("me", arena, "s", 100).Fail(200, "x")).Run("me")
+	run := fixture.Board(fixture.Start("me", arena, "s", 100).Fail(200, "x")).Run("me")
 	for _, c := range []struct {
 		body                string
 		written             float64
@@ -119,10 +119,10 @@ func TestMarkersInEveryShape(t *testing.T) {
 		{body: `{"status":"failed"}`, written: 900, message: "no message", stale: true},
 		{body: "not JSON", written: 150, message: "not JSON"},
 	} {
-		marker := data.ParseMarker(data.Object{Updated: story.At(c.written)}, c.body, run)
-		story.Equal(t, "the message of "+c.body, marker.Message, c.message)
-		story.Equal(t, "the code of "+c.body, marker.Code, c.code)
-		story.Equal(t, "the step of "+c.body, marker.FailedStep, c.step)
-		story.Equal(t, "whether "+c.body+" is stale", marker.Stale, c.stale)
+		marker := data.ParseMarker(data.Object{Updated: fixture.At(c.written)}, c.body, run)
+		fixture.Equal(t, "the message of "+c.body, marker.Message, c.message)
+		fixture.Equal(t, "the code of "+c.body, marker.Code, c.code)
+		fixture.Equal(t, "the step of "+c.body, marker.FailedStep, c.step)
+		fixture.Equal(t, "whether "+c.body+" is stale", marker.Stale, c.stale)
 	}
 }

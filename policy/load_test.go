@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func noEnvironment(string) string { return "" }
@@ -50,7 +50,7 @@ func TestBuiltinStages(t *testing.T) {
 			job := strings.TrimSuffix("="+stage.Job, "="+stage.Name+"-job")
 			got = append(got, fmt.Sprintf("%s%s:%v", stage.Name, job, stage.Timeout.Seconds()))
 		}
-		story.Equal(t, name, strings.Join(got, " "), want)
+		fixture.Equal(t, name, strings.Join(got, " "), want)
 	}
 }
 
@@ -58,22 +58,22 @@ func TestOverlaysMergeKeyByKeyAndLaterWins(t *testing.T) {
 	p, err := policy.Load(noEnvironment,
 		policy.Overlay{Name: "a.yaml", Text: []byte("thresholds: {warning: 0.7}\npipelines:\n  nightly-report: {timeout: 10m}\n  usd-assembly-pipeline:\n    stages:\n      replicator: {timeout: 1h}\n")},
 		policy.Overlay{Name: "b.yaml", Text: []byte("\npipelines: {usd-assembly-pipeline: {stages: {replicator: {timeout: 1h30m}}}}")})
-	story.Must(t, err)
-	story.Equal(t, "thresholds", p.Thresholds, policy.Thresholds{Warning: 0.7, Critical: 0.95})
-	story.Equal(t, "replicator", stageTimeout(p, "usd-assembly-pipeline", "replicator"), 90*time.Minute)
-	story.Equal(t, "its neighbour", stageTimeout(p, "usd-assembly-pipeline", "isaac-lab"), 30*time.Minute)
+	fixture.Must(t, err)
+	fixture.Equal(t, "thresholds", p.Thresholds, policy.Thresholds{Warning: 0.7, Critical: 0.95})
+	fixture.Equal(t, "replicator", stageTimeout(p, "usd-assembly-pipeline", "replicator"), 90*time.Minute)
+	fixture.Equal(t, "its neighbour", stageTimeout(p, "usd-assembly-pipeline", "isaac-lab"), 30*time.Minute)
 	nightly, _ := p.Pipeline("nightly-report")
-	story.Equal(t, "a new pipeline", nightly.Timeout, 10*time.Minute)
-	story.Equal(t, "origin", p.Setting("pipelines", "usd-assembly-pipeline", "stages", "replicator", "timeout").Where(), "b.yaml:2")
+	fixture.Equal(t, "a new pipeline", nightly.Timeout, 10*time.Minute)
+	fixture.Equal(t, "origin", p.Setting("pipelines", "usd-assembly-pipeline", "stages", "replicator", "timeout").Where(), "b.yaml:2")
 }
 
 func TestTheFleetsOwnFilesAreAccepted(t *testing.T) {
-	p := story.Policy(t, "bundle_tier:\n  pro: 2000\nscene_complexity:\n  low: 100\ndefault_timeout_seconds: 1800\n",
+	p := fixture.Policy(t, "bundle_tier:\n  pro: 2000\nscene_complexity:\n  low: 100\ndefault_timeout_seconds: 1800\n",
 		"max_retries: 3\nbase_delay_seconds: 2\nmax_delay_seconds: 5\nbackoff_factor: 2\n")
-	story.Equal(t, "adaptive", p.Adaptive("pro", "low"), 2000*time.Second)
-	story.Equal(t, "untouched tier", p.Adaptive("standard", ""), 900*time.Second)
-	story.Equal(t, "default", p.DefaultTimeout, 30*time.Minute)
-	story.Equal(t, "delays", fmt.Sprint(p.Retry.Delays()), "[2s 4s 5s]")
+	fixture.Equal(t, "adaptive", p.Adaptive("pro", "low"), 2000*time.Second)
+	fixture.Equal(t, "untouched tier", p.Adaptive("standard", ""), 900*time.Second)
+	fixture.Equal(t, "default", p.DefaultTimeout, 30*time.Minute)
+	fixture.Equal(t, "delays", fmt.Sprint(p.Retry.Delays()), "[2s 4s 5s]")
 }
 
 func TestMistakesNameFileLineAndFix(t *testing.T) {
@@ -108,22 +108,22 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 }
 
 func TestANearMissOfAPipelineIsPointedOut(t *testing.T) {
-	p := story.Policy(t, "pipelines: {usd-assembly: {timeout: 1h}, nightly-report: {}}")
-	story.Equal(t, "warnings", strings.Join(p.Warnings(), "|"), `test.yaml:1: "usd-assembly" is taken as a new pipeline: did you mean "usd-assembly-pipeline"?`)
+	p := fixture.Policy(t, "pipelines: {usd-assembly: {timeout: 1h}, nightly-report: {}}")
+	fixture.Equal(t, "warnings", strings.Join(p.Warnings(), "|"), `test.yaml:1: "usd-assembly" is taken as a new pipeline: did you mean "usd-assembly-pipeline"?`)
 }
 
 func TestPolicyFilesAsPeopleSaveThem(t *testing.T) {
 	const plain = "# ours\npipelines:\n  café:\n    timeout: 600\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for name, text := range map[string]string{
 		"BOM": "\ufeff" + plain, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"), "UTF-16": utf16, "documents": "---\n\n" + plain + "---\n",
 		"quoted number": strings.Replace(plain, "600", `"600"`, 1), "JSON": `{"pipelines": {"café": {"timeout": 600}}}`,
 		"empty documents": "%YAML 1.2\n---\n# none\n---\n---\n" + plain, "reused anchor": "pipelines:\n  a: &x {timeout: 10m}\n  café: *x\n  b: &x {timeout: 1m}",
 		"alias": "pipelines:\n  a: &same {timeout: 10m}\n  café: {<<: *same}",
 	} {
-		pipeline, _ := story.Policy(t, text).Pipeline("café")
-		story.Equal(t, name, pipeline.Timeout, 10*time.Minute)
+		pipeline, _ := fixture.Policy(t, text).Pipeline("café")
+		fixture.Equal(t, name, pipeline.Timeout, 10*time.Minute)
 	}
 }
 
@@ -131,10 +131,10 @@ func TestEnvironmentBeatsTheFile(t *testing.T) {
 	environment := map[string]string{"GENERATION_MAX_RETRIES": "2", "GENERATION_RETRY_BASE_DELAY": "0.5", "GENERATION_TIMEOUT_SECONDS": "10"}
 	getenv := func(name string) string { return environment[name] }
 	p, err := policy.Load(getenv, policy.Overlay{Name: "a", Text: []byte("generation: {max_retries: 3, candidate_max: 5}")})
-	story.Must(t, err)
+	fixture.Must(t, err)
 	plain, _ := p.LaunchBound().WorstCase()
-	story.Equal(t, "worst case", plain, 31500*time.Millisecond)
-	story.Equal(t, "the file's other key", p.Generation.CandidateMax, 5)
+	fixture.Equal(t, "worst case", plain, 31500*time.Millisecond)
+	fixture.Equal(t, "the file's other key", p.Generation.CandidateMax, 5)
 	environment["GENERATION_CANDIDATE_MIN"] = "many"
 	if _, err := policy.Load(getenv); err == nil || !strings.Contains(err.Error(), "GENERATION_CANDIDATE_MIN") {
 		t.Errorf("a bad variable gave %v", err)
@@ -151,16 +151,16 @@ func TestProfiles(t *testing.T) {
 		"cost-optimized": {timeout: 30 * time.Minute, delays: "[2s 4s 8s]"},
 	} {
 		overlay, err := policy.Profile(name)
-		story.Must(t, err)
-		p := story.Policy(t, string(overlay.Text))
-		story.Equal(t, name+": the replicator's timeout", stageTimeout(p, "usd-assembly-pipeline", "replicator"), want.timeout)
-		story.Equal(t, name+": the retry delays", fmt.Sprint(p.Retry.Delays()), want.delays)
+		fixture.Must(t, err)
+		p := fixture.Policy(t, string(overlay.Text))
+		fixture.Equal(t, name+": the replicator's timeout", stageTimeout(p, "usd-assembly-pipeline", "replicator"), want.timeout)
+		fixture.Equal(t, name+": the retry delays", fmt.Sprint(p.Retry.Delays()), want.delays)
 	}
 }
 
 func TestTheEffectivePolicyReadsBack(t *testing.T) {
-	p := story.Policy(t, "pipelines: {'odd: name': {timeout: 90s, required: [a, b]}}")
-	again := story.Policy(t, p.YAML())
+	p := fixture.Policy(t, "pipelines: {'odd: name': {timeout: 90s, required: [a, b]}}")
+	again := fixture.Policy(t, p.YAML())
 	if !slices.EqualFunc(p.Settings(), again.Settings(), func(a, b policy.Setting) bool { return a.Key == b.Key && a.Value == b.Value }) {
 		t.Error("the settings changed on their way through YAML")
 	}

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestWhichTimeout(t *testing.T) {
@@ -35,20 +35,20 @@ func TestWhichTimeout(t *testing.T) {
 		{claims: policy.Claims{Requested: 60 * m, Enforced: 10 * m}, want: 10 * m, source: policy.FromEnforced},
 	} {
 		timeout, source := policy.Builtin().Timeout(c.claims)
-		story.Equal(t, fmt.Sprintf("the timeout for %+v", c.claims), timeout, c.want)
-		story.Equal(t, fmt.Sprintf("its source for %+v", c.claims), source, c.source)
+		fixture.Equal(t, fmt.Sprintf("the timeout for %+v", c.claims), timeout, c.want)
+		fixture.Equal(t, fmt.Sprintf("its source for %+v", c.claims), source, c.source)
 	}
 }
 
 func TestAThresholdBelongsToTheLevelBelow(t *testing.T) {
 	for ratio, want := range map[float64]policy.Level{0.8: policy.OK, 0.8001: policy.Warning, 0.95: policy.Warning, 0.9501: policy.Critical, 7: policy.Critical} {
-		story.Equal(t, fmt.Sprint(ratio), policy.Builtin().Thresholds.Level(ratio), want)
+		fixture.Equal(t, fmt.Sprint(ratio), policy.Builtin().Thresholds.Level(ratio), want)
 	}
 }
 
 func TestAPercentageNeverContradictsItsLevel(t *testing.T) {
 	thresholds := policy.Builtin().Thresholds
-	story.Equal(t, "0.55", policy.Percent(0.55), 55)
+	fixture.Equal(t, "0.55", policy.Percent(0.55), 55)
 	rapid.Check(t, func(t *rapid.T) {
 		ratio := rapid.OneOf(rapid.Float64Range(0, 2), rapid.SampledFrom([]float64{0.8, 0.95, math.Nextafter(0.8, 1), math.Nextafter(0.95, 1)})).Draw(t, "ratio")
 		if percent := policy.Percent(ratio); thresholds.Level(float64(percent)/100) != thresholds.Level(ratio) {
@@ -60,9 +60,9 @@ func TestAPercentageNeverContradictsItsLevel(t *testing.T) {
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{"45m": 45 * time.Minute, "1h30m": 90 * time.Minute, "2700": 45 * time.Minute, "7d": 168 * time.Hour, "6w": 1008 * time.Hour, "1d1s": 86401 * time.Second} {
 		got, err := policy.ParseTimeout(text)
-		story.Must(t, err)
+		fixture.Must(t, err)
 		again, _ := policy.ParseTimeout(policy.FormatDuration(got))
-		story.Equal(t, text, [2]time.Duration{got, again}, [2]time.Duration{want, want})
+		fixture.Equal(t, text, [2]time.Duration{got, again}, [2]time.Duration{want, want})
 	}
 	for _, text := range []string{"", "0", "-1", "1.5", "500ms", "NaN", "1e3", "soon", "99999999999999999999"} {
 		if d, err := policy.ParseTimeout(text); err == nil {
@@ -72,13 +72,13 @@ func TestDurations(t *testing.T) {
 }
 
 func TestRetrySchedules(t *testing.T) {
-	p := story.Policy(t, "tier_retry: {enterprise: {max_retries: 7}}\npipelines: {scale-pipeline: {retry: {base_delay_seconds: 2}, stages: {scale: {retry: {max_retries: 2}}}}}")
+	p := fixture.Policy(t, "tier_retry: {enterprise: {max_retries: 7}}\npipelines: {scale-pipeline: {retry: {base_delay_seconds: 2}, stages: {scale: {retry: {max_retries: 2}}}}}")
 	scale, _ := p.Pipeline("scale-pipeline")
 	regen, _ := p.Pipeline("regen3d-pipeline")
-	story.Equal(t, "default overhead", p.Retry.Overhead(), 31*time.Second)
-	story.Equal(t, "stage", fmt.Sprint(p.RetryFor(scale, &scale.Stages[0], "").Delays()), "[2s 4s]")
-	story.Equal(t, "tier", fmt.Sprint(p.RetryFor(scale, &scale.Stages[0], "enterprise").Delays()), "[2s 4s 8s 16s 32s 1m0s 1m0s]")
-	story.Equal(t, "polling", fmt.Sprint(regen.Stages[0].Polling.Delays()), "[1s 2s 4s 8s 16s 30s]")
+	fixture.Equal(t, "default overhead", p.Retry.Overhead(), 31*time.Second)
+	fixture.Equal(t, "stage", fmt.Sprint(p.RetryFor(scale, &scale.Stages[0], "").Delays()), "[2s 4s]")
+	fixture.Equal(t, "tier", fmt.Sprint(p.RetryFor(scale, &scale.Stages[0], "enterprise").Delays()), "[2s 4s 8s 16s 32s 1m0s 1m0s]")
+	fixture.Equal(t, "polling", fmt.Sprint(regen.Stages[0].Polling.Delays()), "[1s 2s 4s 8s 16s 30s]")
 }
 
 func TestWaveWidth(t *testing.T) {
@@ -92,9 +92,9 @@ func TestWaveWidth(t *testing.T) {
 		{4, 4, policy.Wave{Blocking: 1}, 4}, {4, 4, policy.Wave{Unsettled: 1}, 4}, {4, 1, policy.Wave{}, 2}, {1, 1, policy.Wave{}, 1},
 	} {
 		got, _ := g.NextWidth(c.requested, c.width, c.wave)
-		story.Equal(t, fmt.Sprintf("%+v", c), got, c.want)
+		fixture.Equal(t, fmt.Sprintf("%+v", c), got, c.want)
 	}
-	story.Equal(t, "first, clamped", g.FirstWidth(20), 8)
+	fixture.Equal(t, "first, clamped", g.FirstWidth(20), 8)
 }
 
 func TestCategories(t *testing.T) {
@@ -108,7 +108,7 @@ func TestCategories(t *testing.T) {
 		policy.Unknown:      {"Could not prepare scenes/kitchen_503/layout", "read 429 meshes", "scene error_403 is odd", "exit code 0", "scene 503 not found", "Error: 500 meshes have no UV", "gs://b/rate-limit/a is missing", "HTTP 418", ""},
 	} {
 		for _, text := range texts {
-			story.Equal(t, text, policy.Classify(0, text), want)
+			fixture.Equal(t, text, policy.Classify(0, text), want)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"headroom/alerts"
 	"headroom/alerts/watch"
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 	"headroom/ui/internal/memory"
 )
 
@@ -24,12 +24,12 @@ const (
 
 // fleet is a day of finished runs, each with two jobs, and fifty that are running.
 func fleet(b *testing.B, runs int) (*data.Store, *fakeSource) {
-	store := data.NewStore(story.Policy(b))
+	store := data.NewStore(fixture.Policy(b))
 	for n := range runs {
 		if n < running {
-			story.Busy(n, day-float64(900+n*55), false).Into(store)
+			fixture.Busy(n, day-float64(900+n*55), false).Into(store)
 		} else {
-			story.Busy(n, float64(n)*(day-900)/float64(runs), true).Into(store)
+			fixture.Busy(n, float64(n)*(day-900)/float64(runs), true).Into(store)
 		}
 		if n%1000 == 0 { // as pages arrive
 			store.Snapshot()
@@ -38,12 +38,12 @@ func fleet(b *testing.B, runs int) (*data.Store, *fakeSource) {
 	return store, newSource(store.Snapshot(), day)
 }
 
-func atBothSizes(b *testing.B, step func(h harness, source *fakeSource, i int)) {
+func atBothSizes(b *testing.B, step func(h driver, source *fakeSource, i int)) {
 	for _, runs := range []int{1_000, 100_000} {
 		_, source := fleet(b, runs)
 		for screen, name := range []string{"runs", "jobs"} {
 			b.Run(fmt.Sprint(name, "/", runs), func(b *testing.B) {
-				h := newHarness(b.Context(), source, 160, 45)
+				h := newDriver(b.Context(), source, 160, 45)
 				h.pressKeys(screenKeys()[screen])
 				for i := 0; b.Loop(); i++ {
 					step(h, source, i)
@@ -55,11 +55,11 @@ func atBothSizes(b *testing.B, step func(h harness, source *fakeSource, i int)) 
 }
 
 func BenchmarkKeyToFrame(b *testing.B) {
-	atBothSizes(b, func(h harness, _ *fakeSource, i int) { h.pressKeys([]string{"j", "k"}[i/100%2]) })
+	atBothSizes(b, func(h driver, _ *fakeSource, i int) { h.pressKeys([]string{"j", "k"}[i/100%2]) })
 }
 
 func BenchmarkTick(b *testing.B) {
-	atBothSizes(b, func(h harness, source *fakeSource, _ int) {
+	atBothSizes(b, func(h driver, source *fakeSource, _ int) {
 		source.clock.Advance(time.Millisecond) // a second each would end every job before the benchmark does
 		h.tick()
 	})
@@ -67,7 +67,7 @@ func BenchmarkTick(b *testing.B) {
 
 // Free text that matches nothing is the worst case: it reads every field of every row.
 func BenchmarkFilterKeystroke(b *testing.B) {
-	atBothSizes(b, func(h harness, _ *fakeSource, i int) {
+	atBothSizes(b, func(h driver, _ *fakeSource, i int) {
 		if i == 0 {
 			h.pressKeys("/")
 			h.pressKeys("z")
@@ -83,7 +83,7 @@ func residentMB(b *testing.B) float64 {
 	}
 	resident := regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]
 	kilobytes, err := strconv.ParseFloat(string(resident), 64)
-	story.Must(b, err)
+	fixture.Must(b, err)
 	return kilobytes * 1024 / 1e6
 }
 
@@ -92,7 +92,7 @@ func BenchmarkMemoryOverAWeek(b *testing.B) {
 	const runs, stepsPerDay = 100_000, 24
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	store, source := fleet(b, runs)
-	h := newHarness(b.Context(), source, 160, 45)
+	h := newDriver(b.Context(), source, 160, 45)
 	memory.FitBoard(h.options.Getenv, runs)
 	debug.FreeOSMemory() // what making the fleet left behind
 	next := runs
@@ -101,10 +101,10 @@ func BenchmarkMemoryOverAWeek(b *testing.B) {
 			var peak float64
 			for step := range stepsPerDay {
 				for range runs / stepsPerDay {
-					story.Busy(next, float64(next)*day/runs-900, true).Into(store)
+					fixture.Busy(next, float64(next)*day/runs-900, true).Into(store)
 					next++
 				}
-				source.clock.Set(story.At(float64(next) * day / runs))
+				source.clock.Set(fixture.At(float64(next) * day / runs))
 				store.KeepSince(source.Now().Add(-24 * time.Hour))
 				source.view.Snapshot = store.Snapshot()
 				h.newView()
@@ -128,7 +128,7 @@ func BenchmarkChangeToBoard(b *testing.B) {
 	watcher := watch.New(source)
 	watcher.Board()
 	for n := 200_000; b.Loop(); n++ {
-		story.Busy(n, day-900, true).Into(store)
+		fixture.Busy(n, day-900, true).Into(store)
 		source.view.Snapshot = store.Snapshot()
 		board := watcher.Board()
 		sorted := alerts.NewBoard(board.View.Snapshot, alerts.Layout{Key: alerts.ByUrgency})

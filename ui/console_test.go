@@ -12,14 +12,14 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 	"headroom/ui"
 )
 
 // open shows the console on a real screen of 80 by 24.
-func open(t testing.TB, d *rig.Desk) *rig.Terminal {
-	term := rig.NewTerminal(t, 80, 24)
+func open(t testing.TB, d *harness.Desk) *harness.Terminal {
+	term := harness.NewTerminal(t, 80, 24)
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() {
@@ -29,33 +29,33 @@ func open(t testing.TB, d *rig.Desk) *rig.Terminal {
 	}()
 	t.Cleanup(func() {
 		stop()
-		story.Must(t, <-done)
+		fixture.Must(t, <-done)
 	})
 	return term.See("DEMO", sandbox.Project).See("▸")
 }
 
 // jumpable is a desk whose cloud can be moved on in time.
-func jumpable(t *testing.T, faults ...string) (*rig.Desk, func(time.Duration)) {
-	clock := story.RunningClock()
-	d := rig.Serve(t, sandbox.Options{Clock: clock.Now, Faults: append(faults, rig.FastQuota)}).Desk("on-call")
+func jumpable(t *testing.T, faults ...string) (*harness.Desk, func(time.Duration)) {
+	clock := fixture.RunningClock()
+	d := harness.Serve(t, sandbox.Options{Clock: clock.Now, Faults: append(faults, harness.FastQuota)}).Desk("on-call")
 	return d, clock.Advance
 }
 
-func choose(term *rig.Terminal, scene string) *rig.Terminal {
+func choose(term *harness.Terminal, scene string) *harness.Terminal {
 	return term.Press("/", "scene:"+scene, "enter").See("/scene:"+scene, "1 of").See("▸", scene)
 }
 
-func launches(d *rig.Desk) int { return d.Box.Calls()["executions/CreateExecution"] }
+func launches(d *harness.Desk) int { return d.Box.Calls()["executions/CreateExecution"] }
 
 func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 	d, jump := jumpable(t)
 	term := open(t, d)
-	story.Equal(t, "a bell for history", strings.Contains(term.Raw(), "\a\x1b]9;"), false)
+	fixture.Equal(t, "a bell for history", strings.Contains(term.Raw(), "\a\x1b]9;"), false)
 	jump(30 * time.Second)
 	term.See("CRIT", "training", "loft_002", "96%", "6h").See("CRITICAL:")
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		rang := strings.Contains(term.Raw(), "\a\x1b]9;Headroom demo-project: ")
-		return rig.Unless(rang, "no bell and notification")
+		return harness.Unless(rang, "no bell and notification")
 	})
 
 	term.Press("/", "level:critical pipeline:training outcome:running", "enter").See("1 of 1").See("▸", "loft_002")
@@ -64,11 +64,11 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 	term.See("[ Cancel ]", "Stop and relaunch")
 	term.Press("tab", "enter").See("started with the new timeout of 8h")
 	term.Press("esc").See("training", "loft_002", "running »", "8h↑")
-	story.Equal(t, "launches", launches(d), 1)
+	fixture.Equal(t, "launches", launches(d), 1)
 }
 
 func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
-	d := rig.NewDesk(t, 2*time.Second)
+	d := harness.NewDesk(t, 2*time.Second)
 	term := open(t, d).See("Retry spike")
 	term.Press("3").See("▸", "5", "arena-export", "retryable", "HTTP 429")
 	term.See("1", "arena-export", "non_retryable", "HTTP 403").See("a retry")
@@ -76,21 +76,21 @@ func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 	term.Press("tab", "enter").See("Batch: 5 of 5 launched, 5 seen to start")
 	var retried []string
 	records, err := d.Records()
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for _, record := range records {
 		retried = append(retried, d.Feed.View().Run(record.Run).Failure(nil).Message)
 	}
-	story.Equal(t, "what was retried", strings.Join(retried, ""),
+	fixture.Equal(t, "what was retried", strings.Join(retried, ""),
 		strings.Repeat("HTTP server responded with error code 429", 5))
 	term.Lose("Retry spike")
 }
 
 func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("r").See("[ Cancel ]", "Retry").Press("y", "r", "enter").Lose("Cancel")
 	term.Press("x").See("already ended").Press("enter").Lose("Cancel")
-	story.Equal(t, "writes", d.Box.Writes(), 0)
+	fixture.Equal(t, "writes", d.Box.Writes(), 0)
 
 	viewer := d.Box.Desk("viewer")
 	viewer.ReadOnly = true
@@ -101,14 +101,14 @@ func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
 }
 
 func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("/arena", "1 of 5")
 	term.See("▸", "studio_004")
 	term.Press("space", "space").See("▸", "kitchen_503").See("2 marked", "3 of 5")
 	// A colleague's retry takes the first marked row out of the list.
 	colleague := d.Box.Desk("colleague")
 	plan := colleague.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene("studio_004")})
-	story.Equal(t, "launched", colleague.Apply(t.Context(), plan, actions.Consent{}).OK(), true)
+	fixture.Equal(t, "launched", colleague.Apply(t.Context(), plan, actions.Consent{}).OK(), true)
 	term.See("Unmarked 1 row").See("▸", "kitchen_503").See("*", "loft_011")
 	term.Press("r").See("Retry 1 run").See("launch", "loft_011")
 	term.Press("esc", "wheel").See("▸", "garage_007")
@@ -116,7 +116,7 @@ func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
 }
 
 func TestAWayThroughABlockedRetry(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("r").See("blocked", "the run would skip").See("Unblock…", "Force it")
 	term.Press("tab", "enter").See("Set aside").See("dwm/.dwm_complete")
@@ -125,7 +125,7 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 }
 
 func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "kitchen_014")
 	term.Press("t").See("ignores an override").See("Nearly all past jobs")
 	term.Press("45m", "enter").See("blocked", "waits only 30m")
@@ -134,7 +134,7 @@ func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 }
 
 func TestAManualSubmission(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := open(t, d).Press("n").See("which pipeline").Press("/", "upsell", "enter").See("1 of 1")
 	term.Press("enter").See("bucket", "demo-scenes")
 	term.Press("tab", "厨房_1", "enter").See("bundle_tier is required")
@@ -143,14 +143,14 @@ func TestAManualSubmission(t *testing.T) {
 }
 
 func TestARunsEvidence(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("enter").See("error code 429", "(retryable)").See("arena-export", "exhausted", "policy")
 	term.Press("ctrl+f").See("arena/.failed").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
 	term.Press("y").See("Copied")
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		id := base64.StdEncoding.EncodeToString([]byte(d.Scene("garage_007").ID))
-		return rig.Unless(strings.Contains(term.Raw(), "]52;c;"+id), "nothing was copied")
+		return harness.Unless(strings.Contains(term.Raw(), "]52;c;"+id), "nothing was copied")
 	})
 
 	d.Box.Break("deny=storage")
@@ -163,14 +163,14 @@ func TestARunsEvidence(t *testing.T) {
 }
 
 func TestAnAcknowledgementReachesColleagues(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := open(t, d).Press("7", "/", "spike", "enter").See("▸", "CRIT", "retry_spike")
 	term.Press("a", "quota asked for", "enter").See("Acknowledge", "Cancel").Press("tab", "enter").Lose("Retry spike")
 	open(t, d.Box.Desk("colleague")).Press("7", "/", "spike", "enter").See("acknowledged by on-call", "quota asked for")
 }
 
 func TestTrendsAndPolicyScreens(t *testing.T) {
-	term := open(t, rig.NewDesk(t, time.Minute))
+	term := open(t, harness.NewDesk(t, time.Minute))
 	term.Press("4", "/", "replicator", "enter").See("▸", "replicator", "30m").See("from loaded jobs")
 	term.Press("enter").See("critical above 95%").Press("enter").See("The jobs behind replicator")
 	term.Press("4", "w").See("The last 7d, from Cloud Monitoring").See("blueprint_job_invocation_duration_seconds")
@@ -199,11 +199,11 @@ func TestWithoutLoggingOrCloudRunNoLevelIsClaimed(t *testing.T) {
 }
 
 func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
-	ref := data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}
+	d := harness.NewDesk(t, time.Minute)
+	ref := data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}
 	_, err := d.Client.Launch(t.Context(), ref, `{"scene_id":"evil\u001b]0;owned\u0007\u009b2J"}`, nil)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	term := choose(open(t, d), "evil").Press("enter").See("evil", "owned").Press("l").See("loading scene evil")
-	story.Equal(t, "a title sequence reached the terminal", strings.Contains(term.Raw(), "\x1b]0;"), false)
-	story.Equal(t, "an 8-bit control reached the terminal", strings.Contains(term.Raw(), "\u009b"), false)
+	fixture.Equal(t, "a title sequence reached the terminal", strings.Contains(term.Raw(), "\x1b]0;"), false)
+	fixture.Equal(t, "an 8-bit control reached the terminal", strings.Contains(term.Raw(), "\u009b"), false)
 }

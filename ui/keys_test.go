@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/keys.md")
@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite docs/keys.md")
 func TestTheManualsKeysAreTheBindings(t *testing.T) {
 	const path, marker = "../docs/keys.md", "<!-- The rest is generated: go test ./ui -run Keys -update -->\n"
 	manual, err := os.ReadFile(path)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	want, _, _ := strings.Cut(string(manual), marker)
 	want += marker
 	for _, section := range newKeyTable().help {
@@ -25,7 +25,7 @@ func TestTheManualsKeysAreTheBindings(t *testing.T) {
 		}
 	}
 	if *update {
-		story.Must(t, os.WriteFile(path, []byte(want), 0o600))
+		fixture.Must(t, os.WriteFile(path, []byte(want), 0o600))
 	} else if string(manual) != want {
 		t.Error("docs/keys.md is out of date: run go test ./ui -run Keys -update")
 	}
@@ -36,7 +36,7 @@ func TestNoKeyIsBoundTwice(t *testing.T) {
 	for _, group := range keyGroups() {
 		for _, b := range group.bindings {
 			for _, key := range b.keys {
-				story.Equal(t, key+" is bound twice", taken[key], false)
+				fixture.Equal(t, key+" is bound twice", taken[key], false)
 				taken[key] = true
 			}
 		}

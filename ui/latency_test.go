@@ -13,8 +13,8 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // timedTail notes when a job's entry was last delivered.
@@ -35,12 +35,12 @@ func (c *timedTail) Tail(ctx context.Context, query data.LogQuery, opened func()
 func BenchmarkEntryToScreen(b *testing.B) {
 	for _, runs := range []int{0, 100_000} {
 		b.Run(fmt.Sprint("more-runs=", runs), func(b *testing.B) {
-			d := rig.Serve(b, sandbox.Options{Faults: []string{rig.FastQuota}}).Desk("on-call")
+			d := harness.Serve(b, sandbox.Options{Faults: []string{harness.FastQuota}}).Desk("on-call")
 			d.Feed.Stop()
 			cloud := &timedTail{Client: d.Box.Dial(gcp.Options{Policy: policy.Builtin()})}
-			d.Feed = rig.Feed(b, cloud, policy.Builtin(), live.Options{Follow: true})
+			d.Feed = harness.Feed(b, cloud, policy.Builtin(), live.Options{Follow: true})
 			for n := range runs {
-				d.Feed.Observe(story.Busy(n, time.Since(story.Zero).Seconds()-3600, true).Execution)
+				d.Feed.Observe(fixture.Busy(n, time.Since(fixture.Zero).Seconds()-3600, true).Execution)
 			}
 			for d.Feed.View().Len() < runs {
 				time.Sleep(time.Millisecond)
@@ -49,9 +49,9 @@ func BenchmarkEntryToScreen(b *testing.B) {
 			var worst time.Duration
 			for n := 0; b.Loop(); n++ {
 				scene := fmt.Sprint("probe_", n)
-				ref := data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}
+				ref := data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}
 				_, err := cloud.Launch(b.Context(), ref, data.Argument(`{"scene_id":"`+scene+`"}`), nil)
-				story.Must(b, err)
+				fixture.Must(b, err)
 				term.See(scene, "running")
 				worst = max(worst, time.Since(time.Unix(0, cloud.delivered.Load())))
 			}

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 	"headroom/ui/internal/pane"
 	"headroom/ui/internal/text"
 	"headroom/ui/internal/widget"
@@ -34,22 +34,22 @@ func hostileText() *rapid.Generator[string] {
 }
 
 func TestNoTextBreaksTheLayoutAtAnySize(t *testing.T) {
-	p := story.Policy(t)
+	p := fixture.Policy(t)
 	ownColours := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	keys := rapid.SampledFrom(strings.Fields("1 2 3 4 5 6 7 enter enter esc j G l w ? / tab s v r y"))
 	rapid.Check(t, func(t *rapid.T) {
 		s := hostileText().Draw(t, "text")
-		failed := story.Start("a"+s, s, s, 0).Exhaust(s, 5, s).Fail(6, s)
+		failed := fixture.Start("a"+s, s, s, 0).Exhaust(s, 5, s).Fail(6, s)
 		failed.With(func(e *data.Execution) { e.Argument, e.Step, e.RetryOf = s, s, s })
-		active := story.Start("b", training, s, 0).Launch(s, 1).Job("training-job", 2, 3, data.JobSucceeded)
-		store := story.Store(p, failed, active)
+		active := fixture.Start("b", training, s, 0).Launch(s, 1).Job("training-job", 2, 3, data.JobSucceeded)
+		store := fixture.Store(p, failed, active)
 		store.AddRecord(data.Record{ID: "r", Who: s, Reason: s, Result: s, Status: data.Status(s)})
 		source := newSource(store.Snapshot(), 3500)
 		source.view.Runs.Err = errors.New(s)
 		source.text = s
 
 		width, height := rapid.IntRange(0, 200).Draw(t, "width"), rapid.IntRange(1, 60).Draw(t, "height")
-		h := newHarness(context.Background(), source, width, height)
+		h := newDriver(context.Background(), source, width, height)
 		for _, key := range rapid.SliceOfN(keys, 1, 12).Draw(t, "keys") {
 			h.pressKeys(key)
 			lines := strings.Split(ownColours.ReplaceAllString(h.View().Content, ""), "\n")
@@ -77,15 +77,15 @@ func TestALateFilterDoesNotMoveAChosenCursor(t *testing.T) {
 		"chosen":    {meanwhile: []string{"j"}, want: "3 of 3"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			snapshot := story.Board(
-				story.Start("a", training, "a", 0),
-				story.Start("b", training, "b", 1),
-				story.Start("c", training, "c", 2),
+			snapshot := fixture.Board(
+				fixture.Start("a", training, "a", 0),
+				fixture.Start("b", training, "b", 1),
+				fixture.Start("c", training, "c", 2),
 			)
-			h := newHarness(t.Context(), newSource(snapshot, 10), 80, 24)
+			h := newDriver(t.Context(), newSource(snapshot, 10), 80, 24)
 			h.pressKeys("j")
 			late, err := h.stack.top().(pane.Filterable).SetFilter("training")
-			story.Must(t, err)
+			fixture.Must(t, err)
 			h.pressKeys(test.meanwhile...)
 			h.run(h.carryOut(late))
 			h.mustShow(t, test.want)
@@ -99,9 +99,9 @@ func TestEmptyLoadingAndFailedAreThreeScreens(t *testing.T) {
 		"Loading…":              {Loading: true},
 		"Nothing could be read": {Err: os.ErrPermission},
 	} {
-		source := newSource(story.Board(), 0)
+		source := newSource(fixture.Board(), 0)
 		source.view.Runs = health
-		newHarness(t.Context(), source, 80, 24).mustShow(t, want)
+		newDriver(t.Context(), source, 80, 24).mustShow(t, want)
 	}
 }
 
@@ -109,10 +109,10 @@ func TestAFailedReadIsTriedAgain(t *testing.T) {
 	const cause = "the line is down"
 	keysTo := map[string][]string{"drift": {"5"}, "trends": {"4", "w"}, "detail": {"enter"}, "logs": {"l"}}
 	for name, keys := range keysTo {
-		failing := func(t *testing.T) (harness, *fakeSource) {
-			source := newSource(story.Board(story.Start("a", training, "s", 0)), 10)
+		failing := func(t *testing.T) (driver, *fakeSource) {
+			source := newSource(fixture.Board(fixture.Start("a", training, "s", 0)), 10)
 			source.err = &data.Fault{Kind: data.Transient, Service: "Google", Message: cause}
-			h := newHarness(t.Context(), source, 160, 45)
+			h := newDriver(t.Context(), source, 160, 45)
 			h.env.Live = true
 			h.pressKeys(keys...)
 			h.mustShow(t, cause)
@@ -127,27 +127,27 @@ func TestAFailedReadIsTriedAgain(t *testing.T) {
 		t.Run(name+" by itself", func(t *testing.T) {
 			h, source := failing(t)
 			h.newView()
-			story.Equal(t, "reads right after the failure", source.reads, 1)
+			fixture.Equal(t, "reads right after the failure", source.reads, 1)
 			for range 2 {
 				source.clock.Advance(time.Minute)
 				h.newView()
 			}
 			h.mustNotShow(t, cause)
-			story.Equal(t, "reads in all", source.reads, 2)
+			fixture.Equal(t, "reads in all", source.reads, 2)
 		})
 	}
 }
 
 func TestAFollowedLogKeepsOnlyItsLatestLines(t *testing.T) {
 	const written = 500
-	p := story.Policy(t, "refresh: {log_lines: 100}")
-	source := newSource(story.Store(p, story.Start("a", training, "s", 0)).Snapshot(), 10)
+	p := fixture.Policy(t, "refresh: {log_lines: 100}")
+	source := newSource(fixture.Store(p, fixture.Start("a", training, "s", 0)).Snapshot(), 10)
 	source.later = make(chan []data.Entry, written)
 	for n := range written {
-		source.later <- []data.Entry{{Time: story.At(float64(n)), Text: fmt.Sprintf("line %03d", n)}}
+		source.later <- []data.Entry{{Time: fixture.At(float64(n)), Text: fmt.Sprintf("line %03d", n)}}
 	}
 	close(source.later)
-	h := newHarness(t.Context(), source, 80, 24)
+	h := newDriver(t.Context(), source, 80, 24)
 	h.pressKeys("l")
 	h.mustShow(t, "line 499")
 	h.pressKeys("g")
@@ -163,7 +163,7 @@ func TestOneLineAddsAScreen(t *testing.T) {
 	}})
 	key := fmt.Sprint(len(screens))
 
-	h := newHarness(t.Context(), newSource(story.Board(), 0), 160, 45)
+	h := newDriver(t.Context(), newSource(fixture.Board(), 0), 160, 45)
 	h.pressKeys(key)
 	h.mustShow(t, "["+key+" Extra]")
 	h.mustShow(t, "its content")

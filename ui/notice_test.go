@@ -3,13 +3,13 @@ package ui
 import (
 	"testing"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 	"headroom/ui/internal/pane"
 	"headroom/ui/internal/text"
 )
 
 func TestAReportDoesNotHideWhyAKeyWasRefused(t *testing.T) {
-	h := newHarness(t.Context(), newSource(story.Board(), 0), 80, 24)
+	h := newDriver(t.Context(), newSource(fixture.Board(), 0), 80, 24)
 	h.pressKeys("r")
 	h.run(h.carryOut(pane.Report(text.Bad, "a job has become critical")))
 	h.mustShow(t, "a job has become critical")

@@ -5,20 +5,20 @@ import (
 	"testing"
 	"time"
 
-	"headroom/alerts/lint"
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/data/lint"
+	"headroom/testdata/fixture"
 )
 
 // smallConsole shows a project at a time, on a screen of 80 by 24.
-func smallConsole(t *testing.T, view data.View, seconds float64) harness {
+func smallConsole(t *testing.T, view data.View, seconds float64) driver {
 	source := newSource(view.Snapshot, seconds)
 	source.view = view
-	return newHarness(t.Context(), source, 80, 24)
+	return newDriver(t.Context(), source, 80, 24)
 }
 
 func TestAJobWithNoRunIsOnTheOpeningScreen(t *testing.T) {
-	h := smallConsole(t, story.NewProject(t).Work(story.Execution("nightly", 0, 600)).ViewAt(590), 590)
+	h := smallConsole(t, fixture.NewProject(t).Work(fixture.Execution("nightly", 0, 600)).ViewAt(590), 590)
 	h.mustShow(t, "1 running: 1 critical")
 	h.mustShow(t, "CRIT (worker)")
 	h.mustNotShow(t, "SCENE")
@@ -28,8 +28,8 @@ func TestAJobWithNoRunIsOnTheOpeningScreen(t *testing.T) {
 }
 
 func TestTheDetailSaysHowAJobWasMatched(t *testing.T) {
-	project := story.NewProject(t).Deploy("load", story.RunsJob).
-		Add(story.Bare("a", "load", 0).Fail(1802, story.GaveUpWaiting)).Work(story.Execution("left", 2, 7200))
+	project := fixture.NewProject(t).Deploy("load", fixture.RunsJob).
+		Add(fixture.Bare("a", "load", 0).Fail(1802, fixture.GaveUpWaiting)).Work(fixture.Execution("left", 2, 7200))
 	h := smallConsole(t, project.ViewAt(2000), 2000)
 	h.mustShow(t, "failed !")
 	h.mustShow(t, "left behind")
@@ -39,8 +39,8 @@ func TestTheDetailSaysHowAJobWasMatched(t *testing.T) {
 }
 
 func TestAQueuedBuildUsesNoneOfItsTime(t *testing.T) {
-	project := story.NewProject(t).Deploy("ship", story.Builds).
-		Add(story.Bare("a", "ship", 0)).Work(story.QueuedBuild("b1", 1, 1200))
+	project := fixture.NewProject(t).Deploy("ship", fixture.Builds).
+		Add(fixture.Bare("a", "ship", 0)).Work(fixture.QueuedBuild("b1", 1, 1200))
 	h := smallConsole(t, project.ViewAt(301), 301)
 	h.pressKeys("2")
 	h.mustShow(t, "has been queued for 5m")
@@ -48,8 +48,8 @@ func TestAQueuedBuildUsesNoneOfItsTime(t *testing.T) {
 }
 
 func TestKeysStepBetweenAParentAndItsChild(t *testing.T) {
-	project := story.NewProject(t).Deploy("parent", story.RunsChild).Deploy("child", story.Sleeps).
-		Add(story.Bare("aaaa", "parent", 0), story.Bare("bbbb", "child", 2))
+	project := fixture.NewProject(t).Deploy("parent", fixture.RunsChild).Deploy("child", fixture.Sleeps).
+		Add(fixture.Bare("aaaa", "parent", 0), fixture.Bare("bbbb", "child", 2))
 	h := smallConsole(t, project.ViewAt(600), 600)
 	h.pressKeys("enter")
 	h.mustShow(t, "Child runs")
@@ -62,7 +62,7 @@ func TestKeysStepBetweenAParentAndItsChild(t *testing.T) {
 }
 
 func TestWorkThatCannotBeSeenIsNeverCalm(t *testing.T) {
-	project := story.NewProject(t).Deploy("load", "main: [").Add(story.Bare("a", "load", 0))
+	project := fixture.NewProject(t).Deploy("load", "main: [").Add(fixture.Bare("a", "load", 0))
 	h := smallConsole(t, project.ViewAt(600), 600)
 	h.mustShow(t, "INCOMPLETE")
 	h.mustShow(t, "1 active run cannot be judged")
@@ -72,8 +72,8 @@ func TestWorkThatCannotBeSeenIsNeverCalm(t *testing.T) {
 
 func TestADeniedServiceIsNamedIfItMatters(t *testing.T) {
 	denied := data.Health{Err: errors.New("denied")}
-	for source, buildsMatter := range map[string]bool{story.Builds: true, story.Sleeps: false} {
-		view := story.NewProject(t).Deploy("ship", source).ViewAt(0)
+	for source, buildsMatter := range map[string]bool{fixture.Builds: true, fixture.Sleeps: false} {
+		view := fixture.NewProject(t).Deploy("ship", source).ViewAt(0)
 		view.Sources, view.Steps, view.CloudRun, view.Builds = denied, denied, denied, denied
 		h := smallConsole(t, view, 0)
 		h.env.Live = true
@@ -90,8 +90,8 @@ func TestADeniedServiceIsNamedIfItMatters(t *testing.T) {
 }
 
 func TestARedeployShowsItsPatchAtOnceAndCopiesIt(t *testing.T) {
-	project := story.NewProject(t).Deploy("load", story.RetriesJob).
-		Add(story.Bare("a", "load", 0)).Work(story.Execution("e", 2, 7200))
+	project := fixture.NewProject(t).Deploy("load", fixture.RetriesJob).
+		Add(fixture.Bare("a", "load", 0)).Work(fixture.Execution("e", 2, 7200))
 	h := smallConsole(t, project.ViewAt(600), 600)
 	var copied string
 	h.env.Live = true
@@ -104,13 +104,13 @@ func TestARedeployShowsItsPatchAtOnceAndCopiesIt(t *testing.T) {
 	h.mustShow(t, "y copy the patch")
 	h.pressKeys("tab", "enter", "4", "h", "enter", "y")
 	want, err := lint.TimeoutPatch(
-		lint.Source{Workflow: "load", Text: []byte(story.RetriesJob)}, project.Policy(), "worker", 4*time.Hour)
-	story.Must(t, err)
-	story.Equal(t, "the clipboard", copied, want)
+		lint.Source{Workflow: "load", Text: []byte(fixture.RetriesJob)}, project.Policy(), "worker", 4*time.Hour)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the clipboard", copied, want)
 }
 
 func TestPolicyShowsOnlyThisProjectsWorkflows(t *testing.T) {
-	h := smallConsole(t, story.NewProject(t).Deploy("load", story.RetriesJob).ViewAt(0), 0)
+	h := smallConsole(t, fixture.NewProject(t).Deploy("load", fixture.RetriesJob).ViewAt(0), 0)
 	h.pressKeys("5")
 	h.mustShow(t, "Affects load (worker at line 5)")
 	h.mustShow(t, "1 of 3")
@@ -121,9 +121,9 @@ func TestPolicyShowsOnlyThisProjectsWorkflows(t *testing.T) {
 }
 
 func TestTheSuggestedTimeoutIsForOneAttempt(t *testing.T) {
-	execution := story.Execution("e", 2, 1200)
+	execution := fixture.Execution("e", 2, 1200)
 	execution.Retries = 3
-	project := story.NewProject(t).Deploy("load", story.RunsJob).Add(story.Bare("a", "load", 0)).Work(execution)
+	project := fixture.NewProject(t).Deploy("load", fixture.RunsJob).Add(fixture.Bare("a", "load", 0)).Work(execution)
 	h := smallConsole(t, project.ViewAt(600), 600)
 	h.env.Live = true
 	h.pressKeys("t")

@@ -16,7 +16,7 @@ import (
 	"headroom/alerts/watch"
 	"headroom/data"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 const (
@@ -27,15 +27,15 @@ const (
 
 // source is a store and a clock that a test moves by hand.
 type source struct {
-	story.Clock
+	fixture.Clock
 	store   *data.Store
 	logs    data.Health
 	view    atomic.Pointer[data.View]
 	changed chan struct{}
 }
 
-func newSource(p *policy.Policy, runs ...*story.Run) *source {
-	s := &source{store: story.Store(p, runs...), logs: data.Health{At: story.Zero}, changed: make(chan struct{}, 1)}
+func newSource(p *policy.Policy, runs ...*fixture.Run) *source {
+	s := &source{store: fixture.Store(p, runs...), logs: data.Health{At: fixture.Zero}, changed: make(chan struct{}, 1)}
 	s.view.Store(&data.View{Snapshot: s.store.Snapshot(), Logs: s.logs})
 	return s
 }
@@ -53,12 +53,12 @@ func (s *source) publish() {
 
 // moveTo sets the clock, and lets the watcher tick.
 func (s *source) moveTo(seconds float64) {
-	s.Set(story.At(seconds))
+	s.Set(fixture.At(seconds))
 	time.Sleep(time.Second)
 	synctest.Wait()
 }
 
-func runningJob() *story.Run { return story.Start("a", arena, "s", 0).Launch(arenaJob, 0) }
+func runningJob() *fixture.Run { return fixture.Start("a", arena, "s", 0).Launch(arenaJob, 0) }
 
 func events(update watch.Update) string {
 	var words []string
@@ -73,34 +73,34 @@ func TestASlowSubscriberSkipsBoardsButLosesNoChange(t *testing.T) {
 		s := newSource(policy.Builtin(), runningJob())
 		w := watch.New(s)
 		quick, slow := w.Subscribe(t.Context()), w.Subscribe(t.Context())
-		story.Equal(t, "changes at first", events(<-quick), "")
+		fixture.Equal(t, "changes at first", events(<-quick), "")
 		step := func(seconds float64, want string) watch.Update {
 			t.Helper()
 			s.publish()
 			s.moveTo(seconds)
 			update := <-quick
-			story.Equal(t, fmt.Sprint("changes at ", seconds), events(update), want)
+			fixture.Equal(t, fmt.Sprint("changes at ", seconds), events(update), want)
 			return update
 		}
 
 		id := step(1500, "opened").Open[0].ID
 		s.store.AddRecord(data.Record{
 			ID: "ack", Action: data.ActionAck, Status: data.StatusDone,
-			Alert: id, Level: "warning", Until: story.At(1600),
+			Alert: id, Level: "warning", Until: fixture.At(1600),
 		})
 		step(1510, "acknowledged")
 		step(1600, "reopened")
-		story.Equal(t, "urgent alerts on escalation", len(step(1750, "escalated").Urgent), 1)
+		fixture.Equal(t, "urgent alerts on escalation", len(step(1750, "escalated").Urgent), 1)
 		s.logs.Lasts = time.Second
 		step(1760, "changed")
 		s.store.Forget("a")
 		step(1770, "closed")
 
 		missed := <-slow
-		story.Equal(t, "the slow one's changes", events(missed),
+		fixture.Equal(t, "the slow one's changes", events(missed),
 			"opened acknowledged reopened escalated changed closed")
-		story.Equal(t, "the slow one's urgent alerts", len(missed.Urgent), 1)
-		story.Equal(t, "the slow one's board", missed.Now, story.At(1770))
+		fixture.Equal(t, "the slow one's urgent alerts", len(missed.Urgent), 1)
+		fixture.Equal(t, "the slow one's board", missed.Now, fixture.At(1770))
 	})
 }
 
@@ -115,17 +115,17 @@ func TestALateSubscriberStartsFromTheCurrentBoard(t *testing.T) {
 
 		late := w.Subscribe(t.Context())
 		first := <-late
-		story.Equal(t, "changes", events(first), "opened")
-		story.Equal(t, "critical runs", first.Counts.Critical, 1)
-		story.Equal(t, "urgent alerts, which are old news", len(first.Urgent), 0)
+		fixture.Equal(t, "changes", events(first), "opened")
+		fixture.Equal(t, "critical runs", first.Counts.Critical, 1)
+		fixture.Equal(t, "urgent alerts, which are old news", len(first.Urgent), 0)
 
 		leave()
 		synctest.Wait()
 		_, open := <-early
-		story.Equal(t, "the channel of one that left is open", open, false)
+		fixture.Equal(t, "the channel of one that left is open", open, false)
 		s.store.Forget("a")
 		s.publish()
-		story.Equal(t, "changes after the other left", events(<-late), "closed")
+		fixture.Equal(t, "changes after the other left", events(<-late), "closed")
 	})
 }
 
@@ -133,12 +133,12 @@ func TestATickIsToldFromANewView(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSource(policy.Builtin(), runningJob())
 		updates := watch.New(s).Subscribe(t.Context())
-		story.Equal(t, "the view changed at first", (<-updates).ViewChanged, true)
+		fixture.Equal(t, "the view changed at first", (<-updates).ViewChanged, true)
 		s.moveTo(1)
-		story.Equal(t, "the view changed at a tick", (<-updates).ViewChanged, false)
+		fixture.Equal(t, "the view changed at a tick", (<-updates).ViewChanged, false)
 		s.publish()
 		s.moveTo(2)
-		story.Equal(t, "the view changed before a tick", (<-updates).ViewChanged, true)
+		fixture.Equal(t, "the view changed before a tick", (<-updates).ViewChanged, true)
 	})
 }
 
@@ -146,9 +146,9 @@ func TestAClockThatStandsStillGivesOneUpdate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSource(policy.Builtin(), runningJob())
 		s.changed = nil
-		s.Set(story.At(1500))
+		s.Set(fixture.At(1500))
 		updates := watch.New(s).Subscribe(t.Context())
-		story.Equal(t, "changes", events(<-updates), "opened")
+		fixture.Equal(t, "changes", events(<-updates), "opened")
 		select {
 		case <-updates:
 			t.Error("a second update came, though nothing changed")
@@ -159,11 +159,11 @@ func TestAClockThatStandsStillGivesOneUpdate(t *testing.T) {
 
 func TestABoardTakesOtherRecords(t *testing.T) {
 	s := newSource(policy.Builtin(), runningJob())
-	s.Set(story.At(1500))
+	s.Set(fixture.At(1500))
 	board := watch.New(s).Board()
-	ack := data.Record{Action: data.ActionAck, Status: data.StatusDone, Alert: board.Open[0].ID, Until: story.At(1600)}
-	story.Equal(t, "acknowledged with the record", board.WithRecords([]data.Record{ack}).Open[0].Ack != nil, true)
-	story.Equal(t, "acknowledged without it", board.Open[0].Ack != nil, false)
+	ack := data.Record{Action: data.ActionAck, Status: data.StatusDone, Alert: board.Open[0].ID, Until: fixture.At(1600)}
+	fixture.Equal(t, "acknowledged with the record", board.WithRecords([]data.Record{ack}).Open[0].Ack != nil, true)
+	fixture.Equal(t, "acknowledged without it", board.Open[0].Ack != nil, false)
 }
 
 func TestHistoryIsLearnedAgainAfterAMinute(t *testing.T) {
@@ -172,17 +172,17 @@ func TestHistoryIsLearnedAgainAfterAMinute(t *testing.T) {
 	first := w.Board().History()
 	runningJob().Into(s.store)
 	s.publish()
-	story.Equal(t, "the history is kept at once", w.Board().History() == first, true)
+	fixture.Equal(t, "the history is kept at once", w.Board().History() == first, true)
 	s.Advance(61 * time.Second)
-	story.Equal(t, "the history is kept after a minute", w.Board().History() == first, false)
+	fixture.Equal(t, "the history is kept after a minute", w.Board().History() == first, false)
 }
 
 // anyRun draws from few ids and scenes, so that runs often retry and recover each other.
-func anyRun(t *rapid.T, now float64) *story.Run {
+func anyRun(t *rapid.T, now float64) *fixture.Run {
 	ids := rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f", "g", "h"})
 	takes := rapid.SampledFrom([]float64{5, 1500, 1800, 7 * 3600}).Draw(t, "takes")
 	began := now - takes - rapid.SampledFrom([]float64{0, 100, 1000}).Draw(t, "ago")
-	run := story.Start(ids.Draw(t, "id"), arena, rapid.SampledFrom([]string{"s", "t", ""}).Draw(t, "scene"), began)
+	run := fixture.Start(ids.Draw(t, "id"), arena, rapid.SampledFrom([]string{"s", "t", ""}).Draw(t, "scene"), began)
 	if rapid.Bool().Draw(t, "retry") {
 		run.RetryOf(ids.Draw(t, "original"))
 	}
@@ -207,7 +207,7 @@ func anyRun(t *rapid.T, now float64) *story.Run {
 }
 
 func TestJudgingTheChangesEqualsJudgingEverything(t *testing.T) {
-	p := story.Policy(t, "alerts: {spike_count: 1, retry_streak: 2}")
+	p := fixture.Policy(t, "alerts: {spike_count: 1, retry_streak: 2}")
 	rapid.Check(t, func(t *rapid.T) {
 		// The twin's snapshots never see an earlier one, so their links are found afresh.
 		s, twin := newSource(p), data.NewStore(p)
@@ -219,7 +219,7 @@ func TestJudgingTheChangesEqualsJudgingEverything(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
 				for range rapid.IntRange(1, 3).Draw(t, "runs") {
-					both(anyRun(t, s.Now().Sub(story.Zero).Seconds()).Into)
+					both(anyRun(t, s.Now().Sub(fixture.Zero).Seconds()).Into)
 				}
 			},
 			"forget": func(t *rapid.T) {
@@ -227,7 +227,7 @@ func TestJudgingTheChangesEqualsJudgingEverything(t *testing.T) {
 				both(func(store *data.Store) { store.Forget(id) })
 			},
 			"wait": func(t *rapid.T) {
-				s.Advance(story.Seconds(rapid.SampledFrom([]float64{-500, 1, 500, 1000, 4 * 3600}).Draw(t, "seconds")))
+				s.Advance(fixture.Seconds(rapid.SampledFrom([]float64{-500, 1, 500, 1000, 4 * 3600}).Draw(t, "seconds")))
 			},
 			"": func(t *rapid.T) {
 				s.publish()
@@ -255,12 +255,12 @@ func BenchmarkOneChange(b *testing.B) {
 	const day, running = 86400.0, 50
 	for _, runs := range []int{1_000, 100_000} {
 		s := newSource(policy.Builtin())
-		s.Set(story.At(day))
+		s.Set(fixture.At(day))
 		for n := range runs {
 			if n < running {
-				story.Busy(n, day-float64(900+n*55), false).Into(s.store)
+				fixture.Busy(n, day-float64(900+n*55), false).Into(s.store)
 			} else {
-				story.Busy(n, float64(n)*(day-900)/float64(runs), true).Into(s.store)
+				fixture.Busy(n, float64(n)*(day-900)/float64(runs), true).Into(s.store)
 			}
 		}
 		s.publish()
@@ -273,8 +273,8 @@ func BenchmarkOneChange(b *testing.B) {
 			b.Run(fmt.Sprint(name, "/", runs), func(b *testing.B) {
 				for n := runs; b.Loop(); n++ {
 					b.StopTimer()
-					s.store.Forget(story.Busy(n-1, 0, true).Execution.ID)
-					story.Busy(n, day-900, true).Into(s.store)
+					s.store.Forget(fixture.Busy(n-1, 0, true).Execution.ID)
+					fixture.Busy(n, day-900, true).Into(s.store)
 					s.publish()
 					b.StartTimer()
 					judge()

@@ -9,17 +9,17 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // outage makes some runs that exhausted their retries, and leaves Cloud Run throttling.
-func outage(t *testing.T, d *rig.Desk, n int) (requests []actions.Launch) {
+func outage(t *testing.T, d *harness.Desk, n int) (requests []actions.Launch) {
 	d.Box.Break("run-429")
 	var ids []string
 	for i := range n {
 		e, err := d.Client.Launch(t.Context(), ref("arena-export-pipeline"), data.Argument(fmt.Sprintf(`{"data":{"bucket":"b","name":"scenes/batch_%d/x"}}`, i)), nil)
-		story.Must(t, err)
+		fixture.Must(t, err)
 		ids = append(ids, e.ID)
 	}
 	for _, id := range ids {
@@ -28,7 +28,7 @@ func outage(t *testing.T, d *rig.Desk, n int) (requests []actions.Launch) {
 	return requests
 }
 
-func runBatch(ctx context.Context, d *rig.Desk, requests []actions.Launch, parallel int, atWave func(actions.Progress)) (widths []int, launched int, stopped string) {
+func runBatch(ctx context.Context, d *harness.Desk, requests []actions.Launch, parallel int, atWave func(actions.Progress)) (widths []int, launched int, stopped string) {
 	outcomes, stopped := d.RunBatch(ctx, d.PlanBatch(ctx, requests), actions.BatchOptions{Parallel: parallel, Wait: true, Report: func(p actions.Progress) {
 		widths = append(widths, p.Width)
 		atWave(p)
@@ -37,50 +37,50 @@ func runBatch(ctx context.Context, d *rig.Desk, requests []actions.Launch, paral
 }
 
 func TestABatchOfFiftyNarrowsRecoversAndFinishes(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	requests := outage(t, d, 50)
 	widths, launched, stopped := runBatch(t.Context(), d, requests, 4, func(p actions.Progress) {
 		if p.Wave == 4 {
 			d.Box.Break()
 		}
 	})
-	story.Equal(t, "widths", fmt.Sprint(widths), "[4 3 2 1 2 3 4 5 6 7 8 8]")
-	story.Equal(t, "launched", launched, 50)
-	story.Equal(t, "why it stopped", stopped, "")
-	story.Equal(t, "a second time, even forced", d.PlanBatch(t.Context(), requests).Ready(true), 0)
+	fixture.Equal(t, "widths", fmt.Sprint(widths), "[4 3 2 1 2 3 4 5 6 7 8 8]")
+	fixture.Equal(t, "launched", launched, 50)
+	fixture.Equal(t, "why it stopped", stopped, "")
+	fixture.Equal(t, "a second time, even forced", d.PlanBatch(t.Context(), requests).Ready(true), 0)
 
 	failedAgain := d.Feed.View().Retries(d.Feed.View().Run(requests[0].Run.ID))
 	stops(t, d, d.PlanBatch(t.Context(), []actions.Launch{{Run: failedAgain[0]}}).Plans[0], yes, "itself a retry that failed")
 	records, err := d.Records()
-	story.Must(t, err)
-	story.Equal(t, "failures in the journal", len(slices.DeleteFunc(records, func(r data.Record) bool { return !strings.Contains(r.Result, "error code 429") })), 9)
+	fixture.Must(t, err)
+	fixture.Equal(t, "failures in the journal", len(slices.DeleteFunc(records, func(r data.Record) bool { return !strings.Contains(r.Result, "error code 429") })), 9)
 }
 
 func TestSerialModeNeverAdaptsAndKeepsItsOrder(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	requests := outage(t, d, 5)
 	widths, _, _ := runBatch(t.Context(), d, requests, 1, func(p actions.Progress) {
 		if p.Wave == 2 {
 			d.Box.Break()
 		}
 	})
-	story.Equal(t, "widths", fmt.Sprint(widths), "[1 1 1 1 1]")
+	fixture.Equal(t, "widths", fmt.Sprint(widths), "[1 1 1 1 1]")
 	records, err := d.Records()
-	story.Must(t, err)
+	fixture.Must(t, err)
 	slices.Reverse(records)
-	story.Equal(t, "in order", slices.EqualFunc(records, requests, func(r data.Record, l actions.Launch) bool { return r.Run == l.Run.ID }), true)
+	fixture.Equal(t, "in order", slices.EqualFunc(records, requests, func(r data.Record, l actions.Launch) bool { return r.Run == l.Run.ID }), true)
 }
 
 func TestABatchStopsWhenWholeWavesKeepFailing(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	widths, launched, stopped := runBatch(t.Context(), d, outage(t, d, 12), 2, func(actions.Progress) {})
-	story.Equal(t, "widths", fmt.Sprint(widths), "[2 1 1 1]")
-	story.Equal(t, "launched", launched, 5)
-	story.Equal(t, "why", strings.Contains(stopped, "3 waves in a row failed"), true)
+	fixture.Equal(t, "widths", fmt.Sprint(widths), "[2 1 1 1]")
+	fixture.Equal(t, "launched", launched, 5)
+	fixture.Equal(t, "why", strings.Contains(stopped, "3 waves in a row failed"), true)
 }
 
 func TestAnInterruptedBatchGoesOnWithoutLaunchingTwice(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	requests := outage(t, d, 10)
 	d.Box.Break()
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -91,8 +91,8 @@ func TestAnInterruptedBatchGoesOnWithoutLaunchingTwice(t *testing.T) {
 		}
 	})
 	_, second, _ := runBatch(t.Context(), d, requests, 3, func(actions.Progress) {})
-	story.Equal(t, "launched before the interruption", first, 3)
-	story.Equal(t, "why it stopped", stopped, "the batch was interrupted")
-	story.Equal(t, "launched after it", second, 7)
-	story.Equal(t, "retries that Google received", d.Box.Calls()["executions/CreateExecution"]-len(requests), 10)
+	fixture.Equal(t, "launched before the interruption", first, 3)
+	fixture.Equal(t, "why it stopped", stopped, "the batch was interrupted")
+	fixture.Equal(t, "launched after it", second, 7)
+	fixture.Equal(t, "retries that Google received", d.Box.Calls()["executions/CreateExecution"]-len(requests), 10)
 }

@@ -8,15 +8,15 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // atWork asks Cloud Run for the names of a job's executions that have not ended.
-func atWork(t *testing.T, d *rig.Desk, location, job string) (names []string) {
+func atWork(t *testing.T, d *harness.Desk, location, job string) (names []string) {
 	t.Helper()
 	executions, err := d.Client.CloudExecutions(t.Context(), location, job, time.Now().Add(-2*time.Hour))
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for _, e := range executions {
 		if !e.Resource().State.Ended() {
 			names = append(names, e.Name)
@@ -26,20 +26,20 @@ func atWork(t *testing.T, d *rig.Desk, location, job string) (names []string) {
 }
 
 // buildsAtWork asks Cloud Build how many builds of a location have not ended.
-func buildsAtWork(t *testing.T, d *rig.Desk, location string) int {
+func buildsAtWork(t *testing.T, d *harness.Desk, location string) int {
 	t.Helper()
 	builds, err := d.Client.Builds(t.Context(), location, time.Now().Add(-2*time.Hour))
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return len(slices.DeleteFunc(builds, func(build data.Resource) bool { return build.State.Ended() }))
 }
 
-func retryOf(t *testing.T, d *rig.Desk, id string) *actions.Plan {
+func retryOf(t *testing.T, d *harness.Desk, id string) *actions.Plan {
 	t.Helper()
 	return d.PlanLaunch(t.Context(), actions.Launch{Run: awaitEnd(t, d, id)})
 }
 
 func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := d.Scene(usdActive)
 	detail := does(t, d, d.PlanCancel(t.Context(), run, false), yes).Detail
 	if !strings.Contains(detail, "goes on running") || !strings.Contains(detail, "usd-assembly.lock is left behind") {
@@ -52,79 +52,79 @@ func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
 
 	d.Box.Break("deny=run/")
 	result := d.Apply(t.Context(), d.PlanCancel(t.Context(), d.Scene(trainingActive), true), yes)
-	story.Equal(t, "the status when the job cannot be seen", result.Status, data.StatusUncertain)
-	story.Equal(t, "it says that the job may still be running",
+	fixture.Equal(t, "the status when the job cannot be seen", result.Status, data.StatusUncertain)
+	fixture.Equal(t, "it says that the job may still be running",
 		strings.Contains(result.Detail, "may still be running"), true)
 }
 
 func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
-	d := rig.NewDesk(t, 8*time.Second)
+	d := harness.NewDesk(t, 8*time.Second)
 	argument := data.Argument(d.Scene(exhausted429).Argument)
 	request := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}
 	first := does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched
 	second := does(t, d, d.PlanLaunch(t.Context(), request), forced).Launched
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		run := d.Feed.View().Run(second)
-		return rig.Unless(run != nil && len(run.Jobs) > 0, "no job started")
+		return harness.Unless(run != nil && len(run.Jobs) > 0, "no job started")
 	})
 	plan := d.PlanCancel(t.Context(), d.Feed.View().Run(first), true)
 	hasCheck(t, plan, actions.Warned, "ambiguous")
 	does(t, d, plan, yes)
-	story.Equal(t, "jobs cancelled", d.Box.Calls()["run/CancelExecution"], 0)
+	fixture.Equal(t, "jobs cancelled", d.Box.Calls()["run/CancelExecution"], 0)
 }
 
 func TestAmbiguousJobsThatNobodyLoggedAreLeftAloneAndBlockARetry(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := d.Active("mailer")[0]
 	plan := d.PlanCancel(t.Context(), run, true)
 	hasCheck(t, plan, actions.Warned, "ambiguous")
 	does(t, d, plan, yes)
-	story.Equal(t, "executions at work", len(atWork(t, d, rig.Location, "mailer-worker")), 2)
+	fixture.Equal(t, "executions at work", len(atWork(t, d, harness.Location, "mailer-worker")), 2)
 	hasCheck(t, retryOf(t, d, run.ID), actions.Blocked, "the match is ambiguous")
 }
 
 func TestCancelStopsBothDuplicates(t *testing.T) {
-	d := rig.NewDesk(t, slow)
-	story.Equal(t, "executions at work before", len(atWork(t, d, rig.Location, "nightly-load-worker")), 2)
+	d := harness.NewDesk(t, slow)
+	fixture.Equal(t, "executions at work before", len(atWork(t, d, harness.Location, "nightly-load-worker")), 2)
 	does(t, d, d.PlanCancel(t.Context(), d.Active("nightly-load")[0], true), yes)
-	story.Equal(t, "executions at work after", len(atWork(t, d, rig.Location, "nightly-load-worker")), 0)
+	fixture.Equal(t, "executions at work after", len(atWork(t, d, harness.Location, "nightly-load-worker")), 0)
 }
 
 func TestARetryWaitsForBothDuplicates(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := d.Active("nightly-load")[0]
 	does(t, d, d.PlanCancel(t.Context(), run, false), yes)
 	plan := retryOf(t, d, run.ID)
-	duplicates := atWork(t, d, rig.Location, "nightly-load-worker")
-	story.Equal(t, "executions at work", len(duplicates), 2)
+	duplicates := atWork(t, d, harness.Location, "nightly-load-worker")
+	fixture.Equal(t, "executions at work", len(duplicates), 2)
 	for _, name := range duplicates {
 		hasCheck(t, plan, actions.Blocked, name+" outlived the run")
 	}
 }
 
 func TestCancelStopsOnlyItsOwnStampedJobInAnotherRegion(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := d.Active("transcode")[0]
 	own := run.RunningJob().CloudExecution
 	before := atWork(t, d, "us-east1", "transcode-worker")
-	story.Equal(t, "executions at work before", len(before), 2)
+	fixture.Equal(t, "executions at work before", len(before), 2)
 	does(t, d, d.PlanCancel(t.Context(), run, true), yes)
 	after := atWork(t, d, "us-east1", "transcode-worker")
-	story.Equal(t, "executions at work after", len(after), 1)
-	story.Equal(t, "its own is at work", slices.Contains(after, own), false)
+	fixture.Equal(t, "executions at work after", len(after), 1)
+	fixture.Equal(t, "its own is at work", slices.Contains(after, own), false)
 }
 
 func TestCancelStopsAChildRunAndItsBuild(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	child := d.Active("publish")[0]
-	story.Equal(t, "builds at work before", buildsAtWork(t, d, rig.Location), 1)
+	fixture.Equal(t, "builds at work before", buildsAtWork(t, d, harness.Location), 1)
 	does(t, d, d.PlanCancel(t.Context(), d.Active("release")[0], true), yes)
-	story.Equal(t, "the child's state", awaitEnd(t, d, child.ID).State, data.StateCancelled)
-	story.Equal(t, "builds at work after", buildsAtWork(t, d, rig.Location), 0)
+	fixture.Equal(t, "the child's state", awaitEnd(t, d, child.ID).State, data.StateCancelled)
+	fixture.Equal(t, "builds at work after", buildsAtWork(t, d, harness.Location), 0)
 }
 
 func TestARetryWaitsForAChildRunAndItsBuild(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	parent, child := d.Active("release")[0], d.Active("publish")[0]
 	does(t, d, d.PlanCancel(t.Context(), parent, false), yes)
 	plan := retryOf(t, d, parent.ID)
@@ -133,25 +133,25 @@ func TestARetryWaitsForAChildRunAndItsBuild(t *testing.T) {
 }
 
 func TestCancelStopsTheBuildOfALoggedJob(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	before := buildsAtWork(t, d, "global")
 	does(t, d, d.PlanCancel(t.Context(), d.Scene(buildActive), true), yes)
-	story.Equal(t, "builds at work", buildsAtWork(t, d, "global"), before-1)
+	fixture.Equal(t, "builds at work", buildsAtWork(t, d, "global"), before-1)
 }
 
 func TestABuildThatCannotBeSeenIsNotReportedAsStopped(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	d.Box.Break("deny=cloudbuild")
 	result := d.Apply(t.Context(), d.PlanCancel(t.Context(), d.Scene(buildActive), true), yes)
-	story.Equal(t, "status", result.Status, data.StatusUncertain)
-	story.Equal(t, "it says that the job may still be running", strings.Contains(result.Detail, "may still be running"), true)
+	fixture.Equal(t, "status", result.Status, data.StatusUncertain)
+	fixture.Equal(t, "it says that the job may still be running", strings.Contains(result.Detail, "may still be running"), true)
 }
 
 // withoutBuilds is a cloud as the released interface describes it.
 type withoutBuilds struct{ actions.Cloud }
 
 func TestTheCommandThatListsBuildsNamesTheProject(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	d.Cloud = withoutBuilds{d.Client}
 	plan := d.PlanCancel(t.Context(), d.Scene(buildActive), true)
 	hasCheck(t, plan, actions.Unchecked, "gcloud builds list --ongoing --project demo-project")

@@ -12,8 +12,8 @@ import (
 	"headroom/data/actions"
 	"headroom/data/gcp"
 	"headroom/data/journal"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // The sandbox's story, by what is special about each scene.
@@ -45,9 +45,11 @@ var (
 	forced = actions.Consent{Force: true}
 )
 
-func ref(name string) data.WorkflowRef { return data.WorkflowRef{Location: rig.Location, Name: name} }
+func ref(name string) data.WorkflowRef {
+	return data.WorkflowRef{Location: harness.Location, Name: name}
+}
 
-func retry(t *testing.T, d *rig.Desk, scene string) *actions.Plan {
+func retry(t *testing.T, d *harness.Desk, scene string) *actions.Plan {
 	return d.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene(scene)})
 }
 
@@ -62,16 +64,16 @@ func hasCheck(t *testing.T, plan *actions.Plan, verdict actions.Verdict, detail 
 }
 
 // stops checks that a plan is refused for a reason, and that nothing is sent.
-func stops(t *testing.T, d *rig.Desk, plan *actions.Plan, consent actions.Consent, reason string) {
+func stops(t *testing.T, d *harness.Desk, plan *actions.Plan, consent actions.Consent, reason string) {
 	t.Helper()
 	before := d.Box.Writes()
 	if result := d.Apply(t.Context(), plan, consent); result.Status != data.StatusRefused || !strings.Contains(result.Detail, reason) {
 		t.Errorf("got %s: %s; want a refusal for %q", result.Status, result.Detail, reason)
 	}
-	story.Equal(t, "writes", d.Box.Writes(), before)
+	fixture.Equal(t, "writes", d.Box.Writes(), before)
 }
 
-func does(t *testing.T, d *rig.Desk, plan *actions.Plan, consent actions.Consent) actions.Result {
+func does(t *testing.T, d *harness.Desk, plan *actions.Plan, consent actions.Consent) actions.Result {
 	t.Helper()
 	result := d.Apply(t.Context(), plan, consent)
 	if !result.OK() {
@@ -80,11 +82,11 @@ func does(t *testing.T, d *rig.Desk, plan *actions.Plan, consent actions.Consent
 	return result
 }
 
-func awaitEnd(t *testing.T, d *rig.Desk, id string) (run *data.Run) {
+func awaitEnd(t *testing.T, d *harness.Desk, id string) (run *data.Run) {
 	t.Helper()
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		run = d.Feed.View().Run(id)
-		return rig.Unless(run != nil && run.Over() && run.HasArgument, "the run did not end")
+		return harness.Unless(run != nil && run.Over() && run.HasArgument, "the run did not end")
 	})
 	return run
 }
@@ -94,7 +96,7 @@ func submission(tier string) data.Argument {
 }
 
 func TestChecksStopABadLaunch(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	for scene, reason := range map[string]string{
 		markedComplete: ".dwm_complete exists", leakedLock: "usd-assembly.lock is held", breakerOpen: "circuit breaker",
 		recovered: "already recovered", jobOutlivedRun: "outlived the run", trainingActive: "still active",
@@ -108,53 +110,53 @@ func TestChecksStopABadLaunch(t *testing.T) {
 }
 
 func TestForcePassesABlockAndTheRunIsSeenToSkip(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	plan := retry(t, d, markedComplete)
-	story.Equal(t, "finding", d.Verify(t.Context(), plan, does(t, d, plan, forced)).Finding, actions.Skipped)
+	fixture.Equal(t, "finding", d.Verify(t.Context(), plan, does(t, d, plan, forced)).Finding, actions.Skipped)
 }
 
 func TestWarningsLetOneLaunchThroughButNotABatch(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	hasCheck(t, retry(t, d, exhausted403), actions.Warned, "not retryable")
 	hasCheck(t, retry(t, d, deletesInputs), actions.Warned, "deletes its own inputs")
 	hasCheck(t, retry(t, d, trainingFailed), actions.Warned, "revision has changed from 000006-c1e to 000007-a4d")
 	batch := d.PlanBatch(t.Context(), []actions.Launch{{Run: d.Scene(exhausted403)}, {Run: d.Scene(deletesInputs)}, {Run: d.Scene(exhausted429)}})
-	story.Equal(t, "ready", batch.Ready(false), 1)
-	story.Equal(t, "ready when forced", batch.Ready(true), 3)
+	fixture.Equal(t, "ready", batch.Ready(false), 1)
+	fixture.Equal(t, "ready when forced", batch.Ready(true), 3)
 	stops(t, d, batch.Plans[0], yes, "not retryable")
 	stops(t, d, batch.Plans[1], yes, "deletes its own inputs")
 	does(t, d, retry(t, d, exhausted403), yes)
 }
 
 func TestAColleaguesWorkIsSeenJustBeforeSending(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	colleague := d.Box.Desk("colleague")
 	shown, other := retry(t, d, exhausted429), retry(t, d, "garage_008")
 	does(t, colleague, retry(t, colleague, exhausted429), actions.Consent{Reason: "on it"})
 	stops(t, d, shown, forced, "a retry of this run")
 	does(t, colleague, colleague.PlanLaunch(t.Context(), actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: data.Argument(d.Scene("garage_008").Argument)}), yes)
 	stops(t, d, other, yes, "of this pipeline and scene is active")
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		records, _ := d.Records()
-		return rig.Unless(len(records) == 2 && records[1].Who == "colleague" && records[1].Reason == "on it", "the mirror did not bring the colleague's actions")
+		return harness.Unless(len(records) == 2 && records[1].Who == "colleague" && records[1].Reason == "on it", "the mirror did not bring the colleague's actions")
 	})
 }
 
 func TestACheckThatCannotRunIsUncheckedAndDoesNotBlock(t *testing.T) {
-	d := rig.NewDesk(t, slow, "actions: {check_timeout: 300ms}")
+	d := harness.NewDesk(t, slow, "actions: {check_timeout: 300ms}")
 	for fault, detail := range map[string]string{"hang=storage": "no answer within 300ms", "deny=storage": "roles/storage.objectViewer"} {
 		d.Box.Break(fault)
 		plan := retry(t, d, markedComplete)
 		hasCheck(t, plan, actions.Unchecked, detail)
-		story.Equal(t, "obstacle", plan.Obstacle(false), "")
+		fixture.Equal(t, "obstacle", plan.Obstacle(false), "")
 		for _, check := range plan.Checks {
-			story.Equal(t, "shown as passed", check.Name == "would skip" && check.Verdict == actions.Passed, false)
+			fixture.Equal(t, "shown as passed", check.Name == "would skip" && check.Verdict == actions.Passed, false)
 		}
 	}
 }
 
 func TestReadOnlySendsNoWrite(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	plans := []*actions.Plan{
 		retry(t, d, exhausted429), d.PlanCancel(t.Context(), d.Scene(trainingActive), true), d.PlanUnblock(t.Context(), d.Scene(leakedLock)),
 		d.PlanRollback(t.Context(), d.Scene(replicatorOver), ""), d.PlanAck(actions.Ack{Alert: "a", For: time.Hour}),
@@ -167,25 +169,25 @@ func TestReadOnlySendsNoWrite(t *testing.T) {
 	// The client refuses by itself, should a caller forget to ask.
 	client := d.Box.Dial(gcp.Options{Policy: d.Policy, ReadOnly: true})
 	_, err := client.Launch(t.Context(), ref("canary-pipeline"), "{}", nil)
-	story.Equal(t, "refused below", data.Rejected(err) && data.Rejected(client.CreateObject(t.Context(), bucket, "a", "{}")), true)
-	story.Equal(t, "writes", d.Box.Writes(), 0)
+	fixture.Equal(t, "refused below", data.Rejected(err) && data.Rejected(client.CreateObject(t.Context(), bucket, "a", "{}")), true)
+	fixture.Equal(t, "writes", d.Box.Writes(), 0)
 }
 
 func TestNoJournalNoAction(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	plan := retry(t, d, exhausted429)
-	story.Must(t, os.Mkdir(d.Journal.Path()+".lock", 0o700))
-	story.Must(t, os.Symlink(filepath.Join(t.TempDir(), "gone", "journal"), d.Journal.Path()))
+	fixture.Must(t, os.Mkdir(d.Journal.Path()+".lock", 0o700))
+	fixture.Must(t, os.Symlink(filepath.Join(t.TempDir(), "gone", "journal"), d.Journal.Path()))
 	stops(t, d, plan, forced, "cannot write the journal")
 	d.Journal = journal.At(os.DevNull)
 	stops(t, d, plan, forced, "journal")
 }
 
 func TestTheJournalNeverHoldsTheArgument(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	does(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene(trainingFailed), Timeout: 8 * time.Hour}), yes)
 	text, err := os.ReadFile(d.Journal.Path())
-	story.Must(t, err)
-	story.Equal(t, "the journal holds the argument's key", strings.Contains(string(text), "not-a-real-key"), false)
-	story.Equal(t, "the journal holds the change", strings.Contains(string(text), "timeout_override_seconds: unset → 28800"), true)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the journal holds the argument's key", strings.Contains(string(text), "not-a-real-key"), false)
+	fixture.Equal(t, "the journal holds the change", strings.Contains(string(text), "timeout_override_seconds: unset → 28800"), true)
 }

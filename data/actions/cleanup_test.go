@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"headroom/data"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
-func names(t *testing.T, d *rig.Desk, prefix string) (all []string) {
+func names(t *testing.T, d *harness.Desk, prefix string) (all []string) {
 	t.Helper()
 	objects, err := d.Client.Objects(t.Context(), bucket, prefix)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for _, object := range objects {
 		all = append(all, strings.TrimPrefix(object.Name, prefix))
 	}
@@ -29,31 +29,31 @@ func sameNames(t *testing.T, when string, got, want []string) {
 }
 
 func TestUnblockFreesARetry(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	for _, scene := range []string{leakedLock, markedComplete, breakerOpen} {
 		does(t, d, d.PlanUnblock(t.Context(), d.Scene(scene)), yes)
 		launched := does(t, d, retry(t, d, scene), yes).Launched
-		story.Equal(t, scene, awaitEnd(t, d, launched).Outcome, data.Succeeded)
+		fixture.Equal(t, scene, awaitEnd(t, d, launched).Outcome, data.Succeeded)
 	}
-	story.Equal(t, "kept in quarantine", len(names(t, d, "headroom-quarantine/")), 3)
+	fixture.Equal(t, "kept in quarantine", len(names(t, d, "headroom-quarantine/")), 3)
 	stops(t, d, retry(t, d, leakedLock), yes, "already recovered")
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(exhausted429)), forced, "no marker, lock or breaker")
 }
 
 func TestALockIsSetAsideOnlyOnProofThatItsOwnerEnded(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(usdActive)), forced, "still active")
 	d.Box.Break("503=GetExecution")
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(leakedLock)), forced, "may be active")
 }
 
 func TestRollbackMovesEveryPageAndCanBeUndone(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run, prefix := d.Scene(replicatorOver), "scenes/"+replicatorOver+"/replicator/"
 	shown := d.PlanRollback(t.Context(), run, "")
-	story.Equal(t, "obstacle", shown.Obstacle(false), "")
+	fixture.Equal(t, "obstacle", shown.Obstacle(false), "")
 	for i := range 1100 {
-		story.Must(t, d.Client.CreateObject(t.Context(), bucket, fmt.Sprint(prefix, "frame-", i), "x"))
+		fixture.Must(t, d.Client.CreateObject(t.Context(), bucket, fmt.Sprint(prefix, "frame-", i), "x"))
 	}
 	before := names(t, d, prefix)
 	stops(t, d, shown, forced, "since the plan was shown")
@@ -68,11 +68,11 @@ func TestRollbackMovesEveryPageAndCanBeUndone(t *testing.T) {
 	stops(t, d, d.PlanUndo(t.Context(), data.ActionUnblock, run.ID), forced, "no unblock matches")
 	does(t, d, d.PlanUndo(t.Context(), data.ActionRollback, run.ID), yes)
 	sameNames(t, "after the undo", names(t, d, prefix), before)
-	story.Equal(t, "Headroom's marker is kept too", len(names(t, d, "headroom-quarantine/")), 1)
+	fixture.Equal(t, "Headroom's marker is kept too", len(names(t, d, "headroom-quarantine/")), 1)
 }
 
 func TestRollbackRefusesWhatIsNotPartialOutput(t *testing.T) {
-	d := rig.NewDesk(t, slow,
+	d := harness.NewDesk(t, slow,
 		"pipelines: {arena-export-pipeline: {stages: {arena-export: {outputs: 'scenes/{scene}/'}}}}")
 	for scene, reason := range map[string]string{
 		deletesInputs: "holds the run's inputs",
@@ -87,7 +87,7 @@ func TestRollbackRefusesWhatIsNotPartialOutput(t *testing.T) {
 }
 
 func TestARollbackAndItsUndoSurviveLostReplies(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run, prefix := d.Scene(replicatorOver), "scenes/"+replicatorOver+"/replicator/"
 	before := names(t, d, prefix)
 	d.Box.Break("storage=lose-reply")
@@ -98,7 +98,7 @@ func TestARollbackAndItsUndoSurviveLostReplies(t *testing.T) {
 }
 
 func TestAnUndoThatCannotReadTheMarkerSaysSo(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := d.Scene(replicatorOver)
 	does(t, d, d.PlanRollback(t.Context(), run, ""), yes)
 	d.Box.Break("503=GetObject")
@@ -106,10 +106,10 @@ func TestAnUndoThatCannotReadTheMarkerSaysSo(t *testing.T) {
 }
 
 func TestAMissingBucketIsNotTakenForNoMarker(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := *d.Scene(leakedLock)
 	run.Argument = strings.ReplaceAll(run.Argument, bucket, "typo")
 	stops(t, d, d.PlanUnblock(t.Context(), &run), forced, "gs://typo does not exist")
 	_, err := d.Feed.Markers(t.Context(), &run)
-	story.Equal(t, "reading markers fails", data.IsFault(err, data.Invalid), true)
+	fixture.Equal(t, "reading markers fails", data.IsFault(err, data.Invalid), true)
 }

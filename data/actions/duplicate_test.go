@@ -14,8 +14,8 @@ import (
 	"headroom/data/actions"
 	"headroom/data/gcp"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const (
@@ -42,7 +42,7 @@ func (c laggingLists) Executions(
 }
 
 // blind leaves an operator with no board, and with listings that lag.
-func blind(d *rig.Desk) *rig.Desk {
+func blind(d *harness.Desk) *harness.Desk {
 	d.Cloud, d.Board = laggingLists{d.Client}, noBoard{d.Policy}
 	return d
 }
@@ -51,19 +51,19 @@ func arenaArgument(scene string) data.Argument {
 	return data.Argument(fmt.Sprintf(`{"data":{"bucket":%q,"name":"scenes/%s/usd/.usd_complete"}}`, bucket, scene))
 }
 
-func submitAgain(t *testing.T, d *rig.Desk, scene string) *actions.Plan {
+func submitAgain(t *testing.T, d *harness.Desk, scene string) *actions.Plan {
 	return d.PlanLaunch(t.Context(), actions.Launch{Workflow: ref(arena), Argument: arenaArgument(scene)})
 }
 
-func claims(t *testing.T, d *rig.Desk) []data.Object {
+func claims(t *testing.T, d *harness.Desk) []data.Object {
 	t.Helper()
 	objects, err := d.Client.Objects(t.Context(), bucket, "claims/")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return objects
 }
 
 func TestALaunchIsBlockedWhileRunsCannotBeListed(t *testing.T) {
-	d := rig.NewDesk(t, slow, shortChecks)
+	d := harness.NewDesk(t, slow, shortChecks)
 	run := d.Scene(exhausted429)
 	for _, fault := range []string{"hang=ListExecutions", "429=ListExecutions", "503=ListExecutions", "deny=ListExecutions"} {
 		d.Box.Break(fault)
@@ -74,7 +74,7 @@ func TestALaunchIsBlockedWhileRunsCannotBeListed(t *testing.T) {
 }
 
 func TestForcePassesAnUnreadCheckWhateverItsErrorHasBecome(t *testing.T) {
-	d := rig.NewDesk(t, slow, shortChecks)
+	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("429=executions/ListExecutions")
 	shown := retry(t, d, exhausted429)
 	d.Box.Break("503=executions/ListExecutions")
@@ -82,7 +82,7 @@ func TestForcePassesAnUnreadCheckWhateverItsErrorHasBecome(t *testing.T) {
 }
 
 func TestForceDoesNotPassAJournalledLaunchThatThePlanDidNotShow(t *testing.T) {
-	d := rig.NewDesk(t, slow, shortChecks)
+	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("429=executions/ListExecutions")
 	first, second := retry(t, d, exhausted429), retry(t, d, exhausted429)
 	does(t, d, first, forced)
@@ -90,7 +90,7 @@ func TestForceDoesNotPassAJournalledLaunchThatThePlanDidNotShow(t *testing.T) {
 }
 
 func TestAJournalledLaunchBlocksUntilItIsKnownToHaveEnded(t *testing.T) {
-	d := blind(rig.NewDesk(t, slow, shortChecks))
+	d := blind(harness.NewDesk(t, slow, shortChecks))
 	launched := does(t, d, retry(t, d, exhausted429), yes).Launched
 	stops(t, d, submitAgain(t, d, exhausted429), yes, data.Short(launched)+", which is still active")
 
@@ -98,12 +98,12 @@ func TestAJournalledLaunchBlocksUntilItIsKnownToHaveEnded(t *testing.T) {
 	stops(t, d, submitAgain(t, d, exhausted429), yes, "is not known to have ended")
 
 	d.Box.Break()
-	story.Must(t, d.Client.CancelExecution(t.Context(), ref(arena), launched))
+	fixture.Must(t, d.Client.CancelExecution(t.Context(), ref(arena), launched))
 	does(t, d, submitAgain(t, d, exhausted429), yes)
 }
 
 func TestASuccessIsFoundWhenTheBoardCouldNotListIt(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	failed := d.Scene(recovered)
 	later := d.Feed.View().Retries(failed)[0]
 	// A second failure of the scene has no retry of its own to give it away.
@@ -128,7 +128,7 @@ func (c withRun) Execution(ctx context.Context, ref data.WorkflowRef, id string)
 }
 
 func TestAnUnreadCloudRunBlocksOnlyAJobThatMayBeRunning(t *testing.T) {
-	d := rig.NewDesk(t, slow, shortChecks)
+	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("deny=run/")
 	stops(t, d, retry(t, d, jobOutlivedRun), yes, "could not be checked")
 	hasCheck(t, retry(t, d, exhausted429), actions.Unchecked, "Cloud Run")
@@ -136,7 +136,7 @@ func TestAnUnreadCloudRunBlocksOnlyAJobThatMayBeRunning(t *testing.T) {
 }
 
 func TestAJobThatMayBeRunningBlocksWhileItsEntriesAreLate(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	withoutJobs := &data.Run{Execution: d.Scene(jobOutlivedRun).Execution, Scene: jobOutlivedRun, Outcome: data.Failed}
 	d.Board = noBoard{d.Policy}
 	plan := d.PlanLaunch(t.Context(), actions.Launch{Run: withoutJobs})
@@ -146,14 +146,14 @@ func TestAJobThatMayBeRunningBlocksWhileItsEntriesAreLate(t *testing.T) {
 }
 
 func TestAJobLeftByAnotherRunOfTheSceneBlocksASubmission(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	run := d.Scene(jobOutlivedRun)
 	plan := d.PlanLaunch(t.Context(), actions.Launch{Workflow: run.Ref(), Argument: data.Argument(run.Argument)})
 	stops(t, d, plan, yes, "still at work")
 }
 
 func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
-	box := rig.Serve(t, sandbox.Options{LaunchTakes: slow, Faults: []string{rig.FastQuota}})
+	box := harness.Serve(t, sandbox.Options{LaunchTakes: slow, Faults: []string{harness.FastQuota}})
 	var group sync.WaitGroup
 	var confirmations []func()
 	for _, who := range []string{"first", "second", "third"} {
@@ -166,59 +166,59 @@ func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
 		group.Go(confirm)
 	}
 	group.Wait()
-	story.Equal(t, "launches", box.Calls()["executions/CreateExecution"], 1)
+	fixture.Equal(t, "launches", box.Calls()["executions/CreateExecution"], 1)
 }
 
 func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
-	clock := story.NewClock(time.Now())
-	box := rig.Serve(t, sandbox.Options{Clock: clock.Now, LaunchTakes: slow, Faults: []string{rig.FastQuota}})
+	clock := fixture.NewClock(time.Now())
+	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, LaunchTakes: slow, Faults: []string{harness.FastQuota}})
 	holder, colleague := blind(box.Desk("holder", withClaims)), blind(box.Desk("colleague", withClaims))
 	box.Break("launch=lose-request")
-	story.Equal(t, "status", holder.Apply(t.Context(), submitAgain(t, holder, "new"), yes).Status, data.StatusUncertain)
+	fixture.Equal(t, "status", holder.Apply(t.Context(), submitAgain(t, holder, "new"), yes).Status, data.StatusUncertain)
 	box.Break()
 
 	_, body, err := holder.Client.ReadObject(t.Context(), bucket, claims(t, holder)[0].Name)
-	story.Must(t, err)
-	story.Equal(t, "the holder", gjson.Get(body, "holder").Str, "holder")
+	fixture.Must(t, err)
+	fixture.Equal(t, "the holder", gjson.Get(body, "holder").Str, "holder")
 	stops(t, colleague, submitAgain(t, colleague, "new"), yes, "holder has claimed this work")
 
 	clock.Set(gjson.Get(body, "expires").Time().Add(5 * time.Second))
 	_, err = colleague.Client.Workflow(t.Context(), ref(arena)) // a reply sets the client's clock
-	story.Must(t, err)
+	fixture.Must(t, err)
 	does(t, colleague, submitAgain(t, colleague, "new"), yes)
-	story.Equal(t, "claims", len(claims(t, colleague)), 1)
+	fixture.Equal(t, "claims", len(claims(t, colleague)), 1)
 }
 
 func TestAClaimGivesWayOnceItsRunHasEnded(t *testing.T) {
-	d := rig.NewDesk(t, slow, withClaims)
+	d := harness.NewDesk(t, slow, withClaims)
 	colleague := d.Box.Desk("colleague", withClaims)
 	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
-	story.Must(t, d.Client.CancelExecution(t.Context(), ref(arena), launched))
+	fixture.Must(t, d.Client.CancelExecution(t.Context(), ref(arena), launched))
 	colleague.Board = noBoard{d.Policy}
 	does(t, colleague, submitAgain(t, colleague, "new"), yes)
 }
 
 func TestAClaimDoesNotBlockTheRelaunchOfItsOwnRun(t *testing.T) {
-	d := rig.NewDesk(t, slow, withClaims)
+	d := harness.NewDesk(t, slow, withClaims)
 	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
-	run := &data.Run{Execution: data.Execution{ID: launched, Workflow: arena, Location: rig.Location}, Scene: "new"}
+	run := &data.Run{Execution: data.Execution{ID: launched, Workflow: arena, Location: harness.Location}, Scene: "new"}
 	does(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: run, CancelFirst: true}), yes)
 }
 
 func TestARejectedLaunchLeavesNoClaim(t *testing.T) {
-	d := rig.NewDesk(t, slow, withClaims)
+	d := harness.NewDesk(t, slow, withClaims)
 	d.Box.Break("deny=CreateExecution")
-	story.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusFailed)
-	story.Equal(t, "claims", len(claims(t, d)), 0)
+	fixture.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusFailed)
+	fixture.Equal(t, "claims", len(claims(t, d)), 0)
 }
 
 func TestWithClaimsOnNothingIsLaunchedWithoutOneUnlessForced(t *testing.T) {
-	d := rig.NewDesk(t, slow, withClaims, shortChecks)
+	d := harness.NewDesk(t, slow, withClaims, shortChecks)
 	d.Box.Break("deny=CreateObject")
 	result := d.Apply(t.Context(), retry(t, d, exhausted429), yes)
-	story.Equal(t, "status", result.Status, data.StatusRefused)
-	story.Equal(t, "the remedy is given", strings.Contains(result.Detail, "roles/storage.objectUser"), true)
-	story.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], 0)
+	fixture.Equal(t, "status", result.Status, data.StatusRefused)
+	fixture.Equal(t, "the remedy is given", strings.Contains(result.Detail, "roles/storage.objectUser"), true)
+	fixture.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], 0)
 
 	d.Box.Break("deny=storage")
 	stops(t, d, retry(t, d, exhausted429), yes, "could not be checked")
@@ -226,7 +226,7 @@ func TestWithClaimsOnNothingIsLaunchedWithoutOneUnlessForced(t *testing.T) {
 }
 
 func TestClaimsAreOffUnlessThePolicyNamesThem(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	does(t, d, retry(t, d, exhausted429), yes)
-	story.Equal(t, "objects written", d.Box.Calls()["storage/CreateObject"], 0)
+	fixture.Equal(t, "objects written", d.Box.Calls()["storage/CreateObject"], 0)
 }

@@ -19,8 +19,8 @@ import (
 	"headroom/data/journal"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // The steps at which a process is killed.
@@ -97,8 +97,8 @@ func TestMain(m *testing.M) {
 
 func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 	// The sandbox's clock stands still, but for the jump that commits late launches.
-	clock := story.NewClock(time.Now())
-	box := rig.Serve(t, sandbox.Options{Clock: clock.Now, History: time.Hour, LaunchTakes: 4 * time.Second})
+	clock := fixture.NewClock(time.Now())
+	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, History: time.Hour, LaunchTakes: 4 * time.Second})
 	client := box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock.Now})
 	random, root, seen := rand.New(rand.NewPCG(3, 0)), t.TempDir(), map[string]int{}
 	for trial := range 200 {
@@ -122,18 +122,18 @@ func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 		// The operator starts again and repeats the command, before any late commit.
 		box.Break()
 		_, err := o.Reconcile(t.Context())
-		story.Must(t, err)
+		fixture.Must(t, err)
 		submit(t.Context(), o, scene)
 		clock.Advance(2 * time.Second)
 		_, err = o.Reconcile(t.Context())
-		story.Must(t, err)
+		fixture.Must(t, err)
 
 		var launched []data.Execution
-		story.Must(t, client.Executions(t.Context(), ref("arena-export-pipeline"), data.ExecutionQuery{UnderWay: true}, func(page []data.Execution) {
+		fixture.Must(t, client.Executions(t.Context(), ref("arena-export-pipeline"), data.ExecutionQuery{UnderWay: true}, func(page []data.Execution) {
 			launched = append(launched, slices.DeleteFunc(page, func(e data.Execution) bool { return !strings.Contains(e.Argument, scene+"/") })...)
 		}))
 		contents, err := o.Journal.Read()
-		story.Must(t, err)
+		fixture.Must(t, err)
 		recorded := slices.DeleteFunc(slices.Clone(contents.Records), func(r data.Record) bool { return r.Status != data.StatusLaunched })
 		neverArrived := step == "kill before sending" || fault == "launch=lose-request" && step != "kill checking"
 		switch {
@@ -143,14 +143,14 @@ func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 			t.Fatalf("trial %d (%s, %s): %d runs, journal %+v", trial, fault, step, len(launched), contents.Records)
 		}
 	}
-	story.Equal(t, "combinations tried", len(seen), 4*(len(killSteps)+1))
+	fixture.Equal(t, "combinations tried", len(seen), 4*(len(killSteps)+1))
 }
 
 func TestAnUncertainLaunchIsResentOnlyOnAnOperatorsWord(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	d.Box.Break("launch=lose-request")
-	story.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusUncertain)
-	story.Equal(t, "sent", d.Box.Calls()["executions/CreateExecution"], 1)
+	fixture.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusUncertain)
+	fixture.Equal(t, "sent", d.Box.Calls()["executions/CreateExecution"], 1)
 	d.Box.Break()
 	run := d.Scene(exhausted429)
 	stops(t, d, retry(t, d, exhausted429), yes, "is uncertain")
@@ -160,7 +160,7 @@ func TestAnUncertainLaunchIsResentOnlyOnAnOperatorsWord(t *testing.T) {
 }
 
 func TestOnlyADefiniteRejectionIsRetriedByItself(t *testing.T) {
-	d := rig.NewDesk(t, slow, "generation: {max_retries: 2}")
+	d := harness.NewDesk(t, slow, "generation: {max_retries: 2}")
 	for _, c := range []struct {
 		scene, fault string
 		status       data.Status
@@ -173,18 +173,18 @@ func TestOnlyADefiniteRejectionIsRetriedByItself(t *testing.T) {
 		d.Box.Break(c.fault)
 		before := d.Box.Calls()["executions/CreateExecution"]
 		outcome := d.Apply(t.Context(), retry(t, d, c.scene), yes)
-		story.Equal(t, c.fault+": the status", outcome.Status, c.status)
-		story.Equal(t, c.fault+": requests sent", d.Box.Calls()["executions/CreateExecution"]-before, c.sent)
+		fixture.Equal(t, c.fault+": the status", outcome.Status, c.status)
+		fixture.Equal(t, c.fault+": requests sent", d.Box.Calls()["executions/CreateExecution"]-before, c.sent)
 	}
 }
 
 func TestTwoConfirmationsOnOneMachineLaunchOnce(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	d.Box.Break("latency=20ms")
 	var group sync.WaitGroup
 	for _, plan := range []*actions.Plan{retry(t, d, exhausted429), retry(t, d, exhausted429), retry(t, d, exhausted429)} {
 		group.Go(func() { d.Apply(t.Context(), plan, yes) })
 	}
 	group.Wait()
-	story.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], 1)
+	fixture.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], 1)
 }

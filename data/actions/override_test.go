@@ -8,39 +8,39 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
-func override(t *testing.T, d *rig.Desk, scene string, timeout time.Duration) *actions.Plan {
+func override(t *testing.T, d *harness.Desk, scene string, timeout time.Duration) *actions.Plan {
 	return d.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene(scene), Timeout: timeout})
 }
 
 func TestAnOverrideReplaysTheRestAndIsConfirmedByCloudRun(t *testing.T) {
-	d := rig.NewDesk(t, 2*time.Second)
+	d := harness.NewDesk(t, 2*time.Second)
 	old, plan := d.Scene(trainingFailed), override(t, d, trainingFailed, 8*time.Hour)
 	result := does(t, d, plan, yes)
-	story.Equal(t, "finding", d.Verify(t.Context(), plan, result).Finding, actions.Confirmed)
+	fixture.Equal(t, "finding", d.Verify(t.Context(), plan, result).Finding, actions.Confirmed)
 	run := awaitEnd(t, d, result.Launched)
-	story.Equal(t, "argument", run.Argument, strings.TrimSuffix(old.Argument, "}")+`,"timeout_override_seconds":28800}`)
-	story.Equal(t, "the run that it retries", run.RetryOf, old.ID)
-	story.Equal(t, "the budget", run.Jobs[0].Timeout, 8*time.Hour)
-	story.Equal(t, "the budget's source", run.Jobs[0].Source, policy.FromOverride)
+	fixture.Equal(t, "argument", run.Argument, strings.TrimSuffix(old.Argument, "}")+`,"timeout_override_seconds":28800}`)
+	fixture.Equal(t, "the run that it retries", run.RetryOf, old.ID)
+	fixture.Equal(t, "the budget", run.Jobs[0].Timeout, 8*time.Hour)
+	fixture.Equal(t, "the budget's source", run.Jobs[0].Source, policy.FromOverride)
 }
 
 func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
 	for fault, want := range map[string]actions.Finding{"duplicates": actions.Ignored,
 		"deny=run/": actions.Unconfirmed} {
-		d := rig.NewDesk(t, quick)
+		d := harness.NewDesk(t, quick)
 		d.Box.Break(fault)
 		plan := override(t, d, upsellFailed, time.Hour)
 		hasCheck(t, plan, actions.Warned, "outside overrides.timeout")
-		story.Equal(t, fault, d.Verify(t.Context(), plan, does(t, d, plan, yes)).Finding, want)
+		fixture.Equal(t, fault, d.Verify(t.Context(), plan, does(t, d, plan, yes)).Finding, want)
 	}
 }
 
 func TestEveryStageHasATrueAnswer(t *testing.T) {
-	d := rig.NewDesk(t, slow,
+	d := harness.NewDesk(t, slow,
 		"pipelines: {scale-pipeline: {override: {field: timeout_override_seconds}, stages: {scale: {lever: override}}}}")
 	stops(t, d, override(t, d, exhausted429, time.Hour), forced, "--job arena-export-job")
 	stops(t, d, override(t, d, trainingFailed, 25*time.Hour), forced, "above the limit of 24h")
@@ -48,13 +48,13 @@ func TestEveryStageHasATrueAnswer(t *testing.T) {
 		"the deployed source does not read timeout_override_seconds")
 	redeploy := override(t, d, written, time.Hour)
 	stops(t, d, redeploy, forced, "only a redeploy")
-	story.Equal(t, "the patch sets the timeout", strings.Contains(redeploy.Snippet, "_job_timeout: 3600\n"), true)
-	story.Equal(t, "another field", override(t, d, buildCutOff, 2*time.Hour).Change(),
+	fixture.Equal(t, "the patch sets the timeout", strings.Contains(redeploy.Snippet, "_job_timeout: 3600\n"), true)
+	fixture.Equal(t, "another field", override(t, d, buildCutOff, 2*time.Hour).Change(),
 		"build_poll_timeout_seconds: unset → 7200")
 }
 
 func TestStopAndRelaunch(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	old := d.Scene(trainingActive)
 	plan := func(timeout time.Duration) *actions.Plan {
 		return d.PlanLaunch(t.Context(), actions.Launch{Run: old, Timeout: timeout, CancelFirst: true})
@@ -65,22 +65,22 @@ func TestStopAndRelaunch(t *testing.T) {
 	stops(t, d, plan(8*time.Hour), yes, "nothing launched")
 	d.Box.Break()
 	does(t, d, plan(8*time.Hour), yes)
-	story.Equal(t, "the old run", awaitEnd(t, d, old.ID).Outcome, data.Cancelled)
-	story.Equal(t, "its job", d.Box.Calls()["run/CancelExecution"], 1)
+	fixture.Equal(t, "the old run", awaitEnd(t, d, old.ID).Outcome, data.Cancelled)
+	fixture.Equal(t, "its job", d.Box.Calls()["run/CancelExecution"], 1)
 }
 
 func TestReprocessPassesUpsellsMarker(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	request := actions.Launch{Workflow: ref("upsell-features-pipeline"), Argument: submission(`,"bundle_tier":"pro"`)}
 	awaitEnd(t, d, does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched)
 	again := d.PlanLaunch(t.Context(), request)
 	stops(t, d, again, yes, "force_reprocess passes it")
 	request.Reprocess = again.Offers(actions.Reprocess)
 	launched := does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched
-	story.Equal(t, "outcome", awaitEnd(t, d, launched).Outcome, data.Succeeded)
+	fixture.Equal(t, "outcome", awaitEnd(t, d, launched).Outcome, data.Succeeded)
 }
 
-func changeJob(t *testing.T, d *rig.Desk, workflow, job string, timeout time.Duration) *actions.Plan {
+func changeJob(t *testing.T, d *harness.Desk, workflow, job string, timeout time.Duration) *actions.Plan {
 	return d.PlanJobOverride(t.Context(), actions.JobOverride{Workflow: ref(workflow), Job: job, Timeout: timeout})
 }
 
@@ -93,24 +93,24 @@ func TestAJobOverrideIsDoneOnlyOnceCloudRunHasAppliedIt(t *testing.T) {
 		{faults: []string{"update-fails", "deny=GetOperation"}, want: data.StatusFailed},
 		{faults: []string{"deny=GetOperation"}, want: data.StatusDone},
 	} {
-		d := rig.NewDesk(t, slow)
+		d := harness.NewDesk(t, slow)
 		d.Box.Break(c.faults...)
 		result := d.Apply(t.Context(), changeJob(t, d, "arena-export-pipeline", "arena-export-job", 20*time.Minute),
 			yes)
-		story.Equal(t, strings.Join(c.faults, " and ")+": "+result.Detail, result.Status, c.want)
+		fixture.Equal(t, strings.Join(c.faults, " and ")+": "+result.Detail, result.Status, c.want)
 	}
 }
 
 func TestAGPUJobIsNotRaisedPastAnHour(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	plan := changeJob(t, d, "dwm-preparation-pipeline", "dwm-inference-job", 2*time.Hour)
 	hasCheck(t, plan, actions.Refused, "at most 1h for a job with a GPU")
 }
 
 func TestAJobOverrideStandsUntilAnyoneRevertsIt(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	const job = "arena-export-job"
-	change := func(d *rig.Desk, timeout time.Duration) *actions.Plan {
+	change := func(d *harness.Desk, timeout time.Duration) *actions.Plan {
 		return changeJob(t, d, "arena-export-pipeline", job, timeout)
 	}
 	began := d.Client.Now()
@@ -118,30 +118,30 @@ func TestAJobOverrideStandsUntilAnyoneRevertsIt(t *testing.T) {
 	stops(t, d, change(d, 45*time.Second), yes, "is a unit missing?")
 	above := change(d, time.Hour)
 	stops(t, d, above, yes, "duplicate job and wipe the outputs")
-	story.Equal(t, "snippet", strings.Contains(above.Snippet, "connector_params"), true)
+	fixture.Equal(t, "snippet", strings.Contains(above.Snippet, "connector_params"), true)
 	stale := change(d, 25*time.Minute)
 	does(t, d, above, forced)
 	stops(t, d, stale, forced, "changed from 30m to 1h")
 	does(t, d, change(d, 45*time.Minute), forced)
-	started, err := d.Client.CloudExecutions(t.Context(), rig.Location, job, began)
-	story.Must(t, err)
-	story.Equal(t, "executions that the update started", len(started), 0)
+	started, err := d.Client.CloudExecutions(t.Context(), harness.Location, job, began)
+	fixture.Must(t, err)
+	fixture.Equal(t, "executions that the update started", len(started), 0)
 
 	launched := does(t, d, retry(t, d, exhausted429), yes).Launched
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		run := d.Feed.View().Run(launched)
 		if run == nil || len(run.Jobs) == 0 {
 			return "no job has started"
 		}
 		overridden := run.Jobs[0].Timeout == 45*time.Minute && run.Jobs[0].Source == policy.FromOverride
-		return rig.Unless(overridden, "the board does not use the override")
+		return harness.Unless(overridden, "the board does not use the override")
 	})
 	colleague := d.Box.Desk("colleague")
 	does(t, colleague, change(colleague, 0), yes)
-	reverted, err := d.Client.CloudJob(t.Context(), rig.Location, job)
-	story.Must(t, err)
-	story.Equal(t, "the timeout after the revert", reverted.Timeout, 30*time.Minute)
-	story.Equal(t, "an override stands after the revert", reverted.Overridden(), false)
+	reverted, err := d.Client.CloudJob(t.Context(), harness.Location, job)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the timeout after the revert", reverted.Timeout, 30*time.Minute)
+	fixture.Equal(t, "an override stands after the revert", reverted.Overridden(), false)
 
 	shared := changeJob(t, d, "usd-assembly-pipeline", "simready", 20*time.Minute)
 	hasCheck(t, shared, actions.Warned, "usd-assembly-pipeline, variation-assets-pipeline")

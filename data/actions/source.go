@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"headroom/alerts/lint"
 	"headroom/data"
 	"headroom/data/definition"
+	"headroom/data/lint"
 	"headroom/policy"
 )
 

@@ -9,46 +9,46 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 func plannerOfSource(t *testing.T, source string, overlays ...string) *actions.TimeoutPlanner {
 	t.Helper()
-	project := story.NewProject(t, overlays...).Deploy("load", source).
-		Add(story.Bare("a", "load", 0)).Work(story.Execution("e", 2, 600))
+	project := fixture.NewProject(t, overlays...).Deploy("load", source).
+		Add(fixture.Bare("a", "load", 0)).Work(fixture.Execution("e", 2, 600))
 	snapshot := project.ViewAt(100).Snapshot
 	planner, err := actions.NewTimeoutPlanner(snapshot, snapshot.Run("a"), nil)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return planner
 }
 
 func TestTheSourceGivesTheLeverWhereThePolicyIsSilent(t *testing.T) {
-	inMinutes := strings.Replace(story.TakesTimeout, "600))", "10) * 60)", 1)
+	inMinutes := strings.Replace(fixture.TakesTimeout, "600))", "10) * 60)", 1)
 	for name, c := range map[string]struct {
 		source, overlay string
 		want            policy.Lever
 	}{
-		"no timeout":         {source: story.RunsJob, want: policy.LeverJob},
-		"a written timeout":  {source: story.RetriesJob, want: policy.LeverRedeploy},
-		"a field in seconds": {source: story.TakesTimeout, want: policy.LeverArgument},
+		"no timeout":         {source: fixture.RunsJob, want: policy.LeverJob},
+		"a written timeout":  {source: fixture.RetriesJob, want: policy.LeverRedeploy},
+		"a field in seconds": {source: fixture.TakesTimeout, want: policy.LeverArgument},
 		"a field in minutes": {source: inMinutes, want: policy.LeverRedeploy},
 		"a stage with no lever": {
-			source: story.TakesTimeout, overlay: "pipelines: {load: {stages: {work: {job: worker}}}}",
+			source: fixture.TakesTimeout, overlay: "pipelines: {load: {stages: {work: {job: worker}}}}",
 			want: policy.LeverArgument,
 		},
 		"a stage with a lever": {
-			source: story.TakesTimeout, overlay: "pipelines: {load: {stages: {work: {job: worker, lever: redeploy}}}}",
+			source: fixture.TakesTimeout, overlay: "pipelines: {load: {stages: {work: {job: worker, lever: redeploy}}}}",
 			want: policy.LeverRedeploy,
 		},
 	} {
-		story.Equal(t, name, plannerOfSource(t, c.source, c.overlay).Stage.Lever, c.want)
+		fixture.Equal(t, name, plannerOfSource(t, c.source, c.overlay).Stage.Lever, c.want)
 	}
 }
 
 func TestARedeploysPatchSetsTheTimeoutAndTheWait(t *testing.T) {
-	patch, err := plannerOfSource(t, story.RetriesJob).Patch(3 * time.Hour)
-	story.Must(t, err)
+	patch, err := plannerOfSource(t, fixture.RetriesJob).Patch(3 * time.Hour)
+	fixture.Must(t, err)
 	for _, want := range []string{"+++ b/load.yaml", "-                timeout: 7200s", "10800s", "timeout: 11100"} {
 		if !strings.Contains(patch, want) {
 			t.Errorf("the patch lacks %q:\n%s", want, patch)
@@ -67,28 +67,28 @@ func (c redeployed) Workflow(_ context.Context, ref data.WorkflowRef) (data.Work
 }
 
 func TestAnOverrideOfAWorkflowThatThePolicyDoesNotName(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	cloud := d.Cloud
 	launch := func(source string) *actions.Plan {
 		d.Cloud = redeployed{Cloud: cloud, source: source}
 		request := actions.Launch{Workflow: ref("canary-pipeline"), Argument: "{}", Timeout: time.Hour}
 		return d.PlanLaunch(t.Context(), request)
 	}
-	byArgument := launch(story.TakesTimeout)
-	story.Equal(t, "the change", byArgument.Change(), "limit: unset → 3600")
+	byArgument := launch(fixture.TakesTimeout)
+	fixture.Equal(t, "the change", byArgument.Change(), "limit: unset → 3600")
 	hasCheck(t, byArgument, actions.Passed, "the deployed source reads limit")
 	hasCheck(t, byArgument, actions.Warned, "may stop waiting after 30m")
-	hasCheck(t, launch(story.RunsJob), actions.Refused, "--job worker")
-	byRedeploy := launch(story.RetriesJob)
+	hasCheck(t, launch(fixture.RunsJob), actions.Refused, "--job worker")
+	byRedeploy := launch(fixture.RetriesJob)
 	hasCheck(t, byRedeploy, actions.Refused, "only a redeploy")
-	story.Equal(t, "the plan has a patch", strings.Contains(byRedeploy.Snippet, "3600s"), true)
+	fixture.Equal(t, "the plan has a patch", strings.Contains(byRedeploy.Snippet, "3600s"), true)
 }
 
 func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
 	const ownJob = "demo-project/locations/us-central1/jobs/arena-export-job"
-	d := rig.NewDesk(t, slow)
-	ownStep := strings.Replace(story.RunsJob, "p/locations/us-central1/jobs/worker", ownJob, 1)
-	otherStep := strings.Replace(story.RunsJob, "main:\n  steps:\n    - launch", "    - other", 1)
+	d := harness.NewDesk(t, slow)
+	ownStep := strings.Replace(fixture.RunsJob, "p/locations/us-central1/jobs/worker", ownJob, 1)
+	otherStep := strings.Replace(fixture.RunsJob, "main:\n  steps:\n    - launch", "    - other", 1)
 	const longWait = "          connector_params: {timeout: 7200}\n"
 	cloud := d.Cloud
 	for source, want := range map[string]actions.Verdict{
@@ -101,13 +101,13 @@ func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
 }
 
 func TestAJobOverrideNeverChangesANamesake(t *testing.T) {
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	cloud := d.Cloud
 	for place, refusal := range map[string]string{
 		"other-project/locations/us-central1": "in the project other-project",
 		"demo-project/locations/asia-east1":   "not found",
 	} {
-		source := strings.Replace(story.RunsJob, "p/locations/us-central1/jobs/worker", place+"/jobs/scale-job", 1)
+		source := strings.Replace(fixture.RunsJob, "p/locations/us-central1/jobs/worker", place+"/jobs/scale-job", 1)
 		d.Cloud = redeployed{Cloud: cloud, source: source}
 		hasCheck(t, changeJob(t, d, "scale-pipeline", "scale-job", 20*time.Minute), actions.Refused, refusal)
 	}

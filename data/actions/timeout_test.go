@@ -8,14 +8,14 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func plannerFor(t *testing.T, workflow, job string, cloudJobs ...data.CloudJob) *actions.TimeoutPlanner {
 	t.Helper()
-	run := story.Board(story.Start("a", workflow, "s", 0).Launch(job, 0)).Run("a")
+	run := fixture.Board(fixture.Start("a", workflow, "s", 0).Launch(job, 0)).Run("a")
 	planner, err := actions.NewTimeoutPlanner(&data.Snapshot{Policy: policy.Builtin(), CloudJobs: cloudJobs}, run, nil)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return planner
 }
 
@@ -23,9 +23,9 @@ func TestOnlyAnOverrideInTheRunsLocationStands(t *testing.T) {
 	for location, stands := range map[string]bool{"us-central1": true, "europe-west1": false} {
 		job := data.CloudJob{Name: "replicator-job", Location: location}
 		job.Timeout = time.Hour
-		job.Override = data.JobOverride{Original: time.Minute, Timeout: time.Hour, Since: story.Zero}
+		job.Override = data.JobOverride{Original: time.Minute, Timeout: time.Hour, Since: fixture.Zero}
 		explanation := plannerFor(t, "usd-assembly-pipeline", "replicator-job", job).Explain()
-		story.Equal(t, "an override in "+location+" stands", strings.Contains(explanation, "override stands"), stands)
+		fixture.Equal(t, "an override in "+location+" stands", strings.Contains(explanation, "override stands"), stands)
 	}
 }
 
@@ -34,17 +34,17 @@ func TestThePlannerPullsTheStagesLever(t *testing.T) {
 	ref := data.WorkflowRef{Location: "us-central1", Name: "usd-assembly-pipeline"}
 	for typed, timeout := range map[string]time.Duration{"45m": 45 * time.Minute, "Revert": 0} {
 		request, err := ofJob.Request(typed)
-		story.Must(t, err)
+		fixture.Must(t, err)
 		want := actions.JobOverride{Workflow: ref, Job: "replicator-job", Timeout: timeout}
-		story.Equal[actions.TimeoutRequest](t, "the request for "+typed, request, want)
+		fixture.Equal[actions.TimeoutRequest](t, "the request for "+typed, request, want)
 	}
 
 	ofArgument := plannerFor(t, "training-pipeline", "training-job")
 	request, err := ofArgument.Request("8h")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	launch, _ := request.(actions.Launch)
-	story.Equal(t, "the relaunch's timeout", launch.Timeout, 8*time.Hour)
-	story.Equal(t, "the active run is cancelled first", launch.CancelFirst, true)
+	fixture.Equal(t, "the relaunch's timeout", launch.Timeout, 8*time.Hour)
+	fixture.Equal(t, "the active run is cancelled first", launch.CancelFirst, true)
 	if _, err := ofArgument.Request("revert"); err == nil {
 		t.Error("revert was taken for a timeout that is set in the argument")
 	}

@@ -17,8 +17,8 @@ import (
 	"headroom/data/journal"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 var trials = flag.Int("trials", 160, "how many trials the launch property test runs")
@@ -58,16 +58,16 @@ func (b stillBoard) View() data.View { return b.view }
 // launched in a trial is still active at its end.
 type trialGround struct {
 	t      *testing.T
-	box    *rig.Sandbox
-	clock  *story.Clock
+	box    *harness.Sandbox
+	clock  *fixture.Clock
 	policy *policy.Policy
 	client *gcp.Client
 }
 
 func newTrialGround(t *testing.T, overlay string) *trialGround {
-	clock := story.NewClock(time.Now())
-	box := rig.Serve(t, sandbox.Options{Clock: clock.Now, History: time.Hour, LaunchTakes: trialRunTakes})
-	p := story.Policy(t, trialPolicy, overlay)
+	clock := fixture.NewClock(time.Now())
+	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, History: time.Hour, LaunchTakes: trialRunTakes})
+	p := fixture.Policy(t, trialPolicy, overlay)
 	return &trialGround{t: t, box: box, clock: clock, policy: p, client: box.Dial(gcp.Options{Policy: p, Clock: clock.Now})}
 }
 
@@ -79,7 +79,7 @@ func (g *trialGround) setFaults(faults ...string) {
 func (g *trialGround) failTwice(scene string) (ids []string) {
 	for range 2 {
 		e, err := g.client.Launch(g.t.Context(), ref(arena), arenaArgument(scene), nil)
-		story.Must(g.t, err)
+		fixture.Must(g.t, err)
 		ids = append(ids, e.ID)
 	}
 	g.clock.Advance(trialRunTakes)
@@ -93,7 +93,7 @@ func (g *trialGround) load(since time.Time) stillBoard {
 	defer cancel()
 	store := data.NewStore(g.policy)
 	var view data.View
-	view.Logs.Err = g.client.Entries(ctx, data.LogQuery{Board: []string{rig.Location}, Journal: true, Since: since},
+	view.Logs.Err = g.client.Entries(ctx, data.LogQuery{Board: []string{harness.Location}, Journal: true, Since: since},
 		func(batch data.LogBatch) bool {
 			for i := range batch.Entries {
 				store.AddEntry(&batch.Entries[i])
@@ -140,7 +140,7 @@ func (tr *trial) request() actions.Launch {
 	if id == "" {
 		return actions.Launch{Workflow: ref(arena), Argument: arenaArgument(tr.scene)}
 	}
-	execution := data.Execution{ID: id, Workflow: arena, Location: rig.Location}
+	execution := data.Execution{ID: id, Workflow: arena, Location: harness.Location}
 	return actions.Launch{Run: &data.Run{Execution: execution, Scene: tr.scene}}
 }
 
@@ -176,7 +176,7 @@ func (tr *trial) play() (launched []data.Execution) {
 	tr.setFaults()
 	tr.clock.Advance(2 * trialRunTakes)
 	query := data.ExecutionQuery{UnderWay: true, EndedSince: tr.began}
-	story.Must(tr.t, tr.client.Executions(tr.t.Context(), ref(arena), query, func(page []data.Execution) {
+	fixture.Must(tr.t, tr.client.Executions(tr.t.Context(), ref(arena), query, func(page []data.Execution) {
 		for _, e := range page {
 			if e.LaunchID != "" && strings.Contains(e.Argument, tr.scene+"/") {
 				launched = append(launched, e)
@@ -189,7 +189,7 @@ func (tr *trial) play() (launched []data.Execution) {
 func (tr *trial) journalled(e data.Execution) bool {
 	return slices.ContainsFunc(tr.journals, func(j *journal.Journal) bool {
 		contents, err := j.Read()
-		story.Must(tr.t, err)
+		fixture.Must(tr.t, err)
 		return slices.ContainsFunc(contents.Records, func(r data.Record) bool {
 			return r.ID == e.LaunchID && r.Status != data.StatusFailed
 		})

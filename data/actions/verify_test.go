@@ -8,8 +8,8 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // lagging is a board whose log entries have stopped coming.
@@ -22,7 +22,7 @@ func (l lagging) View() data.View { return l.view }
 
 func TestALateExhaustionIsNotTakenForAStart(t *testing.T) {
 	const job = "arena-export-job"
-	longAgo := time.Since(story.Zero).Seconds() - 60 // past every retry of the launch
+	longAgo := time.Since(fixture.Zero).Seconds() - 60 // past every retry of the launch
 	for name, test := range map[string]struct {
 		ended, inCloudRun bool
 		want              actions.Finding
@@ -32,17 +32,17 @@ func TestALateExhaustionIsNotTakenForAStart(t *testing.T) {
 		"time alone tells of any other job": {want: actions.Started},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := rig.NewDesk(t, slow)
+			d := harness.NewDesk(t, slow)
 			d.Box.Break("run-429")
 			plan := retry(t, d, exhausted429)
 			result := does(t, d, plan, yes)
-			run := story.Start(result.Launched, "arena-export-pipeline", exhausted429, longAgo).Launch(job, longAgo)
+			run := fixture.Start(result.Launched, "arena-export-pipeline", exhausted429, longAgo).Launch(job, longAgo)
 			if test.ended {
 				run.Fail(longAgo+32, `{"code":429,"message":"throttled"}`)
 			}
-			store := story.Store(d.Policy, run)
+			store := fixture.Store(d.Policy, run)
 			if test.inCloudRun {
-				store.SetCloudJobs(rig.Location, []data.CloudJob{{Name: job, Location: rig.Location}})
+				store.SetCloudJobs(harness.Location, []data.CloudJob{{Name: job, Location: harness.Location}})
 			}
 			d.Board = lagging{d.Board, data.View{Snapshot: store.Snapshot()}}
 			ctx, cancel := context.WithCancel(t.Context())
@@ -50,25 +50,25 @@ func TestALateExhaustionIsNotTakenForAStart(t *testing.T) {
 			if test.want == actions.Pending {
 				time.AfterFunc(time.Second, cancel)
 			}
-			story.Equal(t, "finding", d.Verify(ctx, plan, result).Finding, test.want)
+			fixture.Equal(t, "finding", d.Verify(ctx, plan, result).Finding, test.want)
 		})
 	}
 }
 
 // hiddenFailure verifies a retry whose run ends SUCCEEDED before its entries
 // arrive, and then lets the entries show that its job failed.
-func hiddenFailure(t *testing.T) (*rig.Desk, actions.Result) {
+func hiddenFailure(t *testing.T) (*harness.Desk, actions.Result) {
 	t.Helper()
-	d := rig.NewDesk(t, slow)
+	d := harness.NewDesk(t, slow)
 	plan := retry(t, d, exhausted429)
 	result := does(t, d, plan, yes)
-	now := time.Since(story.Zero).Seconds()
-	run := story.Start(result.Launched, arena, exhausted429, now).Succeed(now+5, `"done"`)
-	d.Board = lagging{d.Board, data.View{Snapshot: story.Store(d.Policy, run).Snapshot()}}
-	story.Equal(t, "the first finding", d.Verify(t.Context(), plan, result).Finding, actions.Started)
+	now := time.Since(fixture.Zero).Seconds()
+	run := fixture.Start(result.Launched, arena, exhausted429, now).Succeed(now+5, `"done"`)
+	d.Board = lagging{d.Board, data.View{Snapshot: fixture.Store(d.Policy, run).Snapshot()}}
+	fixture.Equal(t, "the first finding", d.Verify(t.Context(), plan, result).Finding, actions.Started)
 
 	run.Exhaust("arena-export-job", now+3, "no capacity")
-	d.Board = lagging{d.Board, data.View{Snapshot: story.Store(d.Policy, run).Snapshot()}}
+	d.Board = lagging{d.Board, data.View{Snapshot: fixture.Store(d.Policy, run).Snapshot()}}
 	return d, result
 }
 
@@ -77,12 +77,12 @@ func TestLateEntriesCorrectTheJournalsResult(t *testing.T) {
 	want := data.Short(result.Launched) + " failed: no capacity"
 	for range 2 {
 		_, err := d.Reconcile(t.Context())
-		story.Must(t, err)
+		fixture.Must(t, err)
 	}
 	contents, err := d.Journal.Read()
-	story.Must(t, err)
-	story.Equal(t, "the result on disk", contents.Records[0].Result, want)
-	story.Equal(t, "steps, with one correction", contents.Records[0].Step, 3)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the result on disk", contents.Records[0].Result, want)
+	fixture.Equal(t, "steps, with one correction", contents.Records[0].Step, 3)
 }
 
 func TestAReadOnlyListingShowsTheCorrectedResult(t *testing.T) {
@@ -90,15 +90,15 @@ func TestAReadOnlyListingShowsTheCorrectedResult(t *testing.T) {
 	d.ReadOnly = true
 	before := d.Box.Writes()
 	_, err := d.Reconcile(t.Context())
-	story.Must(t, err)
+	fixture.Must(t, err)
 	records, err := d.Records()
-	story.Must(t, err)
-	story.Equal(t, "the result", records[0].Result, data.Short(result.Launched)+" failed: no capacity")
-	story.Equal(t, "writes", d.Box.Writes(), before)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the result", records[0].Result, data.Short(result.Launched)+" failed: no capacity")
+	fixture.Equal(t, "writes", d.Box.Writes(), before)
 }
 
 func TestAVerificationThatCannotBeRecordedSaysSo(t *testing.T) {
-	d := rig.NewDesk(t, quick)
+	d := harness.NewDesk(t, quick)
 	plan := retry(t, d, exhausted429)
 	result := does(t, d, plan, yes)
 	d.Box.Break("deny=WriteLogEntries")
@@ -108,15 +108,15 @@ func TestAVerificationThatCannotBeRecordedSaysSo(t *testing.T) {
 }
 
 func TestAFoundLaunchThatCannotBeRecordedSaysSo(t *testing.T) {
-	d := rig.NewDesk(t, slow, shortChecks)
+	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("launch=lose-reply")
 	plan := retry(t, d, exhausted429)
 	d.Cloud = laggingLists{d.Client}
-	story.Equal(t, "status", d.Apply(t.Context(), plan, yes).Status, data.StatusUncertain)
+	fixture.Equal(t, "status", d.Apply(t.Context(), plan, yes).Status, data.StatusUncertain)
 	d.Cloud = d.Client
 	d.Box.Break("deny=WriteLogEntries")
 	looked, err := d.Reconcile(t.Context())
-	story.Equal(t, "launches looked up", len(looked), 1)
+	fixture.Equal(t, "launches looked up", len(looked), 1)
 	if err == nil || !strings.Contains(err.Error(), "colleagues will not see") {
 		t.Errorf("the error is %v", err)
 	}

@@ -22,7 +22,7 @@ import (
 	"headroom/data"
 	"headroom/data/export"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 var builtin = policy.Builtin()
@@ -36,7 +36,7 @@ func read(t testing.TB, text string, options export.Options) (*export.Archive, e
 func nightShift(t testing.TB, name string) (whole string, lines []string) {
 	t.Helper()
 	text, err := os.ReadFile("../../testdata/night-shift/" + name)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for _, item := range gjson.ParseBytes(text).Array() {
 		lines = append(lines, item.Get("@ugly").Raw)
 	}
@@ -46,7 +46,7 @@ func nightShift(t testing.TB, name string) (whole string, lines []string) {
 func asYAML(t *testing.T, lines []string) (text string) {
 	for _, line := range lines {
 		document, err := yaml.JSONToYAML([]byte(line))
-		story.Must(t, err)
+		fixture.Must(t, err)
 		text += "---\n" + string(document)
 	}
 	return text
@@ -85,7 +85,7 @@ func asCSV(t *testing.T, lines []string, comma rune) string {
 	var out bytes.Buffer
 	writer := csv.NewWriter(&out)
 	writer.Comma = comma
-	story.Must(t, writer.WriteAll(records))
+	fixture.Must(t, writer.WriteAll(records))
 	return out.String()
 }
 
@@ -93,15 +93,15 @@ func zipped(t *testing.T, text string) string {
 	var out bytes.Buffer
 	writer := gzip.NewWriter(&out)
 	_, err := writer.Write([]byte(text))
-	story.Must(t, err)
-	story.Must(t, writer.Close())
+	fixture.Must(t, err)
+	fixture.Must(t, writer.Close())
 	return out.String()
 }
 
 func sameBoard(t *testing.T, name string, got, want *export.Archive) {
 	t.Helper()
-	story.Equal(t, name+": warnings", strings.Join(got.Warnings, "; "), "")
-	story.Equal(t, name+": runs", got.View().Len(), want.View().Len())
+	fixture.Equal(t, name+": warnings", strings.Join(got.Warnings, "; "), "")
+	fixture.Equal(t, name+": runs", got.View().Len(), want.View().Len())
 	for run := range want.View().All() {
 		if other := got.View().Run(run.ID); !reflect.DeepEqual(other, run) {
 			t.Errorf("%s: got %+v, want %+v", name, other, run)
@@ -112,7 +112,7 @@ func sameBoard(t *testing.T, name string, got, want *export.Archive) {
 
 func asUTF16(t *testing.T, order unicode.Endianness, text string) string {
 	encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return encoded
 }
 
@@ -154,17 +154,17 @@ func TestEveryFormGivesTheSameBoard(t *testing.T) {
 // readAsShards lays records out as a sink does, with some of them twice.
 func readAsShards(t *testing.T, lines []string) *export.Archive {
 	folder, half := t.TempDir(), len(lines)/2
-	story.Must(t, os.MkdirAll(filepath.Join(folder, "2026", "03"), 0o700))
+	fixture.Must(t, os.MkdirAll(filepath.Join(folder, "2026", "03"), 0o700))
 	for name, text := range map[string]string{
 		"2026/03/08_S0.json": strings.Join(lines[:half+3], "\n"),
 		"2026/03/08_A0.json": strings.Join(lines[half:], "\n"),
 		"2026/empty.json":    "",
 		".DS_Store":          "\x00",
 	} {
-		story.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+		fixture.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
 	archive, err := export.Read(t.Context(), builtin, []string{folder}, export.Options{})
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return archive
 }
 
@@ -196,10 +196,10 @@ func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
 			"array": "[\n  " + entry("a") + ",\n  " + bad + ",\n  " + entry("b") + ",\n  " + entry("c") + "\n]",
 		} {
 			got, name := mustRead(t, text, export.Options{}), fmt.Sprintf("%s with %.80s", form, bad)
-			story.Equal(t, name+": runs", got.View().Len(), 3)
-			story.Equal(t, name+": warnings", len(got.Warnings), 1)
+			fixture.Equal(t, name+": runs", got.View().Len(), 3)
+			fixture.Equal(t, name+": warnings", len(got.Warnings), 1)
 			holds(t, name+": the warning", strings.Join(got.Warnings, ""), "standard input:3: ")
-			story.Equal(t, name+": gaps", len(got.View().Gaps(got.Now())), 1)
+			fixture.Equal(t, name+": gaps", len(got.View().Gaps(got.Now())), 1)
 		}
 	}
 }
@@ -209,7 +209,7 @@ func TestAStrayQuoteInACSVCostsOneRow(t *testing.T) {
 	text := "timestamp,insertId,labels.execution_id\r\n" +
 		row("a") + "\r\n" + row(`"b`) + row("c") + row("d,e") + row("f")
 	got := mustRead(t, text, export.Options{})
-	story.Equal(t, "runs", got.View().Len(), 3)
+	fixture.Equal(t, "runs", got.View().Len(), 3)
 	if len(got.Warnings) != 2 {
 		t.Fatalf("got the warnings %q, want two", got.Warnings)
 	}
@@ -225,7 +225,7 @@ func TestAFileThatIsCutShortSaysSo(t *testing.T) {
 		"rest of the file cannot be read": packed[:len(packed)/2],
 	} {
 		got := mustRead(t, text, export.Options{})
-		story.Equal(t, "the earlier runs are kept", got.View().Len() > 0, true)
+		fixture.Equal(t, "the earlier runs are kept", got.View().Len() > 0, true)
 		holds(t, "the warnings", strings.Join(got.Warnings, "\n"), want)
 	}
 }
@@ -239,7 +239,7 @@ func TestNothingUsableIsAnError(t *testing.T) {
 		holds(t, fmt.Sprintf("the error for %.20q", text), fmt.Sprint(err), "expected executions or log entries")
 	}
 	for _, text := range []string{"[]", `{"entries": []}`, `{"apiVersion":"run.googleapis.com/v1","kind":"JobList"}`} {
-		story.Equal(t, "warnings for the empty listing "+text, len(mustRead(t, text, export.Options{}).Warnings), 0)
+		fixture.Equal(t, "warnings for the empty listing "+text, len(mustRead(t, text, export.Options{}).Warnings), 0)
 	}
 }
 
@@ -247,16 +247,16 @@ func TestAtShowsTheBoardAsItStoodThen(t *testing.T) {
 	executions, _ := nightShift(t, "executions.json")
 	logs, _ := nightShift(t, "logs.json")
 	got, err := read(t, executions+logs, export.Options{At: time.Date(2026, 3, 9, 5, 17, 0, 0, time.UTC)})
-	story.Must(t, err)
+	fixture.Must(t, err)
 	run, err := got.View().Find("4cb05ec1")
-	story.Must(t, err)
-	story.Equal(t, "runs", got.View().Len(), 2)
-	story.Equal(t, "the run's state", run.State, data.StateActive)
-	story.Equal(t, "it has a result", run.HasResult, false)
-	story.Equal(t, "its job's state", run.Jobs[0].State, data.JobRunning)
+	fixture.Must(t, err)
+	fixture.Equal(t, "runs", got.View().Len(), 2)
+	fixture.Equal(t, "the run's state", run.State, data.StateActive)
+	fixture.Equal(t, "it has a result", run.HasResult, false)
+	fixture.Equal(t, "its job's state", run.Jobs[0].State, data.JobRunning)
 	got, err = read(t, executions+logs, export.Options{})
-	story.Must(t, err)
-	story.Equal(t, "by default", got.Now().Format(time.RFC3339Nano), "2026-03-10T03:07:01.25Z")
+	fixture.Must(t, err)
+	fixture.Equal(t, "by default", got.Now().Format(time.RFC3339Nano), "2026-03-10T03:07:01.25Z")
 }
 
 func published(t *testing.T, p *policy.Policy, name string) *export.Archive {
@@ -266,14 +266,14 @@ func published(t *testing.T, p *policy.Policy, name string) *export.Archive {
 		t.Skip("the published samples are not beside the project")
 	}
 	archive, err := export.Read(t.Context(), p, []string{path}, export.Options{})
-	story.Must(t, err)
-	story.Equal(t, name+" warnings", len(archive.Warnings), 0)
+	fixture.Must(t, err)
+	fixture.Equal(t, name+" warnings", len(archive.Warnings), 0)
 	return archive
 }
 
 func TestPublishedListing(t *testing.T) {
 	const timeout = 6 * time.Minute
-	p := story.Policy(t, "pipelines: {example-pipeline-hourly: {timeout: 6m}}")
+	p := fixture.Policy(t, "pipelines: {example-pipeline-hourly: {timeout: 6m}}")
 	archive := published(t, p, "executions-list-500.json")
 	view, failed, unverified := archive.View(), 0, 0
 	for run := range view.All() {
@@ -288,19 +288,19 @@ func TestPublishedListing(t *testing.T) {
 		} else if took > timeout*80/100 {
 			want = policy.Warning
 		}
-		story.Equal(t, run.ID, alerts.Judge(view.Policy, alerts.Row{Run: run}, archive.Now()).Level, want)
+		fixture.Equal(t, run.ID, alerts.Judge(view.Policy, alerts.Row{Run: run}, archive.Now()).Level, want)
 	}
-	story.Equal(t, "runs", view.Len(), 500)
-	story.Equal(t, "failed", failed, 50)
-	story.Equal(t, "unverified", unverified, 450)
+	fixture.Equal(t, "runs", view.Len(), 500)
+	fixture.Equal(t, "failed", failed, 50)
+	fixture.Equal(t, "unverified", unverified, 450)
 }
 
 func TestPublishedErrorsReadAsOneUsefulLine(t *testing.T) {
 	published(t, builtin, "logs-run-job.json")
 	fromEntries := slices.Collect(published(t, builtin, "logs-workflow-succeeded.json").View().All())
-	story.Equal(t, "a run from its entries", fromEntries[0].Outcome, data.Succeeded)
+	fixture.Equal(t, "a run from its entries", fromEntries[0].Outcome, data.Succeeded)
 	runs := slices.Collect(published(t, builtin, "executions-http-errors.json").View().All())
-	story.Equal(t, "runs", len(runs), 5)
+	fixture.Equal(t, "runs", len(runs), 5)
 	for _, run := range slices.AppendSeq(runs, published(t, builtin, "logs-workflow-failed.json").View().All()) {
 		message := run.Failure(nil).Message
 		isRaw := strings.ContainsAny(message, "\n{<") || strings.Contains(message, "server responded")

@@ -11,8 +11,8 @@ import (
 
 	"headroom/data"
 	"headroom/data/export"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // unloggedLists gives the key under which a REST reply holds each file's records.
@@ -22,7 +22,7 @@ var unloggedLists = map[string]string{
 }
 
 func unloggedRecords(t *testing.T, file string) (records []string) {
-	for _, item := range gjson.ParseBytes(rig.UnloggedFile(t, "export/"+file)).Array() {
+	for _, item := range gjson.ParseBytes(harness.UnloggedFile(t, "export/"+file)).Array() {
 		records = append(records, item.Get("@ugly").Raw)
 	}
 	return records
@@ -30,7 +30,7 @@ func unloggedRecords(t *testing.T, file string) (records []string) {
 
 func unlogged(t *testing.T, files ...string) (text string) {
 	for _, file := range files {
-		text += string(rig.UnloggedFile(t, "export/"+file))
+		text += string(harness.UnloggedFile(t, "export/"+file))
 	}
 	return text
 }
@@ -45,7 +45,7 @@ func wholeUnlogged(t *testing.T) (text string) {
 func mustRead(t *testing.T, text string, options export.Options) *export.Archive {
 	t.Helper()
 	archive, err := read(t, text, options)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return archive
 }
 
@@ -71,9 +71,9 @@ func jobsByResource(archive *export.Archive) map[string]data.Job {
 }
 
 func TestEveryFormOfTheWorkGivesTheSameJobs(t *testing.T) {
-	options := export.Options{At: rig.UnloggedTime}
+	options := export.Options{At: harness.UnloggedTime}
 	want := jobsByResource(mustRead(t, wholeUnlogged(t), options))
-	story.Equal(t, "jobs", len(want), 14)
+	fixture.Equal(t, "jobs", len(want), 14)
 	for name, form := range map[string]func(list string, records []string) string{
 		"bare": func(_ string, records []string) string { return strings.Join(records, "\n") },
 		"YAML": func(_ string, records []string) string { return asYAML(t, records) },
@@ -92,13 +92,13 @@ func TestEveryFormOfTheWorkGivesTheSameJobs(t *testing.T) {
 			text += form(list, unloggedRecords(t, file)) + "\n"
 		}
 		archive := mustRead(t, text, options)
-		story.Equal(t, name+": warnings", strings.Join(archive.Warnings, "; "), "")
+		fixture.Equal(t, name+": warnings", strings.Join(archive.Warnings, "; "), "")
 		got := jobsByResource(archive)
-		story.Equal(t, name+": jobs", len(got), len(want))
+		fixture.Equal(t, name+": jobs", len(got), len(want))
 		for resource, job := range want {
 			other := got[resource]
 			job.Resource, other.Resource = nil, nil
-			story.Equal(t, name+": the job of "+resource, other, job)
+			fixture.Equal(t, name+": the job of "+resource, other, job)
 		}
 	}
 }
@@ -160,18 +160,18 @@ status:
 func TestCloudRunAsGcloudPrintsIt(t *testing.T) {
 	archive := mustRead(t, gcloudJob, export.Options{})
 	job, _ := archive.View().CloudJob("europe-west1", "render")
-	story.Equal(t, "the job's limit", job.TaskLimit, data.TaskLimit{Timeout: 15 * time.Minute, Retries: 1})
+	fixture.Equal(t, "the job's limit", job.TaskLimit, data.TaskLimit{Timeout: 15 * time.Minute, Retries: 1})
 	r := jobsByResource(archive)["render-k4x9q"].Resource
 	started := time.Date(2026, 3, 10, 2, 0, 5, 0, time.UTC)
-	story.Equal(t, "the execution's limit", r.TaskLimit, data.TaskLimit{Timeout: 10 * time.Minute, Retries: 3})
-	story.Equal(t, "its scene", r.Scene, "loft_002")
-	story.Equal(t, "its progress", r.Progress, data.Progress{
+	fixture.Equal(t, "the execution's limit", r.TaskLimit, data.TaskLimit{Timeout: 10 * time.Minute, Retries: 3})
+	fixture.Equal(t, "its scene", r.Scene, "loft_002")
+	fixture.Equal(t, "its progress", r.Progress, data.Progress{
 		State: data.ResourceRunning, Started: started, Tasks: 4, Parallelism: 2,
 		Creator: "scheduler@example.iam.gserviceaccount.com", Stamps: "22222222-2222-4222-8222-222222222222",
 		Retried: 1, LastFailure: "The configured timeout was reached.",
 	})
-	story.Equal(t, "the default time", archive.Now(), started)
-	story.Equal(t, "the note on jobs", archive.View().Logs.Note, "")
+	fixture.Equal(t, "the default time", archive.Now(), started)
+	fixture.Equal(t, "the note on jobs", archive.View().Logs.Note, "")
 }
 
 const cloudExecutionStart = `{"name":"projects/p/locations/l/jobs/j/executions/j-aaaaa",` +
@@ -189,8 +189,8 @@ func TestACloudRunExecutionsStateIsItsCompletedConditions(t *testing.T) {
 	} {
 		text := cloudExecutionStart + `,"conditions":[{"type":"Completed",` + condition + settled + `}]}`
 		r := jobsByResource(mustRead(t, text, export.Options{}))["j-aaaaa"].Resource
-		story.Equal(t, "the state with "+condition, r.State, want)
-		story.Equal(t, "it has an end with "+condition, !r.Ended.IsZero(), want.Ended())
+		fixture.Equal(t, "the state with "+condition, r.State, want)
+		fixture.Equal(t, "it has an end with "+condition, !r.Ended.IsZero(), want.Ended())
 	}
 }
 
@@ -207,7 +207,7 @@ func TestDamagedWorkIsSkippedWithItsCause(t *testing.T) {
 		`{"workflows":[],"unreachable":["europe-west1"]}`:                  "could not reach europe-west1",
 	} {
 		archive := mustRead(t, entry("a")+"\n"+record, export.Options{})
-		story.Equal(t, "warnings for "+record, len(archive.Warnings), 1)
+		fixture.Equal(t, "warnings for "+record, len(archive.Warnings), 1)
 		holds(t, "the gaps", fmt.Sprint(archive.View().Gaps(archive.Now())), cause)
 	}
 }
@@ -221,7 +221,7 @@ func TestTheNoteOnMissingJobsSaysWhatTheFilesLack(t *testing.T) {
 	} {
 		holds(t, "the note", mustRead(t, text, export.Options{}).View().Logs.Note, want)
 	}
-	story.Equal(t, "the note of the whole case", mustRead(t, wholeUnlogged(t), export.Options{}).View().Logs.Note, "")
+	fixture.Equal(t, "the note of the whole case", mustRead(t, wholeUnlogged(t), export.Options{}).View().Logs.Note, "")
 }
 
 func TestMissingPagesAreToldOfForEachKindOfRecord(t *testing.T) {
@@ -233,19 +233,19 @@ func TestAtTakesWorkBackToo(t *testing.T) {
 	at := time.Date(2026, 3, 10, 0, 45, 0, 0, time.UTC)
 	jobs := jobsByResource(mustRead(t, wholeUnlogged(t), export.Options{At: at}))
 	job, listed := jobs["thumbnails-worker-4dkd5"]
-	story.Equal(t, "a job that ended later is listed", listed, true)
-	story.Equal(t, "its state", job.State, data.JobRunning)
+	fixture.Equal(t, "a job that ended later is listed", listed, true)
+	fixture.Equal(t, "its state", job.State, data.JobRunning)
 	_, listed = jobs["backup-69v9b"]
-	story.Equal(t, "a later job is listed", listed, false)
+	fixture.Equal(t, "a later job is listed", listed, false)
 }
 
 func TestALocationKeepsTheWorkThatItsRunsStartElsewhere(t *testing.T) {
-	options := export.Options{At: rig.UnloggedTime, Locations: []string{"us-central1"}}
+	options := export.Options{At: harness.UnloggedTime, Locations: []string{"us-central1"}}
 	jobs := jobsByResource(mustRead(t, wholeUnlogged(t)+cloudExecutionStart+"}", options))
 	_, hasBuild := jobs["728a6fcf-303a-47b2-8f2d-f760ae9ca08b"]
-	story.Equal(t, "a global build is listed", hasBuild, true)
+	fixture.Equal(t, "a global build is listed", hasBuild, true)
 	_, hasStranger := jobs["j-aaaaa"]
-	story.Equal(t, "another region's job with no run is listed", hasStranger, false)
+	fixture.Equal(t, "another region's job with no run is listed", hasStranger, false)
 }
 
 func TestALogHasItsBuildsLines(t *testing.T) {
@@ -256,15 +256,15 @@ func TestALogHasItsBuildsLines(t *testing.T) {
 	const build = "728a6fcf-303a-47b2-8f2d-f760ae9ca08b"
 	archive := mustRead(t, wholeUnlogged(t)+line(build)+line("another"), export.Options{KeepLines: true})
 	lines, err := archive.Logs(t.Context(), archive.View().Run("bb5d6b48-fc3b-46fa-b0d0-b19482450164"))
-	story.Must(t, err)
-	story.Equal(t, "lines", len(lines.Entries), 1)
-	story.Equal(t, "its build", lines.Entries[0].Build, build)
+	fixture.Must(t, err)
+	fixture.Equal(t, "lines", len(lines.Entries), 1)
+	fixture.Equal(t, "its build", lines.Entries[0].Build, build)
 }
 
 func TestUTF16WithoutAMarkIsRefusedWithTheRemedy(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		text, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(entry("a"))
-		story.Must(t, err)
+		fixture.Must(t, err)
 		_, err = read(t, text, export.Options{})
 		holds(t, "the refusal", fmt.Sprint(err), "no byte order mark: save the file as UTF-8")
 	}

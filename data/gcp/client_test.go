@@ -8,8 +8,8 @@ import (
 	"headroom/data/gcp"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 func TestOnlyLoopbackIsAnEndpoint(t *testing.T) {
@@ -17,8 +17,8 @@ func TestOnlyLoopbackIsAnEndpoint(t *testing.T) {
 		"127.0.0.1:1": "127.0.0.1:1", "localhost:80": "127.0.0.1:80", "[::1]:9": "[::1]:9",
 	} {
 		got, err := gcp.CheckEndpoint(endpoint)
-		story.Must(t, err)
-		story.Equal(t, endpoint, got, want)
+		fixture.Must(t, err)
+		fixture.Equal(t, endpoint, got, want)
 	}
 	for _, endpoint := range []string{
 		"192.0.2.1:80", "example.invalid:80", ":80", "0.0.0.0:80",
@@ -33,7 +33,7 @@ func TestOnlyLoopbackIsAnEndpoint(t *testing.T) {
 func TestTheBoundedCall(t *testing.T) {
 	const method = "workflows/ListWorkflows"
 	box, _ := serve(t)
-	client := box.Dial(gcp.Options{Policy: story.Policy(t, rig.Fast, "calls: {timeout: 500ms, max_retries: 2}")})
+	client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast, "calls: {timeout: 500ms, max_retries: 2}")})
 	for _, c := range []struct {
 		fault, remedy string
 		kind          data.FaultKind
@@ -48,33 +48,33 @@ func TestTheBoundedCall(t *testing.T) {
 	} {
 		box.Break(c.fault)
 		before := box.Calls()[method]
-		_, err := client.Workflows(t.Context(), rig.Location)
+		_, err := client.Workflows(t.Context(), harness.Location)
 		if !data.IsFault(err, c.kind) {
 			t.Errorf("%s: %v is the wrong kind of fault", c.fault, err)
 		}
 		contains(t, c.fault+" remedy", data.Remedy(err), c.remedy)
-		story.Equal(t, c.fault+" calls", box.Calls()[method]-before, c.calls)
+		fixture.Equal(t, c.fault+" calls", box.Calls()[method]-before, c.calls)
 	}
 }
 
 func TestALogListIsRepeatedUnlessItUsedUpItsDeadline(t *testing.T) {
 	for fault, want := range map[string]int{"503=": 3, "429=": 3, "hang=": 1} {
 		box, _ := serve(t, fault)
-		client := box.Dial(gcp.Options{Policy: story.Policy(t, rig.Fast, "calls: {timeout: 300ms, max_retries: 2}")})
+		client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast, "calls: {timeout: 300ms, max_retries: 2}")})
 		err := client.Entries(t.Context(), data.LogQuery{Journal: true}, func(data.LogBatch) bool { return true })
 		contains(t, fault+" error", explain(err), "Cloud Logging")
-		story.Equal(t, fault+" calls", box.Calls()["logging/ListLogEntries"], want)
+		fixture.Equal(t, fault+" calls", box.Calls()["logging/ListLogEntries"], want)
 	}
 }
 
 func TestAFilterWithoutORGivesTheSameRuns(t *testing.T) {
 	now := time.Now()
-	box := rig.Serve(t, sandbox.Options{Clock: func() time.Time { return now }})
+	box := harness.Serve(t, sandbox.Options{Clock: func() time.Time { return now }})
 	client := box.Dial(gcp.Options{Policy: policy.Builtin()})
 	count := func() (n int) {
-		ref := data.WorkflowRef{Location: rig.Location, Name: "usd-assembly-pipeline"}
+		ref := data.WorkflowRef{Location: harness.Location, Name: "usd-assembly-pipeline"}
 		query := data.ExecutionQuery{UnderWay: true, EndedSince: now.Add(-6 * time.Hour)}
-		story.Must(t, client.Executions(t.Context(), ref, query, func(page []data.Execution) { n += len(page) }))
+		fixture.Must(t, client.Executions(t.Context(), ref, query, func(page []data.Execution) { n += len(page) }))
 		return n
 	}
 	want := count()
@@ -82,11 +82,11 @@ func TestAFilterWithoutORGivesTheSameRuns(t *testing.T) {
 		t.Fatalf("only %d runs to compare", want)
 	}
 	box.Break("no-or")
-	story.Equal(t, "runs", count(), want)
+	fixture.Equal(t, "runs", count(), want)
 }
 
 func TestAttemptsComeFromStepEntries(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	for _, c := range []struct {
 		scene, firstError string
 		retries           int
@@ -95,8 +95,8 @@ func TestAttemptsComeFromStepEntries(t *testing.T) {
 		{scene: "office_019", retries: 0, firstError: "HTTP 403: Forbidden"},
 	} {
 		steps, err := d.Feed.Launches(t.Context(), d.Scene(c.scene))
-		story.Must(t, err)
-		story.Equal(t, c.scene+" retries", steps[0].Retries(), c.retries)
-		story.Equal(t, c.scene+" first error", steps[0].Attempts[0].Error, c.firstError)
+		fixture.Must(t, err)
+		fixture.Equal(t, c.scene+" retries", steps[0].Retries(), c.retries)
+		fixture.Equal(t, c.scene+" first error", steps[0].Attempts[0].Error, c.firstError)
 	}
 }

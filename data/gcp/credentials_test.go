@@ -18,8 +18,8 @@ import (
 	"headroom/data/gcp"
 	"headroom/data/live"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // user has a credentials file, and a token service that swaps a refresh token
@@ -45,8 +45,8 @@ func newUser(t *testing.T) *user {
 func (u *user) login(token, quotaProject string) {
 	const form = `{"type":"external_account_authorized_user","client_id":"a","client_secret":"b",` +
 		`"refresh_token":%q,"token_url":%q,"quota_project_id":%q}`
-	story.Must(u.t, os.WriteFile(u.file+".new", fmt.Appendf(nil, form, token, u.tokens.URL, quotaProject), 0o600))
-	story.Must(u.t, os.Rename(u.file+".new", u.file))
+	fixture.Must(u.t, os.WriteFile(u.file+".new", fmt.Appendf(nil, form, token, u.tokens.URL, quotaProject), 0o600))
+	fixture.Must(u.t, os.Rename(u.file+".new", u.file))
 }
 
 func (u *user) find() (*auth.Credentials, error) {
@@ -64,7 +64,7 @@ func TestNoCredentialsIsSaidInTime(t *testing.T) {
 			return nil, errors.New("late")
 		},
 	} {
-		p := story.Policy(t, "calls: {credentials_timeout: 50ms}")
+		p := fixture.Policy(t, "calls: {credentials_timeout: 50ms}")
 		_, err := gcp.Dial(t.Context(), gcp.Options{Project: "p", Endpoint: "127.0.0.1:1", Find: find, Policy: p})
 		contains(t, name, data.Remedy(err), "application-default login")
 		contains(t, name, data.Remedy(err), "--demo")
@@ -74,26 +74,26 @@ func TestNoCredentialsIsSaidInTime(t *testing.T) {
 func TestANewLoginTakesEffectWhileTheConsoleIsOpen(t *testing.T) {
 	u := newUser(t)
 	u.login("first", "")
-	box := rig.Serve(t, sandbox.Options{Faults: []string{"token=first", rig.FastQuota}})
-	p := story.Policy(t, rig.Fast)
-	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p, Find: u.find}), p, live.Options{Follow: true})
+	box := harness.Serve(t, sandbox.Options{Faults: []string{"token=first", harness.FastQuota}})
+	p := fixture.Policy(t, harness.Fast)
+	feed := harness.Feed(t, box.Dial(gcp.Options{Policy: p, Find: u.find}), p, live.Options{Follow: true})
 	gaps := func() string { return fmt.Sprint(feed.View().Gaps(feed.Now())) }
-	story.Equal(t, "gaps while signed in", gaps(), "[]")
+	fixture.Equal(t, "gaps while signed in", gaps(), "[]")
 
 	box.Break("token=second")
-	rig.Eventually(t, func() string {
-		return rig.Unless(strings.Contains(gaps(), "application-default login"), gaps())
+	harness.Eventually(t, func() string {
+		return harness.Unless(strings.Contains(gaps(), "application-default login"), gaps())
 	})
-	story.Equal(t, "the old rows stay", feed.View().Len() > 100, true)
+	fixture.Equal(t, "the old rows stay", feed.View().Len() > 100, true)
 
 	u.login("second", "")
-	rig.Eventually(t, func() string { return rig.Unless(gaps() == "[]", gaps()) })
+	harness.Eventually(t, func() string { return harness.Unless(gaps() == "[]", gaps()) })
 }
 
 func TestNewCredentialsBringTheirTokenAndQuotaProject(t *testing.T) {
 	for protocol, read := range map[string]func(context.Context, *gcp.Client) error{
 		"gRPC": func(ctx context.Context, client *gcp.Client) error {
-			_, err := client.Workflows(ctx, rig.Location)
+			_, err := client.Workflows(ctx, harness.Location)
 			return err
 		},
 		"REST": func(ctx context.Context, client *gcp.Client) error {
@@ -105,21 +105,21 @@ func TestNewCredentialsBringTheirTokenAndQuotaProject(t *testing.T) {
 			u := newUser(t)
 			u.login("first", "old")
 			box, _ := serve(t, "token=first", "quota-project=old")
-			client := box.Dial(gcp.Options{Policy: story.Policy(t, rig.Fast), Find: u.find})
-			story.Must(t, read(t.Context(), client))
+			client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast), Find: u.find})
+			fixture.Must(t, read(t.Context(), client))
 
 			box.Break("token=second", "quota-project=old")
 			contains(t, "an old token", data.Remedy(read(t.Context(), client)), "application-default login")
 			u.login("second", "old")
-			story.Must(t, read(t.Context(), client))
+			fixture.Must(t, read(t.Context(), client))
 
 			box.Break("token=second", "quota-project=new")
 			remedy := data.Remedy(read(t.Context(), client))
 			contains(t, "an old quota project", remedy, "roles/serviceusage.serviceUsageConsumer on old")
 			contains(t, "an old quota project", remedy, "set-quota-project")
 			u.login("second", "new")
-			story.Must(t, read(t.Context(), client))
-			story.Equal(t, "the quota project", client.Identity(t.Context()).QuotaProject, "new")
+			fixture.Must(t, read(t.Context(), client))
+			fixture.Equal(t, "the quota project", client.Identity(t.Context()).QuotaProject, "new")
 		})
 	}
 }
@@ -130,10 +130,10 @@ func TestImpersonationLeavesTheUsersQuotaProjectOut(t *testing.T) {
 	u := newUser(t)
 	u.login("first", "the-users")
 	box, _ := serve(t)
-	client := box.Dial(gcp.Options{Policy: story.Policy(t, rig.Fast), Find: u.find, Impersonate: account})
-	story.Equal(t, "the quota project", client.Identity(t.Context()).QuotaProject, "")
+	client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast), Find: u.find, Impersonate: account})
+	fixture.Equal(t, "the quota project", client.Identity(t.Context()).QuotaProject, "")
 	contains(t, "a grant", client.GrantCommand("run.viewer"), "--member=serviceAccount:"+account)
 
 	t.Setenv("GOOGLE_CLOUD_QUOTA_PROJECT", "explicit")
-	story.Equal(t, "an explicit quota project", client.Identity(t.Context()).QuotaProject, "explicit")
+	fixture.Equal(t, "an explicit quota project", client.Identity(t.Context()).QuotaProject, "explicit")
 }

@@ -10,8 +10,8 @@ import (
 	"headroom/data/gcp"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const (
@@ -20,10 +20,10 @@ const (
 )
 
 // serve starts a sandbox with an hour of history, and connects to it.
-func serve(t *testing.T, faults ...string) (*rig.Sandbox, *gcp.Client) {
+func serve(t *testing.T, faults ...string) (*harness.Sandbox, *gcp.Client) {
 	t.Helper()
-	box := rig.Serve(t, sandbox.Options{History: time.Hour, Faults: faults})
-	return box, box.Dial(gcp.Options{Policy: story.Policy(t, rig.Fast)})
+	box := harness.Serve(t, sandbox.Options{History: time.Hour, Faults: faults})
+	return box, box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast)})
 }
 
 func contains(t *testing.T, what, got, want string) {
@@ -71,20 +71,20 @@ func TestMetricsAndIncidentsKeepToTheProjectAndItsLocations(t *testing.T) {
 	dial := func(locations ...string) *gcp.Client {
 		return box.Dial(gcp.Options{Policy: policy.Builtin(), Locations: locations})
 	}
-	both, elsewhere := dial(secondRegion, rig.Location), dial(secondRegion)
+	both, elsewhere := dial(secondRegion, harness.Location), dial(secondRegion)
 
 	// One job of the last two hours timed out, in the first region.
-	story.Equal(t, "timeouts", total(both.Metrics(t.Context(), 2*time.Hour).Timeouts), 1)
+	fixture.Equal(t, "timeouts", total(both.Metrics(t.Context(), 2*time.Hour).Timeouts), 1)
 	incidents, err := both.Incidents(t.Context())
-	story.Must(t, err)
-	story.Equal(t, "incidents", len(incidents), 1)
+	fixture.Must(t, err)
+	fixture.Equal(t, "incidents", len(incidents), 1)
 
 	metrics := elsewhere.Metrics(t.Context(), 2*time.Hour)
-	story.Must(t, metrics.Timeouts.Err)
-	story.Equal(t, "timeouts in the second region", total(metrics.Timeouts), 0)
+	fixture.Must(t, metrics.Timeouts.Err)
+	fixture.Equal(t, "timeouts in the second region", total(metrics.Timeouts), 0)
 	incidents, err = elsewhere.Incidents(t.Context())
-	story.Must(t, err)
-	story.Equal(t, "incidents in the second region", len(incidents), 0)
+	fixture.Must(t, err)
+	fixture.Equal(t, "incidents in the second region", len(incidents), 0)
 }
 
 func TestTheRemedyForAMissingMetricNamesTheProject(t *testing.T) {
@@ -93,32 +93,32 @@ func TestTheRemedyForAMissingMetricNamesTheProject(t *testing.T) {
 }
 
 func TestAnExecutionCancelledBeforeItStartsHasEnded(t *testing.T) {
-	box := rig.Serve(t, sandbox.Options{History: time.Hour, LaunchTakes: 10 * time.Second})
+	box := harness.Serve(t, sandbox.Options{History: time.Hour, LaunchTakes: 10 * time.Second})
 	client := box.Dial(gcp.Options{Policy: policy.Builtin()})
-	ref := data.WorkflowRef{Location: rig.Location, Name: "scene-generation-pipeline"}
+	ref := data.WorkflowRef{Location: harness.Location, Name: "scene-generation-pipeline"}
 	since := client.Now()
 	_, err := client.Launch(t.Context(), ref, "{}", nil)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	var executions []data.CloudExecution
 	list := func() string {
-		executions, err = client.CloudExecutions(t.Context(), rig.Location, "scene-generation-job", since)
-		story.Must(t, err)
-		return rig.Unless(len(executions) == 1, "the job did not start")
+		executions, err = client.CloudExecutions(t.Context(), harness.Location, "scene-generation-job", since)
+		fixture.Must(t, err)
+		return harness.Unless(len(executions) == 1, "the job did not start")
 	}
-	rig.Eventually(t, list)
-	story.Equal(t, "running before the cancel", executions[0].Running, true)
-	story.Must(t, client.CancelCloudExecution(t.Context(), executions[0]))
-	rig.Eventually(t, list)
-	story.Equal(t, "running after the cancel", executions[0].Running, false)
+	harness.Eventually(t, list)
+	fixture.Equal(t, "running before the cancel", executions[0].Running, true)
+	fixture.Must(t, client.CancelCloudExecution(t.Context(), executions[0]))
+	harness.Eventually(t, list)
+	fixture.Equal(t, "running after the cancel", executions[0].Running, false)
 }
 
 func TestAChangeToAJobReportsTheErrorOfItsOperation(t *testing.T) {
 	_, client := serve(t, "update-fails")
-	job, err := client.CloudJob(t.Context(), rig.Location, "arena-export-job")
-	story.Must(t, err)
+	job, err := client.CloudJob(t.Context(), harness.Location, "arena-export-job")
+	fixture.Must(t, err)
 	err = client.SetJobTimeout(t.Context(), job, 20*time.Minute, data.JobOverride{})
 	contains(t, "error", explain(err), "Image not found")
-	story.Equal(t, "the failure is definite", data.Rejected(err), true)
+	fixture.Equal(t, "the failure is definite", data.Rejected(err), true)
 }
 
 func TestEach403HasItsOwnRemedy(t *testing.T) {
@@ -129,27 +129,27 @@ func TestEach403HasItsOwnRemedy(t *testing.T) {
 		"narrow-scope=": "--scopes=",
 	} {
 		box.Break(fault)
-		_, err := client.Workflows(t.Context(), rig.Location)
+		_, err := client.Workflows(t.Context(), harness.Location)
 		contains(t, fault+" over gRPC", data.Remedy(err), remedy)
 		_, err = client.Objects(t.Context(), bucket, "")
 		contains(t, fault+" over REST", data.Remedy(err), remedy)
 	}
 	box.Break("no-act-as")
-	job, err := client.CloudJob(t.Context(), rig.Location, "arena-export-job")
-	story.Must(t, err)
+	job, err := client.CloudJob(t.Context(), harness.Location, "arena-export-job")
+	fixture.Must(t, err)
 	err = client.SetJobTimeout(t.Context(), job, 20*time.Minute, data.JobOverride{})
 	contains(t, "actAs", data.Remedy(err), "service-accounts add-iam-policy-binding jobs@demo-project.")
 	contains(t, "actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
 	err = client.CheckActAs(t.Context(), job.ServiceAccount)
 	contains(t, "a test of actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
 	box.Break()
-	story.Must(t, client.CheckActAs(t.Context(), job.ServiceAccount))
+	fixture.Must(t, client.CheckActAs(t.Context(), job.ServiceAccount))
 }
 
 func TestAMissingBucketIsNotAMissingObject(t *testing.T) {
 	_, client := serve(t)
 	_, _, err := client.ReadObject(t.Context(), bucket, "absent")
-	story.Equal(t, "an absent object is not found", data.IsFault(err, data.NotFound), true)
+	fixture.Equal(t, "an absent object is not found", data.IsFault(err, data.NotFound), true)
 
 	_, _, readErr := client.ReadObject(t.Context(), "typo", "x")
 	_, listErr := client.Objects(t.Context(), "typo", "")
@@ -160,49 +160,49 @@ func TestAMissingBucketIsNotAMissingObject(t *testing.T) {
 		"move":   client.MoveObject(t.Context(), data.Object{Bucket: "typo", Name: "x", Generation: 1}, "y"),
 	} {
 		contains(t, call, explain(err), "the bucket gs://typo does not exist")
-		story.Equal(t, call+" passes for a missing object", data.IsFault(err, data.NotFound), false)
+		fixture.Equal(t, call+" passes for a missing object", data.IsFault(err, data.NotFound), false)
 	}
 }
 
 func TestStorageWritesSurviveALostReply(t *testing.T) {
 	box, client := serve(t, "storage=lose-reply")
-	story.Must(t, client.CreateObject(t.Context(), bucket, "x/a", "mine"))
+	fixture.Must(t, client.CreateObject(t.Context(), bucket, "x/a", "mine"))
 	a, _, err := client.ReadObject(t.Context(), bucket, "x/a")
-	story.Must(t, err)
-	story.Must(t, client.MoveObject(t.Context(), a, "x/b"))
+	fixture.Must(t, err)
+	fixture.Must(t, client.MoveObject(t.Context(), a, "x/b"))
 	_, body, err := client.ReadObject(t.Context(), bucket, "x/b")
-	story.Must(t, err)
-	story.Equal(t, "the moved object", body, "mine")
+	fixture.Must(t, err)
+	fixture.Equal(t, "the moved object", body, "mine")
 
 	err = client.CreateObject(t.Context(), bucket, "x/b", "mine")
-	story.Equal(t, "an object that was there before is a conflict", data.IsFault(err, data.Conflict), true)
+	fixture.Equal(t, "an object that was there before is a conflict", data.IsFault(err, data.Conflict), true)
 
 	box.Break("storage=lose-reply", "deny=GetObject")
 	err = client.CreateObject(t.Context(), bucket, "x/c", "mine")
-	story.Equal(t, "a write that cannot be looked at is uncertain", data.IsFault(err, data.Transient), true)
+	fixture.Equal(t, "a write that cannot be looked at is uncertain", data.IsFault(err, data.Transient), true)
 }
 
 func TestAMoveNeverOverwritesOrTakesANewerGeneration(t *testing.T) {
 	_, client := serve(t)
 	for _, name := range []string{"x/a", "x/b"} {
-		story.Must(t, client.CreateObject(t.Context(), bucket, name, name))
+		fixture.Must(t, client.CreateObject(t.Context(), bucket, name, name))
 	}
 	a, _, err := client.ReadObject(t.Context(), bucket, "x/a")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	err = client.MoveObject(t.Context(), a, "x/b")
-	story.Equal(t, "a move onto another object is a conflict", data.IsFault(err, data.Conflict), true)
+	fixture.Equal(t, "a move onto another object is a conflict", data.IsFault(err, data.Conflict), true)
 	a.Generation--
 	err = client.MoveObject(t.Context(), a, "x/c")
-	story.Equal(t, "a move of an old generation is a conflict", data.IsFault(err, data.Conflict), true)
+	fixture.Equal(t, "a move of an old generation is a conflict", data.IsFault(err, data.Conflict), true)
 	for _, name := range []string{"x/a", "x/b"} {
 		_, body, err := client.ReadObject(t.Context(), bucket, name)
-		story.Must(t, err)
-		story.Equal(t, "the content of "+name, body, name)
+		fixture.Must(t, err)
+		fixture.Equal(t, "the content of "+name, body, name)
 	}
 }
 
 func TestALogListGetsLongerThanOtherCalls(t *testing.T) {
 	box, _ := serve(t, "slow=ListLogEntries:600ms")
-	client := box.Dial(gcp.Options{Policy: story.Policy(t, rig.Fast, "calls: {timeout: 500ms}")})
-	story.Must(t, client.Entries(t.Context(), data.LogQuery{Journal: true}, func(data.LogBatch) bool { return true }))
+	client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast, "calls: {timeout: 500ms}")})
+	fixture.Must(t, client.Entries(t.Context(), data.LogQuery{Journal: true}, func(data.LogBatch) bool { return true }))
 }

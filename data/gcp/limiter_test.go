@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestTheLimiterHalvesOnA429AndRecovers(t *testing.T) {
@@ -19,9 +19,9 @@ func TestTheLimiterHalvesOnA429AndRecovers(t *testing.T) {
 				l.halve()
 				l.halve()
 			}
-			story.Must(t, l.wait(t.Context()))
+			fixture.Must(t, l.wait(t.Context()))
 		}
 		// The count of a minute includes the call that had to wait for the next.
-		story.Equal(t, "lists", perMinute, [4]int{7 + 1, 14, 28, 30})
+		fixture.Equal(t, "lists", perMinute, [4]int{7 + 1, 14, 28, 30})
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/journal"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 const writesEach = 30
@@ -42,40 +42,40 @@ func TestProcessesNeverBothPassTheGuard(t *testing.T) {
 	for range 3 {
 		writer := exec.CommandContext(t.Context(), os.Args[0])
 		writer.Env = append(os.Environ(), "JOURNAL_WRITER="+filepath.Dir(j.Path()))
-		story.Must(t, writer.Start())
+		fixture.Must(t, writer.Start())
 		writers = append(writers, writer)
 	}
 	for _, writer := range writers {
-		story.Must(t, writer.Wait())
+		fixture.Must(t, writer.Wait())
 	}
 	text, err := os.ReadFile(j.Path())
-	story.Must(t, err)
+	fixture.Must(t, err)
 	contents, err := j.Read()
-	story.Must(t, err)
-	story.Equal(t, "lines", strings.Count(string(text), "\n"), 30)
-	story.Equal(t, "records", len(contents.Records), 30)
-	story.Equal(t, "damaged lines", len(contents.Damaged), 0)
+	fixture.Must(t, err)
+	fixture.Equal(t, "lines", strings.Count(string(text), "\n"), 30)
+	fixture.Equal(t, "records", len(contents.Records), 30)
+	fixture.Equal(t, "damaged lines", len(contents.Damaged), 0)
 }
 
 func TestATornLineCostsOnlyItself(t *testing.T) {
 	j := journal.At(t.TempDir())
-	story.Must(t, os.WriteFile(j.Path(), []byte(`{"v":1,"id":"a","status":"intent"}`+"\n"+`{"v":1,"id":"a","sta`), 0o600))
-	story.Must(t, j.Append(data.Record{ID: "b"}, nil))
+	fixture.Must(t, os.WriteFile(j.Path(), []byte(`{"v":1,"id":"a","status":"intent"}`+"\n"+`{"v":1,"id":"a","sta`), 0o600))
+	fixture.Must(t, j.Append(data.Record{ID: "b"}, nil))
 	contents, err := j.Read()
-	story.Must(t, err)
-	story.Equal(t, "records", len(contents.Records), 2)
-	story.Equal(t, "damaged lines", fmt.Sprint(contents.Damaged), "[2]")
+	fixture.Must(t, err)
+	fixture.Equal(t, "records", len(contents.Records), 2)
+	fixture.Equal(t, "damaged lines", fmt.Sprint(contents.Damaged), "[2]")
 }
 
 func TestTheJournalIsPrivateAndReadingCreatesNothing(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "project")
 	j := journal.At(folder)
 	_, err := j.Read()
-	story.Must(t, err)
+	fixture.Must(t, err)
 	if _, err := os.Stat(folder); err == nil {
 		t.Error("reading made the folder")
 	}
-	story.Must(t, j.Append(data.Record{ID: "a"}, nil))
+	fixture.Must(t, j.Append(data.Record{ID: "a"}, nil))
 	for _, path := range []string{folder, j.Path()} {
 		if info, err := os.Stat(path); err != nil || runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s: %v, %v", path, info, err)
@@ -85,7 +85,7 @@ func TestTheJournalIsPrivateAndReadingCreatesNothing(t *testing.T) {
 
 func TestANewerFormatIsNeitherMisreadNorWrittenTo(t *testing.T) {
 	j := journal.At(t.TempDir())
-	story.Must(t, os.WriteFile(j.Path(), []byte(`{"v":2,"id":{"new":"shape"}}`+"\n"), 0o600))
+	fixture.Must(t, os.WriteFile(j.Path(), []byte(`{"v":2,"id":{"new":"shape"}}`+"\n"), 0o600))
 	if err := j.Append(data.Record{ID: "a"}, nil); err == nil || !strings.Contains(err.Error(), "newer Headroom") {
 		t.Errorf("got %v", err)
 	}
@@ -94,11 +94,11 @@ func TestANewerFormatIsNeitherMisreadNorWrittenTo(t *testing.T) {
 // The file is as version 1 wrote it, and must open whole in every later release.
 func TestVersion1Opens(t *testing.T) {
 	contents, err := journal.At("../../testdata/stored/v1").Read()
-	story.Must(t, err)
+	fixture.Must(t, err)
 	var got []string
 	for _, r := range contents.Records {
 		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(r.Action, r.Status, data.Short(r.Run), r.Level, r.Bucket, r.Reason)), " "))
 	}
-	story.Equal(t, "records", strings.Join(got, "; "), "ack done critical quota raised; unblock done 9417555c demo-scenes; retry launched fa226790 429s are over")
-	story.Equal(t, "damaged", len(contents.Damaged), 0)
+	fixture.Equal(t, "records", strings.Join(got, "; "), "ack done critical quota raised; unblock done 9417555c demo-scenes; retry launched fa226790 429s are over")
+	fixture.Equal(t, "damaged", len(contents.Damaged), 0)
 }

@@ -12,15 +12,15 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
+	"headroom/testdata/harness"
 )
 
 // These run in real time, under the built-in policy and Google's real quotas.
 
-func console(b *testing.B, box *rig.Sandbox, window time.Duration) *live.Feed {
+func console(b *testing.B, box *harness.Sandbox, window time.Duration) *live.Feed {
 	p := policy.Builtin()
 	feed := live.Start(b.Context(), box.Dial(gcp.Options{Policy: p}), p,
-		live.Options{Locations: []string{rig.Location}, Window: window, Follow: true, Alerts: true})
+		live.Options{Locations: []string{harness.Location}, Window: window, Follow: true, Alerts: true})
 	b.Cleanup(feed.Stop)
 	return feed
 }
@@ -41,7 +41,7 @@ func BenchmarkFirstRows(b *testing.B) {
 	const roundTrip = 50 * time.Millisecond
 	var rows, jobs, all time.Duration
 	for b.Loop() {
-		box := rig.Serve(b, sandbox.Options{Faults: []string{fmt.Sprint("latency=", roundTrip)}})
+		box := harness.Serve(b, sandbox.Options{Faults: []string{fmt.Sprint("latency=", roundTrip)}})
 		began := time.Now()
 		feed := console(b, box, 24*time.Hour)
 		rows += until(began, func() bool { return shows(feed, false) })
@@ -63,13 +63,13 @@ func BenchmarkSteadyState(b *testing.B) {
 		faults []string
 	}{{"tailing", nil}, {"polling", []string{"tail-full"}}} {
 		b.Run(mode.name, func(b *testing.B) {
-			box := rig.Serve(b, sandbox.Options{History: 42 * 24 * time.Hour, Faults: mode.faults})
+			box := harness.Serve(b, sandbox.Options{History: 42 * 24 * time.Hour, Faults: mode.faults})
 			feed, flood := console(b, box, 24*time.Hour), box.Dial(gcp.Options{Policy: policy.Builtin()})
 			<-feed.Loaded()
 			before := box.Calls()
 			for b.Loop() {
 				for began := time.Now(); time.Since(began) < minutes*time.Minute; time.Sleep(500 * time.Millisecond) {
-					ref := data.WorkflowRef{Location: rig.Location, Name: "genie-sim-export-pipeline"}
+					ref := data.WorkflowRef{Location: harness.Location, Name: "genie-sim-export-pipeline"}
 					if _, err := flood.Launch(b.Context(), ref, "{}", nil); err != nil {
 						b.Fatal(err)
 					}
@@ -92,7 +92,7 @@ func BenchmarkSteadyState(b *testing.B) {
 // Together their backfills need more than a minute's quota.
 func BenchmarkEightConsoles(b *testing.B) {
 	for b.Loop() {
-		box, began := rig.Serve(b, sandbox.Options{History: 8 * 24 * time.Hour}), time.Now()
+		box, began := harness.Serve(b, sandbox.Options{History: 8 * 24 * time.Hour}), time.Now()
 		var feeds []*live.Feed
 		for range 8 {
 			feeds = append(feeds, console(b, box, 7*24*time.Hour))
@@ -116,7 +116,7 @@ func BenchmarkManyUnloggedRuns(b *testing.B) {
 	for _, each := range []int{20, 500} {
 		b.Run(fmt.Sprint(3*each, "-runs"), func(b *testing.B) {
 			recording := unloggedRuns(each, time.Now().Add(-time.Hour), "launch", "build", "approve")
-			box := rig.Serve(b, sandbox.Options{Recording: recording})
+			box := harness.Serve(b, sandbox.Options{Recording: recording})
 			feed := console(b, box, 24*time.Hour)
 			<-feed.Loaded()
 			before := box.Calls()

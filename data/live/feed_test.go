@@ -17,8 +17,8 @@ import (
 	"headroom/data/gcp"
 	"headroom/data/live"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -54,7 +54,7 @@ func facts(view data.View) map[string]string {
 
 // world is a sandbox, a console on it, and a clock that a test can push on.
 type world struct {
-	*rig.Sandbox
+	*harness.Sandbox
 	t      *testing.T
 	ahead  atomic.Int64
 	client *gcp.Client
@@ -66,24 +66,24 @@ func (w *world) clock() time.Time { return time.Now().Add(time.Duration(w.ahead.
 
 func newWorld(t *testing.T, faults []string, overlays ...string) *world {
 	w := &world{t: t}
-	w.Sandbox = rig.Serve(t, sandbox.Options{Clock: w.clock, LaunchTakes: 300 * time.Millisecond,
-		Faults: append(faults, rig.FastQuota)})
-	p := story.Policy(t, append([]string{rig.Fast, "calls: {timeout: 2s, max_retries: 1}"}, overlays...)...)
+	w.Sandbox = harness.Serve(t, sandbox.Options{Clock: w.clock, LaunchTakes: 300 * time.Millisecond,
+		Faults: append(faults, harness.FastQuota)})
+	p := fixture.Policy(t, append([]string{harness.Fast, "calls: {timeout: 2s, max_retries: 1}"}, overlays...)...)
 	w.client = w.Dial(gcp.Options{Policy: p, Clock: w.clock})
-	w.feed = rig.Feed(t, w.client, p, live.Options{Follow: true})
+	w.feed = harness.Feed(t, w.client, p, live.Options{Follow: true})
 	return w
 }
 
 // work makes something happen, and waits until it is over.
 func (w *world) work() string {
-	ref := data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"}
+	ref := data.WorkflowRef{Location: harness.Location, Name: "dwm-preparation-pipeline"}
 	w.scenes++
 	e, err := w.client.Launch(w.t.Context(), ref, data.Argument(fmt.Sprintf(`{"scene_id":"new_%d"}`, w.scenes)),
 		map[string]string{data.LabelRetryOf: "x"})
-	story.Must(w.t, err)
-	rig.Eventually(w.t, func() string {
+	fixture.Must(w.t, err)
+	harness.Eventually(w.t, func() string {
 		e, err = w.client.Execution(w.t.Context(), ref, e.ID)
-		return rig.Unless(e.State.Ended(), fmt.Sprint("the run did not end: ", err))
+		return harness.Unless(e.State.Ended(), fmt.Sprint("the run did not end: ", err))
 	})
 	return e.ID
 }
@@ -92,17 +92,17 @@ func (w *world) gaps() string { return fmt.Sprint(w.feed.View().Gaps(w.feed.Now(
 
 func (w *world) says(text string) {
 	w.t.Helper()
-	rig.Eventually(w.t, func() string { return rig.Unless(strings.Contains(w.gaps(), text), "the gaps are "+w.gaps()) })
+	harness.Eventually(w.t, func() string { return harness.Unless(strings.Contains(w.gaps(), text), "the gaps are "+w.gaps()) })
 }
 
 // converges waits until the console shows exactly what a fresh start does.
 func (w *world) converges() {
 	w.t.Helper()
-	p := story.Policy(w.t, rig.Fast)
+	p := fixture.Policy(w.t, harness.Fast)
 	client := w.Dial(gcp.Options{Policy: p, Clock: w.clock})
-	rig.Eventually(w.t, func() string {
+	harness.Eventually(w.t, func() string {
 		fresh := live.Start(w.t.Context(), client, p,
-			live.Options{Locations: []string{rig.Location}, Window: 24 * time.Hour})
+			live.Options{Locations: []string{harness.Location}, Window: 24 * time.Hour})
 		defer fresh.Stop()
 		<-fresh.Loaded()
 		want, got := facts(fresh.View()), facts(w.feed.View())
@@ -116,7 +116,7 @@ func (w *world) converges() {
 		if runs := fresh.View().Len(); runs <= 100 {
 			return fmt.Sprintf("a day of the sandbox has only %d runs", runs)
 		}
-		return rig.Unless(w.gaps() == "[]", "the gaps are "+w.gaps())
+		return harness.Unless(w.gaps() == "[]", "the gaps are "+w.gaps())
 	})
 }
 
@@ -133,7 +133,7 @@ func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
 			w.Break(strings.Fields(faults)...)
 			w.work()
 			w.says(gap)
-			story.Equal(t, "the old rows stay", w.feed.View().Len() >= rows-2, true)
+			fixture.Equal(t, "the old rows stay", w.feed.View().Len() >= rows-2, true)
 			w.Break()
 			w.converges()
 		})
@@ -155,16 +155,16 @@ func TestFaultsThatLoseNothing(t *testing.T) {
 func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
 	w := newWorld(t, []string{"tail-full", "late=900ms"}, "refresh: {overlap: 100ms}")
 	id := w.work()
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		run := w.feed.View().Run(id)
-		return rig.Unless(run != nil && len(run.Jobs) == 2 && run.Jobs[1].State == data.JobSucceeded,
+		return harness.Unless(run != nil && len(run.Jobs) == 2 && run.Jobs[1].State == data.JobSucceeded,
 			"late entries were missed")
 	})
 }
 
 func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
 	w := newWorld(t, []string{"deny=logging"})
-	story.Equal(t, "the runs are shown", w.feed.View().Len() > 100, true)
+	fixture.Equal(t, "the runs are shown", w.feed.View().Len() > 100, true)
 	w.says("Logged jobs and their timeouts are missing")
 	w.Break()
 	w.converges()
@@ -177,20 +177,20 @@ func withABadEntry() *sandbox.Recording {
 }
 
 func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
-	box, p := rig.Serve(t, sandbox.Options{Recording: withABadEntry()}), story.Policy(t, rig.Fast)
+	box, p := harness.Serve(t, sandbox.Options{Recording: withABadEntry()}), fixture.Policy(t, harness.Fast)
 	client := box.Dial(gcp.Options{Policy: p})
-	console := rig.Feed(t, client, p, live.Options{Follow: true}).View()
-	listing := rig.Feed(t, client, p, live.Options{}).View()
-	story.Equal(t, "the console notes it", strings.Contains(console.Logs.Note, "was skipped"), true)
-	story.Must(t, console.Logs.Err)
-	story.Equal(t, "a listing is incomplete", listing.Logs.Err != nil, true)
+	console := harness.Feed(t, client, p, live.Options{Follow: true}).View()
+	listing := harness.Feed(t, client, p, live.Options{}).View()
+	fixture.Equal(t, "the console notes it", strings.Contains(console.Logs.Note, "was skipped"), true)
+	fixture.Must(t, console.Logs.Err)
+	fixture.Equal(t, "a listing is incomplete", listing.Logs.Err != nil, true)
 }
 
 func TestOneDeniedLocationHidesNoOther(t *testing.T) {
-	box, p := rig.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), story.Policy(t, rig.Fast)
-	feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p,
-		live.Options{Locations: []string{"europe-west1", rig.Location}})
-	story.Equal(t, "the other location's runs are shown", feed.View().Len() > 100, true)
+	box, p := harness.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), fixture.Policy(t, harness.Fast)
+	feed := harness.Feed(t, box.Dial(gcp.Options{Policy: p}), p,
+		live.Options{Locations: []string{"europe-west1", harness.Location}})
+	fixture.Equal(t, "the other location's runs are shown", feed.View().Len() > 100, true)
 	holds(t, "the runs' error", fmt.Sprint(feed.View().Runs.Err), "europe-west1: Workflows: permission denied")
 }
 
@@ -216,29 +216,29 @@ func TestNowIsGooglesTime(t *testing.T) {
 }
 
 func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
-	box, p := rig.Serve(t, sandbox.Options{}), story.Policy(t, rig.Fast)
+	box, p := harness.Serve(t, sandbox.Options{}), fixture.Policy(t, harness.Fast)
 	for _, follow := range []bool{false, true} {
-		feed := rig.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Window: time.Minute, Follow: follow})
+		feed := harness.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Window: time.Minute, Follow: follow})
 		view := feed.View()
 		at := slices.IndexFunc(view.Ticking, func(run *data.Run) bool { return run.Scene == "kitchen_014" })
-		story.Equal(t, "jobs", len(view.Ticking[at].Jobs), 5)
+		fixture.Equal(t, "jobs", len(view.Ticking[at].Jobs), 5)
 
 		old := box.Desk("other").Scene("warehouse_010")
 		found, err := feed.Find(t.Context(), old.ID)
-		story.Must(t, err)
-		story.Equal(t, "the old run is outside the window", view.Run(old.ID) == nil, true)
-		story.Equal(t, "the old run's jobs", len(found.Jobs), 6)
+		fixture.Must(t, err)
+		fixture.Equal(t, "the old run is outside the window", view.Run(old.ID) == nil, true)
+		fixture.Equal(t, "the old run's jobs", len(found.Jobs), 6)
 	}
 }
 
 func TestFollowingALogSharesTheOneTail(t *testing.T) {
-	d := rig.NewDesk(t, 4*time.Second, noAudit)
-	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "dwm-preparation-pipeline"},
+	d := harness.NewDesk(t, 4*time.Second, noAudit)
+	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "dwm-preparation-pipeline"},
 		`{"scene_id":"followed"}`, nil)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	run := &data.Run{Execution: e}
 	lines, err := d.Feed.Logs(t.Context(), run)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)
 	defer stop()
 	for entries := range d.Feed.FollowLogs(ctx, run, lines) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"headroom/data"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestAReaderThatFallsBehindLosesTheOldestLinesAndIsTold(t *testing.T) {
@@ -14,7 +14,7 @@ func TestAReaderThatFallsBehindLosesTheOldestLinesAndIsTold(t *testing.T) {
 		s.deliver([]data.Entry{{ExecutionID: "r", Severity: "INFO", Text: text}})
 	}
 	lines := s.follower.takePending()
-	story.Equal(t, "lines, with the notice", len(lines), 4)
-	story.Equal(t, "the notice counts the lost lines", strings.Contains(lines[0].Text, "2 lines"), true)
-	story.Equal(t, "the oldest line kept", lines[1].Text, "c")
+	fixture.Equal(t, "lines, with the notice", len(lines), 4)
+	fixture.Equal(t, "the notice counts the lost lines", strings.Contains(lines[0].Text, "2 lines"), true)
+	fixture.Equal(t, "the oldest line kept", lines[1].Text, "c")
 }

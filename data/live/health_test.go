@@ -10,15 +10,15 @@ import (
 	"headroom/data/gcp"
 	"headroom/data/live"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // start does not wait for the first pass.
 func start(t *testing.T, fault, overlay string) *live.Feed {
-	box, p := rig.Serve(t, sandbox.Options{Faults: []string{fault}}), story.Policy(t, rig.Fast, overlay)
+	box, p := harness.Serve(t, sandbox.Options{Faults: []string{fault}}), fixture.Policy(t, harness.Fast, overlay)
 	feed := live.Start(t.Context(), box.Dial(gcp.Options{Policy: p}), p, live.Options{
-		Locations: []string{rig.Location}, Window: 24 * time.Hour, Follow: true, Alerts: true,
+		Locations: []string{harness.Location}, Window: 24 * time.Hour, Follow: true, Alerts: true,
 	})
 	t.Cleanup(feed.Stop)
 	return feed
@@ -37,62 +37,62 @@ func TestASourceIsMarkedWhileItsCallIsStillBeingTried(t *testing.T) {
 	} {
 		t.Run(fault, func(t *testing.T) {
 			feed := start(t, fault, "calls: {timeout: 500ms}")
-			rig.Eventually(t, func() string {
+			harness.Eventually(t, func() string {
 				err := fmt.Sprint(health(feed.View()).Err)
-				return rig.Unless(strings.Contains(err, "still trying"), "the error is "+err)
+				return harness.Unless(strings.Contains(err, "still trying"), "the error is "+err)
 			})
 		})
 	}
 }
 
 func TestAWaitForQuotaSaysThatItIsOne(t *testing.T) {
-	feed := start(t, rig.FastQuota, "calls: {log_lists_per_minute: 1, log_lists_floor: 1}")
-	rig.Eventually(t, func() string {
+	feed := start(t, harness.FastQuota, "calls: {log_lists_per_minute: 1, log_lists_floor: 1}")
+	harness.Eventually(t, func() string {
 		logs := feed.View().Logs
 		said := strings.Contains(logs.Progress, "waiting for quota") && strings.Contains(logs.Note, "read quota")
-		return rig.Unless(said, fmt.Sprintf("the logs' health is %+v", logs))
+		return harness.Unless(said, fmt.Sprintf("the logs' health is %+v", logs))
 	})
 }
 
 func TestAMuteTailIsNoticedAndReplaced(t *testing.T) {
 	w := newWorld(t, []string{"tail-mute"})
 	w.work()
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		logs := w.feed.View().Logs
-		return rig.Unless(!logs.Tailing && strings.Contains(logs.Note, "silent"), fmt.Sprintf("got %+v", logs))
+		return harness.Unless(!logs.Tailing && strings.Contains(logs.Note, "silent"), fmt.Sprintf("got %+v", logs))
 	})
 	w.Break()
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		w.work()
 		logs := w.feed.View().Logs
-		return rig.Unless(logs.Tailing && logs.Note == "", fmt.Sprintf("got %+v", logs))
+		return harness.Unless(logs.Tailing && logs.Note == "", fmt.Sprintf("got %+v", logs))
 	})
 }
 
 func TestTheNoteOfABadEntryGoesWhenTheEntryLeavesTheWindow(t *testing.T) {
 	w := &world{t: t}
-	box, p := rig.Serve(t, sandbox.Options{Recording: withABadEntry(), Clock: w.clock}), story.Policy(t, rig.Fast)
+	box, p := harness.Serve(t, sandbox.Options{Recording: withABadEntry(), Clock: w.clock}), fixture.Policy(t, harness.Fast)
 	client := box.Dial(gcp.Options{Policy: p, Clock: w.clock})
-	feed := rig.Feed(t, client, p, live.Options{Follow: true, Window: time.Hour})
-	story.Equal(t, "noted at first", strings.Contains(feed.View().Logs.Note, "was skipped"), true)
+	feed := harness.Feed(t, client, p, live.Options{Follow: true, Window: time.Hour})
+	fixture.Equal(t, "noted at first", strings.Contains(feed.View().Logs.Note, "was skipped"), true)
 	w.ahead.Add(int64(2 * time.Hour))
-	rig.Eventually(t, func() string { return feed.View().Logs.Note })
+	harness.Eventually(t, func() string { return feed.View().Logs.Note })
 }
 
 func TestAPastedRunIsFoundOutsideTheWindow(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	old := d.Scene("warehouse_010")
-	feed := rig.Feed(t, d.Client, d.Policy, live.Options{Window: time.Minute})
+	feed := harness.Feed(t, d.Client, d.Policy, live.Options{Window: time.Minute})
 	found, err := feed.Find(t.Context(), " "+strings.ToUpper(old.ID)+" ")
-	story.Must(t, err)
-	story.Equal(t, "the run", found.ID, old.ID)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the run", found.ID, old.ID)
 }
 
 func TestARunsLogIsBoundedAndKeepsToItsRegion(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	lines, err := d.Feed.Logs(t.Context(), d.Scene("kitchen_014"))
-	story.Must(t, err)
-	story.Equal(t, "the limit", lines.Limit, d.Policy.Refresh.LogLines)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the limit", lines.Limit, d.Policy.Refresh.LogLines)
 	for _, line := range lines.Entries {
 		if strings.Contains(line.Text, "europe-west1") {
 			t.Errorf("a namesake's line is shown: %s", line.Text)

@@ -12,8 +12,8 @@ import (
 	"headroom/data/gcp"
 	"headroom/data/live"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // Runs of the unlogged case.
@@ -37,12 +37,12 @@ type project struct {
 	options   live.Options
 }
 
-func (p project) start(t *testing.T) (*live.Feed, *rig.Sandbox) {
-	clock := func() time.Time { return rig.UnloggedTime }
-	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: p.recording, Faults: p.faults})
-	rules := story.Policy(t, rig.Fast, "version: 1\n"+p.overlay)
+func (p project) start(t *testing.T) (*live.Feed, *harness.Sandbox) {
+	clock := func() time.Time { return harness.UnloggedTime }
+	box := harness.Serve(t, sandbox.Options{Clock: clock, Recording: p.recording, Faults: p.faults})
+	rules := fixture.Policy(t, harness.Fast, "version: 1\n"+p.overlay)
 	if p.options.Locations == nil {
-		p.options.Locations = []string{rig.Location}
+		p.options.Locations = []string{harness.Location}
 	}
 	if p.options.Window == 0 {
 		p.options.Window = 24 * time.Hour
@@ -52,7 +52,7 @@ func (p project) start(t *testing.T) (*live.Feed, *rig.Sandbox) {
 	return feed, box
 }
 
-func (p project) load(t *testing.T) (*live.Feed, *rig.Sandbox) {
+func (p project) load(t *testing.T) (*live.Feed, *harness.Sandbox) {
 	feed, box := p.start(t)
 	<-feed.Loaded()
 	return feed, box
@@ -68,40 +68,40 @@ func resourceOf(t *testing.T, run *data.Run) *data.Resource {
 
 func TestEachSourceIsReadOnceAndStepsOnlyWhereTheyDecide(t *testing.T) {
 	feed, box := project{
-		recording: unloggedRuns(5, rig.UnloggedTime.Add(-time.Hour), "launch"),
+		recording: unloggedRuns(5, harness.UnloggedTime.Add(-time.Hour), "launch"),
 		options:   live.Options{Follow: true, Alerts: true},
 	}.load(t)
-	rig.Eventually(t, func() string { return rig.Unless(box.Calls()["executions/ListExecutions"] > 3, "no sweeps") })
-	story.Equal(t, "the region of the resource", resourceOf(t, feed.View().Run(runID(0))).Location, "us-east1")
-	story.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 1)
-	story.Equal(t, "step entries listed", box.Calls()["executions/ListStepEntries"], 0)
-	story.Equal(t, "builds listed", box.Calls()["cloudbuild/ListBuilds"], 0)
+	harness.Eventually(t, func() string { return harness.Unless(box.Calls()["executions/ListExecutions"] > 3, "no sweeps") })
+	fixture.Equal(t, "the region of the resource", resourceOf(t, feed.View().Run(runID(0))).Location, "us-east1")
+	fixture.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 1)
+	fixture.Equal(t, "step entries listed", box.Calls()["executions/ListStepEntries"], 0)
+	fixture.Equal(t, "builds listed", box.Calls()["cloudbuild/ListBuilds"], 0)
 }
 
 func TestAResourceFromBeforeTheHorizonIsFoundAndKeptCurrent(t *testing.T) {
 	for _, runs := range []int{1, 30} { // a few are read one by one, and many by a listing
 		feed, box := project{
-			recording: unloggedRuns(runs, rig.UnloggedTime.Add(-72*time.Hour), "launch"),
+			recording: unloggedRuns(runs, harness.UnloggedTime.Add(-72*time.Hour), "launch"),
 			options:   live.Options{Follow: true},
 		}.load(t)
 		id := runID(runs - 1)
 		r := resourceOf(t, feed.View().Run(id))
-		client := box.Dial(gcp.Options{Policy: story.Policy(t)})
+		client := box.Dial(gcp.Options{Policy: fixture.Policy(t)})
 		execution := data.CloudExecution{Name: r.Name, Job: r.Callee, Location: r.Location}
-		story.Must(t, client.CancelCloudExecution(t.Context(), execution))
-		rig.Eventually(t, func() string {
+		fixture.Must(t, client.CancelCloudExecution(t.Context(), execution))
+		harness.Eventually(t, func() string {
 			state := feed.View().Run(id).Jobs[0].State
-			return rig.Unless(state == data.JobCancelled, "the job is "+state.String())
+			return harness.Unless(state == data.JobCancelled, "the job is "+state.String())
 		})
 	}
 }
 
 func TestTheLimitOnResourcesIsToldOf(t *testing.T) {
 	feed, _ := project{
-		recording: unloggedRuns(5, rig.UnloggedTime.Add(-time.Hour), "launch"),
+		recording: unloggedRuns(5, harness.UnloggedTime.Add(-time.Hour), "launch"),
 		overlay:   "refresh: {cloud_run_limit: 2}",
 	}.load(t)
-	story.Must(t, feed.View().CloudRun.Err)
+	fixture.Must(t, feed.View().CloudRun.Err)
 	holds(t, "the note", feed.View().CloudRun.Note, "refresh.cloud_run_limit")
 	resourceOf(t, feed.View().Run(runID(0)))
 }
@@ -109,7 +109,7 @@ func TestTheLimitOnResourcesIsToldOf(t *testing.T) {
 func TestAResourceIsNotListedByItselfWhileItsRunLoads(t *testing.T) {
 	for _, slow := range []string{"GetWorkflow", "executions/ListExecutions"} {
 		feed, _ := project{
-			recording: rig.Unlogged(t),
+			recording: harness.Unlogged(t),
 			faults:    []string{"slow=" + slow + ":400ms"},
 			options:   live.Options{Follow: true},
 		}.start(t)
@@ -126,40 +126,40 @@ func TestAResourceIsNotListedByItselfWhileItsRunLoads(t *testing.T) {
 				}
 			}
 		}
-		story.Equal(t, "the scheduled job is listed", withNoRun["backup-69v9b"], true)
-		story.Equal(t, "resources ever listed with no run, with a slow "+slow, len(withNoRun), 1)
+		fixture.Equal(t, "the scheduled job is listed", withNoRun["backup-69v9b"], true)
+		fixture.Equal(t, "resources ever listed with no run, with a slow "+slow, len(withNoRun), 1)
 	}
 }
 
 func TestASourceThatWasDeniedIsTriedAgain(t *testing.T) {
 	feed, box := project{
-		recording: rig.Unlogged(t),
+		recording: harness.Unlogged(t),
 		faults:    []string{"deny=GetWorkflow"},
 		options:   live.Options{Follow: true},
 	}.load(t)
 	holds(t, "the remedy", data.Remedy(feed.View().Sources.Err), "roles/workflows.viewer")
 	box.Break()
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		view := feed.View()
 		if view.Sources.Err != nil {
 			return view.Sources.Err.Error()
 		}
-		return rig.Unless(len(view.Run(imageBuild).Jobs) == 1, "the build is not shown")
+		return harness.Unless(len(view.Run(imageBuild).Jobs) == 1, "the build is not shown")
 	})
 }
 
 func TestADisabledCloudBuildCostsOnlyTheBuildsOwnClock(t *testing.T) {
-	feed, _ := project{recording: rig.Unlogged(t), faults: []string{"disabled=cloudbuild"}}.load(t)
+	feed, _ := project{recording: harness.Unlogged(t), faults: []string{"disabled=cloudbuild"}}.load(t)
 	view := feed.View()
 	holds(t, "the remedy", data.Remedy(view.Builds.Err), "gcloud services enable cloudbuild.googleapis.com")
-	story.Must(t, view.CloudRun.Err)
-	story.Equal(t, "jobs timed by their step", len(view.Run(imageBuild).Jobs), 1)
+	fixture.Must(t, view.CloudRun.Err)
+	fixture.Equal(t, "jobs timed by their step", len(view.Run(imageBuild).Jobs), 1)
 }
 
 func TestAOneOffListingThatRunsOutOfPatienceIsNotCalm(t *testing.T) {
 	for _, fault := range []string{"hang=GetWorkflow", "hang=ListStepEntries"} {
 		feed, _ := project{
-			recording: unloggedRuns(1, rig.UnloggedTime.Add(-time.Hour), "approve"),
+			recording: unloggedRuns(1, harness.UnloggedTime.Add(-time.Hour), "approve"),
 			faults:    []string{fault},
 			overlay:   "refresh: {patience: 500ms}",
 		}.load(t)
@@ -169,37 +169,37 @@ func TestAOneOffListingThatRunsOutOfPatienceIsNotCalm(t *testing.T) {
 
 func TestStepEntriesAreReadWithinTheBudget(t *testing.T) {
 	feed, box := project{
-		recording: unloggedRuns(20, rig.UnloggedTime.Add(-time.Hour), "approve"),
+		recording: unloggedRuns(20, harness.UnloggedTime.Add(-time.Hour), "approve"),
 		overlay:   "refresh: {step_lists_per_minute: 2, patience: 1s}",
 	}.load(t)
 	view := feed.View()
-	story.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 2)
+	fixture.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 2)
 	holds(t, "the note", view.Steps.Note, "refresh.step_lists_per_minute")
 	holds(t, "the blind spots", fmt.Sprint(view.BlindSpots(feed.Now())), "18 active runs cannot be judged")
 }
 
 func TestAttemptsComeFromTheStepEntriesThatWereRead(t *testing.T) {
 	feed, box := project{
-		recording: unloggedRuns(1, rig.UnloggedTime.Add(-time.Hour), "approve"),
+		recording: unloggedRuns(1, harness.UnloggedTime.Add(-time.Hour), "approve"),
 		overlay:   "refresh: {poll: 1h}",
 	}.load(t)
 	_, err := feed.Launches(t.Context(), feed.View().Run(runID(0)))
-	story.Must(t, err)
-	story.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 1)
+	fixture.Must(t, err)
+	fixture.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 1)
 }
 
 func TestARunOutsideTheWindowIsFoundWithItsUnloggedJob(t *testing.T) {
-	feed, _ := project{recording: rig.Unlogged(t), options: live.Options{Window: time.Minute}}.load(t)
-	story.Equal(t, "the run is on the board", feed.View().Run(timedOutThumbnails) != nil, false)
+	feed, _ := project{recording: harness.Unlogged(t), options: live.Options{Window: time.Minute}}.load(t)
+	fixture.Equal(t, "the run is on the board", feed.View().Run(timedOutThumbnails) != nil, false)
 	run, err := feed.Find(t.Context(), timedOutThumbnails)
-	story.Must(t, err)
-	story.Equal(t, "its resource", resourceOf(t, run).Name, "thumbnails-worker-zc99x")
-	story.Equal(t, "its job's state", run.Jobs[0].State, data.JobTimedOut)
+	fixture.Must(t, err)
+	fixture.Equal(t, "its resource", resourceOf(t, run).Name, "thumbnails-worker-zc99x")
+	fixture.Equal(t, "its job's state", run.Jobs[0].State, data.JobTimedOut)
 }
 
 func TestAnUnreachableLocationIsAGap(t *testing.T) {
 	feed, _ := project{
-		recording: rig.Unlogged(t),
+		recording: harness.Unlogged(t),
 		faults:    []string{"unreachable=europe-west1"},
 		options:   live.Options{Locations: []string{data.EveryLocation}},
 	}.load(t)
@@ -220,13 +220,13 @@ func tickingWith(t *testing.T, feed *live.Feed, test func(data.Job) bool) (*data
 }
 
 func TestARetriedTaskSaysHowItsLastAttemptEnded(t *testing.T) {
-	feed := rig.NewDesk(t, time.Minute).Feed
+	feed := harness.NewDesk(t, time.Minute).Feed
 	_, job := tickingWith(t, feed, func(job data.Job) bool { return job.Resource != nil && job.Resource.Retried > 0 })
 	holds(t, "the last failure", job.Resource.LastFailure, data.CloudRunTimeoutMessage)
 }
 
 func TestALogHasTheLinesOfItsResources(t *testing.T) {
-	feed := rig.NewDesk(t, time.Minute).Feed
+	feed := harness.NewDesk(t, time.Minute).Feed
 	for what, test := range map[string]func(*data.Resource) bool{
 		"a build":                  func(r *data.Resource) bool { return r.Provider == definition.CloudBuild },
 		"a job that nobody logged": func(r *data.Resource) bool { return r.Retried > 0 },
@@ -235,23 +235,23 @@ func TestALogHasTheLinesOfItsResources(t *testing.T) {
 			return job.Resource != nil && !job.Queued && test(job.Resource)
 		})
 		lines, err := feed.Logs(t.Context(), run)
-		story.Must(t, err)
+		fixture.Must(t, err)
 		byResource := func(e data.Entry) bool { return e.Build+e.CloudExecution == job.Resource.Name }
-		story.Equal(t, "lines of "+what, slices.ContainsFunc(lines.Entries, byResource), true)
+		fixture.Equal(t, "lines of "+what, slices.ContainsFunc(lines.Entries, byResource), true)
 	}
 }
 
 func TestUnloggedWorkShowsWithoutWaitingForASweep(t *testing.T) {
-	d := rig.NewDesk(t, 4*time.Second, "refresh: {sweep: 1h, slow: 1h}")
-	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: "thumbnails"}, "{}", nil)
-	story.Must(t, err)
+	d := harness.NewDesk(t, 4*time.Second, "refresh: {sweep: 1h, slow: 1h}")
+	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "thumbnails"}, "{}", nil)
+	fixture.Must(t, err)
 	for _, want := range []data.JobState{data.JobRunning, data.JobSucceeded} {
-		rig.Eventually(t, func() string {
+		harness.Eventually(t, func() string {
 			run := d.Feed.View().Run(e.ID)
 			if run == nil || len(run.Jobs) != 1 || run.Jobs[0].Resource == nil {
 				return "the run has no job with a resource"
 			}
-			return rig.Unless(run.Jobs[0].State == want, fmt.Sprintf("the job is %s, not %s", run.Jobs[0].State, want))
+			return harness.Unless(run.Jobs[0].State == want, fmt.Sprintf("the job is %s, not %s", run.Jobs[0].State, want))
 		})
 	}
 }
@@ -260,11 +260,11 @@ func TestUnloggedWorkShowsWithoutWaitingForASweep(t *testing.T) {
 type releasedCloud struct{ live.Cloud }
 
 func TestACloudWithoutTheOptionalMethodsStillGivesLoggedJobs(t *testing.T) {
-	box, p := rig.Serve(t, sandbox.Options{}), story.Policy(t, rig.Fast)
-	feed := rig.Feed(t, releasedCloud{box.Dial(gcp.Options{Policy: p})}, p, live.Options{Alerts: true})
+	box, p := harness.Serve(t, sandbox.Options{}), fixture.Policy(t, harness.Fast)
+	feed := harness.Feed(t, releasedCloud{box.Dial(gcp.Options{Policy: p})}, p, live.Options{Alerts: true})
 	run, _ := tickingWith(t, feed, func(job data.Job) bool { return !job.Unlogged && job.Scene == "kitchen_014" })
 	launches, err := feed.Launches(t.Context(), run)
-	story.Must(t, err)
-	story.Equal(t, "it has attempts", len(launches) > 0, true)
-	story.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 0)
+	fixture.Must(t, err)
+	fixture.Equal(t, "it has attempts", len(launches) > 0, true)
+	fixture.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 0)
 }

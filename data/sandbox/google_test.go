@@ -18,18 +18,18 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const (
 	locations = "projects/" + sandbox.Project + "/locations/"
-	home      = locations + rig.Location
+	home      = locations + harness.Location
 )
 
 // google reaches a sandbox with Google's own stubs. Its clock stands still until pass moves it.
 type google struct {
-	*rig.Sandbox
+	*harness.Sandbox
 	t         *testing.T
 	ahead     atomic.Int64
 	workflows workflowspb.WorkflowsClient
@@ -45,14 +45,14 @@ type google struct {
 func serve(t *testing.T, options sandbox.Options) *google {
 	g := &google{t: t}
 	options.Clock = g.now
-	g.Sandbox = rig.Serve(t, options)
+	g.Sandbox = harness.Serve(t, options)
 	conn, err := grpc.NewClient("passthrough:///"+g.Address,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-	story.Must(t, err)
-	t.Cleanup(func() { story.Must(t, conn.Close()) })
+	fixture.Must(t, err)
+	t.Cleanup(func() { fixture.Must(t, conn.Close()) })
 	rest, err := workflowexecutions.NewService(t.Context(), option.WithEndpoint("http://"+g.Address),
 		option.WithHTTPClient(&http.Client{Transport: &http.Transport{}}))
-	story.Must(t, err)
+	fixture.Must(t, err)
 	g.conn, g.steps = conn, rest.Projects.Locations.Workflows.Executions.StepEntries
 	g.workflows, g.runs = workflowspb.NewWorkflowsClient(conn), executionspb.NewExecutionsClient(conn)
 	g.jobs, g.cloudRun = runpb.NewJobsClient(conn), runpb.NewExecutionsClient(conn)
@@ -60,13 +60,13 @@ func serve(t *testing.T, options sandbox.Options) *google {
 	return g
 }
 
-func (g *google) now() time.Time { return story.Zero.Add(time.Duration(g.ahead.Load())) }
+func (g *google) now() time.Time { return fixture.Zero.Add(time.Duration(g.ahead.Load())) }
 
 func (g *google) pass(d time.Duration) { g.ahead.Add(int64(d)) }
 
 func (g *google) listWorkflows() *workflowspb.ListWorkflowsResponse {
 	reply, err := g.workflows.ListWorkflows(g.t.Context(), &workflowspb.ListWorkflowsRequest{Parent: locations + "-"})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return reply
 }
 
@@ -75,7 +75,7 @@ func (g *google) runsOf(workflow string) []*executionspb.Execution {
 	reply, err := g.runs.ListExecutions(g.t.Context(), &executionspb.ListExecutionsRequest{
 		Parent: home + "/workflows/" + path.Base(workflow), View: executionspb.ExecutionView_FULL,
 	})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return reply.GetExecutions()
 }
 
@@ -83,12 +83,12 @@ func (g *google) latestRun(workflow string) *executionspb.Execution { return g.r
 
 func (g *google) cancelRun(run *executionspb.Execution) {
 	_, err := g.runs.CancelExecution(g.t.Context(), &executionspb.CancelExecutionRequest{Name: run.GetName()})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 }
 
 func (g *google) stepsOf(run *executionspb.Execution) []*workflowexecutions.StepEntry {
 	reply, err := g.steps.List(run.GetName()).Context(g.t.Context()).Do()
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return reply.StepEntries
 }
 
@@ -96,31 +96,31 @@ func (g *google) stepsOf(run *executionspb.Execution) []*workflowexecutions.Step
 func (g *google) executionsOf(location, job string) []*runpb.Execution {
 	request := &runpb.ListExecutionsRequest{Parent: locations + location + "/jobs/" + job, PageSize: 500}
 	reply, err := g.cloudRun.ListExecutions(g.t.Context(), request)
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return reply.GetExecutions()
 }
 
 func (g *google) atWork(job string) []*runpb.Execution {
-	return slices.DeleteFunc(g.executionsOf(rig.Location, job), func(e *runpb.Execution) bool {
+	return slices.DeleteFunc(g.executionsOf(harness.Location, job), func(e *runpb.Execution) bool {
 		return e.GetConditions()[0].GetState() != runpb.Condition_CONDITION_RECONCILING
 	})
 }
 
 func (g *google) cancelExecution(e *runpb.Execution) {
 	_, err := g.cloudRun.CancelExecution(g.t.Context(), &runpb.CancelExecutionRequest{Name: e.GetName()})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 }
 
 func (g *google) buildsIn(location, filter string) []*cloudbuildpb.Build {
 	reply, err := g.builds.ListBuilds(g.t.Context(), &cloudbuildpb.ListBuildsRequest{
 		ProjectId: sandbox.Project, Parent: locations + location, Filter: filter,
 	})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return reply.GetBuilds()
 }
 
 func (g *google) parseTime(text string) time.Time {
 	at, err := time.Parse(time.RFC3339Nano, text)
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return at
 }

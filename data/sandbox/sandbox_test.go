@@ -18,8 +18,8 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const flooded = "projects/any/locations/us-central1/workflows/genie-sim-export-pipeline"
@@ -28,15 +28,15 @@ func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
 	client := executionspb.NewExecutionsClient(serve(t, sandbox.Options{}).conn)
 	basic, err := client.ListExecutions(t.Context(),
 		&executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000})
-	story.Must(t, err)
+	fixture.Must(t, err)
 	full, err := client.ListExecutions(t.Context(),
 		&executionspb.ListExecutionsRequest{Parent: flooded, PageSize: 5000, View: executionspb.ExecutionView_FULL})
-	story.Must(t, err)
-	story.Equal(t, "a BASIC page holds more than 100", len(basic.GetExecutions()) > 100, true)
-	story.Equal(t, "the argument in the BASIC view", basic.GetExecutions()[0].GetArgument(), "")
-	story.Equal(t, "rows in a FULL page", len(full.GetExecutions()), 100)
-	story.Equal(t, "the FULL view has the argument", full.GetExecutions()[0].GetArgument() != "", true)
-	story.Equal(t, "project number", strings.HasPrefix(full.GetExecutions()[0].GetName(), "projects/123456789012/"),
+	fixture.Must(t, err)
+	fixture.Equal(t, "a BASIC page holds more than 100", len(basic.GetExecutions()) > 100, true)
+	fixture.Equal(t, "the argument in the BASIC view", basic.GetExecutions()[0].GetArgument(), "")
+	fixture.Equal(t, "rows in a FULL page", len(full.GetExecutions()), 100)
+	fixture.Equal(t, "the FULL view has the argument", full.GetExecutions()[0].GetArgument() != "", true)
+	fixture.Equal(t, "project number", strings.HasPrefix(full.GetExecutions()[0].GetName(), "projects/123456789012/"),
 		true)
 	for _, request := range []*executionspb.ListExecutionsRequest{
 		{Parent: flooded, Filter: `colour="red"`}, {Parent: flooded, Filter: `state=`},
@@ -44,12 +44,12 @@ func TestExecutionsAreAsStrictAsGoogles(t *testing.T) {
 		{Parent: flooded, PageToken: full.GetNextPageToken()}, {Parent: "workflows/x"},
 	} {
 		_, err := client.ListExecutions(t.Context(), request)
-		story.Equal(t, request.String(), status.Code(err), codes.InvalidArgument)
+		fixture.Equal(t, request.String(), status.Code(err), codes.InvalidArgument)
 	}
 	_, err = client.CreateExecution(t.Context(),
 		&executionspb.CreateExecutionRequest{Parent: flooded,
 			Execution: &executionspb.Execution{Labels: map[string]string{"Upper": "x"}}})
-	story.Equal(t, "a bad label", status.Code(err), codes.InvalidArgument)
+	fixture.Equal(t, "a bad label", status.Code(err), codes.InvalidArgument)
 }
 
 func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
@@ -61,33 +61,33 @@ func TestLoggingIsAsStrictAsGoogles(t *testing.T) {
 			&loggingpb.ListLogEntriesRequest{ResourceNames: []string{"projects/p"}, Filter: filter, PageToken: token})
 	}
 	first, err := list("", "")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	second, err := list("", first.GetNextPageToken())
-	story.Must(t, err)
-	story.Equal(t, "entries in the first page", len(first.GetEntries()), 50)
-	story.Equal(t, "entries in the second page", len(second.GetEntries()), 0)
-	story.Equal(t, "the empty page has a token", second.GetNextPageToken() != "", true)
+	fixture.Must(t, err)
+	fixture.Equal(t, "entries in the first page", len(first.GetEntries()), 50)
+	fixture.Equal(t, "entries in the second page", len(second.GetEntries()), 0)
+	fixture.Equal(t, "the empty page has a token", second.GetNextPageToken() != "", true)
 	for filter, matches := range map[string]bool{
 		`logName:"Workflows" OR logName:"zz" AND logName:"qq"`: false,
 		`(logName:"x" AND logName:"y") OR logName:"workflows"`: true, `labels.absent!="x"`: false,
 	} {
 		reply, err := list(filter, "")
-		story.Must(t, err)
-		story.Equal(t, filter, len(reply.GetEntries()) > 0, matches)
+		fixture.Must(t, err)
+		fixture.Equal(t, filter, len(reply.GetEntries()) > 0, matches)
 	}
 	for err == nil && lists < 100 {
 		_, err = list(`logName:"x"`, "")
 	}
-	story.Equal(t, "the first list to be refused", lists, 61)
-	story.Equal(t, "its code", status.Code(err), codes.ResourceExhausted)
+	fixture.Equal(t, "the first list to be refused", lists, 61)
+	fixture.Equal(t, "its code", status.Code(err), codes.ResourceExhausted)
 }
 
 func board(t *testing.T, seed uint64, after time.Duration) (data.View, time.Time) {
-	now := story.Zero
+	now := fixture.Zero
 	clock := func() time.Time { return now }
-	box := rig.Serve(t, sandbox.Options{Seed: seed, Clock: clock})
+	box := harness.Serve(t, sandbox.Options{Seed: seed, Clock: clock})
 	now = now.Add(after)
-	return rig.Feed(t, box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock}), policy.Builtin(),
+	return harness.Feed(t, box.Dial(gcp.Options{Policy: policy.Builtin(), Clock: clock}), policy.Builtin(),
 		live.Options{}).View(), now
 }
 
@@ -102,7 +102,7 @@ func TestTheFirstMinuteHasBothCrossings(t *testing.T) {
 					alerts.Judge(view.Policy, alerts.Row{Run: run}, now).Level))
 			}
 		}
-		story.Equal(t, "levels", strings.Join(slices.Sorted(slices.Values(levels)), ", "), want)
+		fixture.Equal(t, "levels", strings.Join(slices.Sorted(slices.Values(levels)), ", "), want)
 	}
 }
 
@@ -115,12 +115,12 @@ func TestTheSeedDecidesTheFleet(t *testing.T) {
 		return all
 	}
 	first := ids(1)
-	story.Equal(t, "the same seed gives the same fleet", first == ids(1), true)
-	story.Equal(t, "another seed gives the same fleet", first == ids(2), false)
+	fixture.Equal(t, "the same seed gives the same fleet", first == ids(1), true)
+	fixture.Equal(t, "another seed gives the same fleet", first == ids(2), false)
 }
 
 func TestOnlyThePipelinesThatReadAnOverrideHonourIt(t *testing.T) {
-	d := rig.NewDesk(t, 300*time.Millisecond)
+	d := harness.NewDesk(t, 300*time.Millisecond)
 	for _, c := range []struct {
 		workflow, argument string
 		want               time.Duration
@@ -130,12 +130,12 @@ func TestOnlyThePipelinesThatReadAnOverrideHonourIt(t *testing.T) {
 		{"upsell-features-pipeline", `{"bundle_tier":"pro","timeout_override_seconds":99}`, 99 * time.Second},
 		{"arena-export-pipeline", `{"timeout_override_seconds":99}`, 30 * time.Minute},
 	} {
-		e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: rig.Location, Name: c.workflow},
+		e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: c.workflow},
 			data.Argument(c.argument), nil)
-		story.Must(t, err)
-		rig.Eventually(t, func() string {
+		fixture.Must(t, err)
+		harness.Eventually(t, func() string {
 			run := d.Feed.View().Run(e.ID)
-			return rig.Unless(run != nil && run.Outcome == data.Succeeded && len(run.Jobs) == 1 &&
+			return harness.Unless(run != nil && run.Outcome == data.Succeeded && len(run.Jobs) == 1 &&
 				run.Jobs[0].Logged == c.want, c.argument)
 		})
 	}

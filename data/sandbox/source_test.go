@@ -17,8 +17,8 @@ import (
 
 	"headroom/data/definition"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const oldRevision, newRevision = "000006-c1e", "000007-a4d"
@@ -32,10 +32,10 @@ func (g *google) read(workflow, revision string) deployed {
 	reply, err := g.workflows.GetWorkflow(g.t.Context(), &workflowspb.GetWorkflowRequest{
 		Name: home + "/workflows/" + workflow, RevisionId: revision,
 	})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	d, err := definition.Parse(workflow, []byte(reply.GetSourceContents()))
-	story.Must(g.t, err)
-	story.Equal(g.t, workflow+": expressions that YAML misreads", len(d.Misreads()), 0)
+	fixture.Must(g.t, err)
+	fixture.Equal(g.t, workflow+": expressions that YAML misreads", len(d.Misreads()), 0)
 	return deployed{Definition: d, env: reply.GetUserEnvVars()}
 }
 
@@ -53,20 +53,20 @@ func TestEveryRunDoesWhatItsSourceSays(t *testing.T) {
 				made[index] = true
 			}
 		}
-		story.Equal(t, name+": long calls that some run made", len(made), len(revisions[newRevision].Calls()))
+		fixture.Equal(t, name+": long calls that some run made", len(made), len(revisions[newRevision].Calls()))
 	}
 }
 
 // checkRun returns the positions, among the source's long calls, of those that the run made.
 func (g *google) checkRun(workflow string, d deployed, run *executionspb.Execution) (made []int) {
 	context := definition.Run{
-		Argument: run.GetArgument(), ID: path.Base(run.GetName()), Project: sandbox.Project, Location: rig.Location,
+		Argument: run.GetArgument(), ID: path.Base(run.GetName()), Project: sandbox.Project, Location: harness.Location,
 		Workflow: workflow, Env: d.env, EnvKnown: true,
 	}
 	for _, entry := range g.stepsOf(run) {
 		what := fmt.Sprintf("%s, run %.8s, step %s: ", workflow, context.ID, entry.Step)
 		inSource := strings.Contains(d.Text(), "- "+strings.TrimSuffix(entry.Step, ".try")+":\n")
-		story.Equal(g.t, what+"is in the source", inSource, true)
+		fixture.Equal(g.t, what+"is in the source", inSource, true)
 		calls := d.Find(definition.Step{Routine: entry.Routine, Name: entry.Step})
 		if entry.StepType != "STEP_CALL" || len(calls) == 0 {
 			continue
@@ -88,12 +88,12 @@ func (g *google) checkWait(
 		ended = g.now()
 	}
 	lasted := ended.Sub(g.parseTime(entry.CreateTime))
-	story.Equal(g.t, what+"keeps within its wait", lasted <= work.Wait, true)
+	fixture.Equal(g.t, what+"keeps within its wait", lasted <= work.Wait, true)
 	if entry.Exception != nil && strings.Contains(entry.Exception.Payload, "TimeoutError") {
-		story.Equal(g.t, what+"gave up after", lasted, work.Wait)
+		fixture.Equal(g.t, what+"gave up after", lasted, work.Wait)
 	}
 	if progress := entry.StepEntryMetadata; progress != nil {
-		story.Equal(g.t, what+"is retried in the source", call.Retry != nil, true)
+		fixture.Equal(g.t, what+"is retried in the source", call.Retry != nil, true)
 	}
 }
 
@@ -109,17 +109,17 @@ func (g *google) checkResource(what string, created time.Time, call *definition.
 			g.t.Fatalf("%sstarted no execution of %q in %q (stamped: %t)", what, work.Name, work.Location, stamped)
 		}
 		timeout := executions[0].GetTemplate().GetTimeout().AsDuration()
-		story.Equal(g.t, what+"task timeout", timeout, g.taskTimeout(work))
+		fixture.Equal(g.t, what+"task timeout", timeout, g.taskTimeout(work))
 	case definition.CloudBuild:
 		filter := fmt.Sprintf("create_time=%q", created.Format(time.RFC3339Nano))
 		builds := g.buildsIn(cmp.Or(work.Location, "global"), filter)
 		hasTimeout := func(b *cloudbuildpb.Build) bool { return b.GetTimeout().AsDuration() == work.Timeout }
-		story.Equal(g.t, what+"started a build with its timeout", slices.ContainsFunc(builds, hasTimeout), true)
+		fixture.Equal(g.t, what+"started a build with its timeout", slices.ContainsFunc(builds, hasTimeout), true)
 	case definition.Workflow:
 		isChild := func(e *executionspb.Execution) bool { return e.GetStartTime().AsTime().Equal(created) }
-		story.Equal(g.t, what+"started its child", slices.ContainsFunc(g.runsOf(work.Name), isChild), true)
+		fixture.Equal(g.t, what+"started its child", slices.ContainsFunc(g.runsOf(work.Name), isChild), true)
 	default:
-		story.Equal(g.t, what+"provider", call.Provider, definition.Callback)
+		fixture.Equal(g.t, what+"provider", call.Provider, definition.Callback)
 	}
 }
 
@@ -130,7 +130,7 @@ func (g *google) taskTimeout(work definition.Work) time.Duration {
 	}
 	name := locations + work.Location + "/jobs/" + work.Name
 	job, err := g.jobs.GetJob(g.t.Context(), &runpb.GetJobRequest{Name: name})
-	story.Must(g.t, err)
+	fixture.Must(g.t, err)
 	return job.GetTemplate().GetTemplate().GetTimeout().AsDuration()
 }
 
@@ -149,7 +149,7 @@ func TestSourcesReadTheFieldsThatRunsHonour(t *testing.T) {
 		{workflow: "scene-batch", path: "timeout_seconds", read: true},
 		{workflow: "arena-export-pipeline", path: override},
 	} {
-		story.Equal(t, c.workflow+" reads "+c.path, g.read(c.workflow, "").Reads(c.path), c.read)
+		fixture.Equal(t, c.workflow+" reads "+c.path, g.read(c.workflow, "").Reads(c.path), c.read)
 	}
 }
 
@@ -163,7 +163,7 @@ func TestOnlyASourceThatRetriesTimeoutsStartsItsJobAgain(t *testing.T) {
 		{workflow: "nightly-load", job: "nightly-load-worker", retries: definition.Yes, atWork: 2},
 		{workflow: "variation-assets-pipeline", job: "variation-gen-job", retries: definition.No, atWork: 1},
 	} {
-		story.Equal(t, c.workflow+" retries timeouts", g.read(c.workflow, "").Calls()[0].RetriedOnTimeout, c.retries)
-		story.Equal(t, "executions of "+c.job+" at work", len(g.atWork(c.job)), c.atWork)
+		fixture.Equal(t, c.workflow+" retries timeouts", g.read(c.workflow, "").Calls()[0].RetriedOnTimeout, c.retries)
+		fixture.Equal(t, "executions of "+c.job+" at work", len(g.atWork(c.job)), c.atWork)
 	}
 }

@@ -16,23 +16,23 @@ import (
 	"google.golang.org/grpc/status"
 
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 func TestWorkflowsHaveRevisionsAndLocations(t *testing.T) {
 	g := serve(t, sandbox.Options{})
-	story.Equal(t, "the source in a list", g.listWorkflows().GetWorkflows()[0].GetSourceContents(), "")
-	story.Equal(t, "the old step", g.read("thumbnails", oldRevision).Calls()[0].Step.Name, "make_thumbnails")
-	story.Equal(t, "the latest step", g.read("thumbnails", "").Calls()[0].Step.Name, "resize")
+	fixture.Equal(t, "the source in a list", g.listWorkflows().GetWorkflows()[0].GetSourceContents(), "")
+	fixture.Equal(t, "the old step", g.read("thumbnails", oldRevision).Calls()[0].Step.Name, "make_thumbnails")
+	fixture.Equal(t, "the latest step", g.read("thumbnails", "").Calls()[0].Step.Name, "resize")
 	_, err := g.workflows.GetWorkflow(t.Context(),
 		&workflowspb.GetWorkflowRequest{Name: home + "/workflows/thumbnails", RevisionId: "000001-aaa"})
-	story.Equal(t, "an unknown revision", status.Code(err), codes.NotFound)
+	fixture.Equal(t, "an unknown revision", status.Code(err), codes.NotFound)
 
-	story.Must(t, g.SetFaults("unreachable="+rig.Location))
+	fixture.Must(t, g.SetFaults("unreachable="+harness.Location))
 	reply := g.listWorkflows()
-	story.Equal(t, "workflows of an unreachable location", len(reply.GetWorkflows()), 0)
-	story.Equal(t, "unreachable", path.Base(strings.Join(reply.GetUnreachable(), ",")), rig.Location)
+	fixture.Equal(t, "workflows of an unreachable location", len(reply.GetWorkflows()), 0)
+	fixture.Equal(t, "unreachable", path.Base(strings.Join(reply.GetUnreachable(), ",")), harness.Location)
 }
 
 func TestStepEntriesNestAsGooglesDo(t *testing.T) {
@@ -47,39 +47,39 @@ func TestStepEntriesNestAsGooglesDo(t *testing.T) {
 		"load.try STEP_CALL STATE_IN_PROGRESS under 5",
 	}
 	steps := g.stepsOf(run)
-	story.Equal(t, "entries", len(steps), len(want))
+	fixture.Equal(t, "entries", len(steps), len(want))
 	for i, step := range steps {
 		got := fmt.Sprintf("%s %s %s under %d", step.Step, step.StepType, step.State, step.NavigationInfo.Parent)
-		story.Equal(t, step.Name, got, want[i])
-		story.Equal(t, step.Name+" has an exception", step.Exception != nil, step.EntryId == 4)
+		fixture.Equal(t, step.Name, got, want[i])
+		fixture.Equal(t, step.Name+" has an exception", step.Exception != nil, step.EntryId == 4)
 	}
-	story.Equal(t, "the current step", run.GetStatus().GetCurrentSteps()[0].GetStep(), "load.try")
+	fixture.Equal(t, "the current step", run.GetStatus().GetCurrentSteps()[0].GetStep(), "load.try")
 	for filter, count := range map[string]int64{
 		"entryId>4": 2, "entryId<10": 6, fmt.Sprintf("updateTime>=%q", steps[3].UpdateTime): 4,
 	} {
 		reply, err := g.steps.List(run.GetName()).Filter(filter).Context(t.Context()).Do()
-		story.Must(t, err)
-		story.Equal(t, filter, reply.TotalSize, count)
+		fixture.Must(t, err)
+		fixture.Equal(t, filter, reply.TotalSize, count)
 	}
 }
 
 func TestATaskIsRetriedAfterItsTimeout(t *testing.T) {
 	g := serve(t, sandbox.Options{})
 	execution := g.atWork("thumbnails-worker")[0]
-	story.Equal(t, "retried tasks", execution.GetRetriedCount(), 1)
+	fixture.Equal(t, "retried tasks", execution.GetRetriedCount(), 1)
 	reply, err := g.tasks.ListTasks(t.Context(), &runpb.ListTasksRequest{Parent: execution.GetName()})
-	story.Must(t, err)
+	fixture.Must(t, err)
 	task := reply.GetTasks()[0]
-	story.Equal(t, "retries so far", task.GetRetried(), 1)
-	story.Equal(t, "retries allowed", task.GetMaxRetries(), 3)
-	story.Equal(t, "the last attempt", task.GetLastAttemptResult().GetStatus().GetMessage(),
+	fixture.Equal(t, "retries so far", task.GetRetried(), 1)
+	fixture.Equal(t, "retries allowed", task.GetMaxRetries(), 3)
+	fixture.Equal(t, "the last attempt", task.GetLastAttemptResult().GetStatus().GetMessage(),
 		"The configured timeout was reached.")
-	story.Equal(t, "executions of an unknown job", len(g.executionsOf(rig.Location, "unknown")), 0)
+	fixture.Equal(t, "executions of an unknown job", len(g.executionsOf(harness.Location, "unknown")), 0)
 }
 
 func TestAScheduledJobHasAnotherCreator(t *testing.T) {
 	creator := serve(t, sandbox.Options{}).atWork("backup")[0].GetCreator()
-	story.Equal(t, "creator", creator, "scheduler@demo-project.iam.gserviceaccount.com")
+	fixture.Equal(t, "creator", creator, "scheduler@demo-project.iam.gserviceaccount.com")
 }
 
 func TestOnlyTheAwaitedDuplicateFailsItsRun(t *testing.T) {
@@ -89,51 +89,51 @@ func TestOnlyTheAwaitedDuplicateFailsItsRun(t *testing.T) {
 	} {
 		g := serve(t, sandbox.Options{})
 		g.cancelExecution(g.atWork("nightly-load-worker")[cancelled])
-		story.Equal(t, "the run", g.latestRun("nightly-load").GetState(), want)
-		story.Equal(t, "executions still at work", len(g.atWork("nightly-load-worker")), 1)
+		fixture.Equal(t, "the run", g.latestRun("nightly-load").GetState(), want)
+		fixture.Equal(t, "executions still at work", len(g.atWork("nightly-load-worker")), 1)
 	}
 }
 
 func TestCancellingABuildFailsItsRunAndThatRunsParent(t *testing.T) {
 	g := serve(t, sandbox.Options{})
-	build := g.buildsIn(rig.Location, `status="WORKING"`)[0]
+	build := g.buildsIn(harness.Location, `status="WORKING"`)[0]
 	queued := build.GetStartTime().AsTime().Sub(build.GetCreateTime().AsTime())
-	story.Equal(t, "time in the queue", queued, 4*time.Minute)
+	fixture.Equal(t, "time in the queue", queued, 4*time.Minute)
 	_, err := g.builds.GetBuild(t.Context(),
 		&cloudbuildpb.GetBuildRequest{ProjectId: sandbox.Project, Id: build.GetId()})
-	story.Equal(t, "a regional build, by its id alone", status.Code(err), codes.NotFound)
+	fixture.Equal(t, "a regional build, by its id alone", status.Code(err), codes.NotFound)
 
 	request := &cloudbuildpb.CancelBuildRequest{Name: build.GetName()}
 	cancelled, err := g.builds.CancelBuild(t.Context(), request)
-	story.Must(t, err)
-	story.Equal(t, "the build", cancelled.GetStatus(), cloudbuildpb.Build_CANCELLED)
-	story.Equal(t, "writes", g.Writes(), 1)
-	story.Equal(t, "its run", g.latestRun("publish").GetState(), executionspb.Execution_FAILED)
-	story.Equal(t, "the parent", g.latestRun("release").GetState(), executionspb.Execution_FAILED)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the build", cancelled.GetStatus(), cloudbuildpb.Build_CANCELLED)
+	fixture.Equal(t, "writes", g.Writes(), 1)
+	fixture.Equal(t, "its run", g.latestRun("publish").GetState(), executionspb.Execution_FAILED)
+	fixture.Equal(t, "the parent", g.latestRun("release").GetState(), executionspb.Execution_FAILED)
 	_, err = g.builds.CancelBuild(t.Context(), request)
-	story.Equal(t, "a second cancellation", status.Code(err), codes.FailedPrecondition)
+	fixture.Equal(t, "a second cancellation", status.Code(err), codes.FailedPrecondition)
 
 	logging := loggingpb.NewLoggingServiceV2Client(g.conn)
 	logs, err := logging.ListLogEntries(t.Context(), &loggingpb.ListLogEntriesRequest{
 		ResourceNames: []string{"projects/" + sandbox.Project},
 		Filter:        fmt.Sprintf(`resource.type="build" resource.labels.build_id=%q`, build.GetId()),
 	})
-	story.Must(t, err)
-	story.Equal(t, "the build has a log", len(logs.GetEntries()) > 0, true)
+	fixture.Must(t, err)
+	fixture.Equal(t, "the build has a log", len(logs.GetEntries()) > 0, true)
 }
 
 func TestCancellationDoesNotCascade(t *testing.T) {
 	g := serve(t, sandbox.Options{})
 	g.cancelRun(g.latestRun("release"))
 	line := g.read("release", "").Calls()[0].Line - 1 // the step begins just above its call
-	story.Equal(t, "where it was cancelled", g.latestRun("release").GetError().GetContext(),
+	fixture.Equal(t, "where it was cancelled", g.latestRun("release").GetError().GetContext(),
 		fmt.Sprintf("Execution cancelled\nin step \"run_publish\", routine \"main\", line: %d", line))
-	story.Equal(t, "the child of a cancelled run", g.latestRun("publish").GetState(), executionspb.Execution_ACTIVE)
+	fixture.Equal(t, "the child of a cancelled run", g.latestRun("publish").GetState(), executionspb.Execution_ACTIVE)
 
 	g = serve(t, sandbox.Options{})
 	g.cancelRun(g.latestRun("publish"))
-	story.Equal(t, "the parent of a cancelled run", g.latestRun("release").GetState(), executionspb.Execution_FAILED)
-	story.Equal(t, "its builds at work", len(g.buildsIn(rig.Location, `status="WORKING"`)), 1)
+	fixture.Equal(t, "the parent of a cancelled run", g.latestRun("release").GetState(), executionspb.Execution_FAILED)
+	fixture.Equal(t, "its builds at work", len(g.buildsIn(harness.Location, `status="WORKING"`)), 1)
 }
 
 func TestALaunchedRunOfEachPlainWorkflowPlays(t *testing.T) {
@@ -142,10 +142,10 @@ func TestALaunchedRunOfEachPlainWorkflowPlays(t *testing.T) {
 	for _, name := range plain {
 		run, err := g.runs.CreateExecution(t.Context(),
 			&executionspb.CreateExecutionRequest{Parent: home + "/workflows/" + name})
-		story.Must(t, err)
+		fixture.Must(t, err)
 		g.pass(time.Minute)
-		story.Equal(t, name+": long calls made", len(g.checkRun(name, g.read(name, ""), run)), 1)
-		story.Equal(t, name, g.latestRun(name).GetState(), executionspb.Execution_SUCCEEDED)
+		fixture.Equal(t, name+": long calls made", len(g.checkRun(name, g.read(name, ""), run)), 1)
+		fixture.Equal(t, name, g.latestRun(name).GetState(), executionspb.Execution_SUCCEEDED)
 	}
 }
 
@@ -162,13 +162,13 @@ func TestARecordingIsServedAsItStands(t *testing.T) {
 			"conditions":[{"type":"Completed","state":"CONDITION_RECONCILING"}]}]`),
 		Builds: []byte(`[{"name":"` + locations + `global/builds/b","id":"b","status":"WORKING","tags":["x","y"]}]`),
 	}})
-	story.Equal(t, "workflows", len(g.listWorkflows().GetWorkflows()), 1)
-	story.Equal(t, "the latest source", g.read("w", "").Text(), "- b: {return: 2}")
-	story.Equal(t, "the step", g.stepsOf(g.latestRun("w"))[0].Step, "b")
-	story.Equal(t, "builds with the second tag", len(g.buildsIn("global", `tags="y"`)), 1)
+	fixture.Equal(t, "workflows", len(g.listWorkflows().GetWorkflows()), 1)
+	fixture.Equal(t, "the latest source", g.read("w", "").Text(), "- b: {return: 2}")
+	fixture.Equal(t, "the step", g.stepsOf(g.latestRun("w"))[0].Step, "b")
+	fixture.Equal(t, "builds with the second tag", len(g.buildsIn("global", `tags="y"`)), 1)
 	job, err := g.jobs.GetJob(t.Context(), &runpb.GetJobRequest{Name: home + "/jobs/j"})
-	story.Must(t, err)
-	story.Equal(t, "the job's etag", job.GetEtag(), "recorded")
+	fixture.Must(t, err)
+	fixture.Equal(t, "the job's etag", job.GetEtag(), "recorded")
 	g.cancelExecution(g.atWork("j")[0])
-	story.Equal(t, "executions at work after the cancellation", len(g.atWork("j")), 0)
+	fixture.Equal(t, "executions at work after the cancellation", len(g.atWork("j")), 0)
 }

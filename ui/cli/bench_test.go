@@ -13,8 +13,8 @@ import (
 
 	"headroom/data"
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // exportOf writes job entries as JSON Lines, shaped like the night shift's.
@@ -26,10 +26,10 @@ func exportOf(b *testing.B, entries int) string {
 		`"severity":"INFO","timestamp":%[11]q}` + "\n"
 	path := filepath.Join(b.TempDir(), "logs.jsonl")
 	file, err := os.Create(path)
-	story.Must(b, err)
+	fixture.Must(b, err)
 	out := bufio.NewWriter(file)
 	for n := 0; n < entries; {
-		for _, e := range story.Busy(n/4, float64(n)/10+0.25, true).Entries {
+		for _, e := range fixture.Busy(n/4, float64(n)/10+0.25, true).Entries {
 			event, status := "complete", strings.ToUpper(e.Job.State.String())
 			if n++; e.Job.State == data.JobRunning {
 				event, status = "start", "STARTED"
@@ -38,8 +38,8 @@ func exportOf(b *testing.B, entries int) string {
 				e.Job.Start.Format(time.RFC3339Nano), e.Job.Scene, e.ExecutionID, e.Time.Format(time.RFC3339Nano))
 		}
 	}
-	story.Must(b, out.Flush())
-	story.Must(b, file.Close())
+	fixture.Must(b, out.Flush())
+	fixture.Must(b, file.Close())
 	return path
 }
 
@@ -62,7 +62,7 @@ func BenchmarkJobsFrom(b *testing.B) {
 				for b.Loop() {
 					command := exec.CommandContext(b.Context(), c.command[0], c.command[1:]...)
 					command.Env = []string{"HOME=" + b.TempDir()}
-					story.Must(b, command.Run())
+					fixture.Must(b, command.Run())
 				}
 			})
 		}
@@ -83,14 +83,14 @@ func cpuTime(b *testing.B, pid int) time.Duration {
 
 // The console is a process of its own, so the sandbox's work is not counted.
 func BenchmarkIdle(b *testing.B) {
-	d := rig.Serve(b, sandbox.Options{LaunchTakes: 20 * time.Minute, Faults: []string{rig.FastQuota}}).Desk("on-call")
+	d := harness.Serve(b, sandbox.Options{LaunchTakes: 20 * time.Minute, Faults: []string{harness.FastQuota}}).Desk("on-call")
 	d.Feed.Stop()
 	for n := range 50 {
-		_, err := d.Client.Launch(b.Context(), data.WorkflowRef{Location: rig.Location, Name: "objects-pipeline"}, data.Argument(fmt.Sprintf(`{"scene_id":"idle_%d"}`, n)), nil)
-		story.Must(b, err)
+		_, err := d.Client.Launch(b.Context(), data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}, data.Argument(fmt.Sprintf(`{"scene_id":"idle_%d"}`, n)), nil)
+		fixture.Must(b, err)
 	}
 	d.Box.Break("skew=61s") // their jobs have now started
-	screen := rig.NewTerminal(b, 160, 45)
+	screen := harness.NewTerminal(b, 160, 45)
 	console := onTerminal(b, screen, "TZ=UTC", "headroom", "--endpoint", d.Box.Address, "--filter", "outcome:running")
 	screen.See("idle_", "objects", "running").See("logs live")
 	time.Sleep(5 * time.Second)
@@ -100,5 +100,5 @@ func BenchmarkIdle(b *testing.B) {
 	}
 	b.ReportMetric(100*float64(cpuTime(b, console.Process.Pid)-before)/float64(time.Since(began)), "%-of-a-core")
 	screen.Press("q")
-	story.Must(b, console.Wait())
+	fixture.Must(b, console.Wait())
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 const caseTime = "2026-03-10T03:12:00Z"
@@ -23,7 +23,7 @@ var caseFiles = []string{
 
 func caseFile(t *testing.T, name string) []byte {
 	text, err := os.ReadFile(nightShift + name)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return text
 }
 
@@ -43,8 +43,8 @@ func hasExpectedRows(t *testing.T, listing string, r result) {
 func hasRows(t *testing.T, r result, expected []byte, tolerance float64) {
 	t.Helper()
 	want, got := gjson.ParseBytes(expected).Array(), gjson.Parse(r.stdout).Array()
-	story.Equal(t, "the exit status, with "+r.stderr, r.status, 0)
-	story.Equal(t, "rows", len(got), len(want))
+	fixture.Equal(t, "the exit status, with "+r.stderr, r.status, 0)
+	fixture.Equal(t, "rows", len(got), len(want))
 	for _, row := range want {
 		matches := func(other gjson.Result) bool {
 			for key, value := range row.Map() {
@@ -69,7 +69,7 @@ func TestNightShiftFromFiles(t *testing.T) {
 func TestNightShiftThroughTheRealClients(t *testing.T) {
 	clock := func() time.Time { return gjson.Parse(`"` + caseTime + `"`).Time() }
 	recording := &sandbox.Recording{Executions: caseFile(t, "executions.json"), Entries: caseFile(t, "logs.json")}
-	box := rig.Serve(t, sandbox.Options{Clock: clock, Recording: recording})
+	box := harness.Serve(t, sandbox.Options{Clock: clock, Recording: recording})
 	for _, listing := range []string{"runs", "jobs"} {
 		r := invoke(t, &app{clock: clock}, t.TempDir(), listing, "--endpoint", box.Address, "-o", "json")
 		hasExpectedRows(t, listing, r)
@@ -83,7 +83,7 @@ func TestNightShiftsExhaustionsFallIntoFourCategories(t *testing.T) {
 		categories = append(categories, category.Str)
 	}
 	slices.Sort(categories)
-	story.Equal(t, "categories", strings.Join(categories, " "), "may_be_running non_retryable retryable unknown")
+	fixture.Equal(t, "categories", strings.Join(categories, " "), "may_be_running non_retryable retryable unknown")
 }
 
 // The expected figures come from the case's own answers, not from Headroom's jobs.
@@ -105,17 +105,17 @@ func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
 		}
 		all := slices.Sorted(slices.Values(durations[key]))
 		n := len(all)
-		story.Equal(t, key+": count", int(trend.Get("count").Int()), n)
-		story.Equal(t, key+": p50", trend.Get("p50_seconds").Num, all[(n+1)/2-1])
-		story.Equal(t, key+": p95", trend.Get("p95_seconds").Num, all[(95*n+99)/100-1])
-		story.Equal(t, key+": max", trend.Get("max_seconds").Num, all[n-1])
+		fixture.Equal(t, key+": count", int(trend.Get("count").Int()), n)
+		fixture.Equal(t, key+": p50", trend.Get("p50_seconds").Num, all[(n+1)/2-1])
+		fixture.Equal(t, key+": p95", trend.Get("p95_seconds").Num, all[(95*n+99)/100-1])
+		fixture.Equal(t, key+": max", trend.Get("max_seconds").Num, all[n-1])
 		delete(durations, key)
 	}
-	story.Equal(t, "stages left out", len(durations), 0)
+	fixture.Equal(t, "stages left out", len(durations), 0)
 }
 
 func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	id := func(scene string) string { return d.Scene(scene).ID }
 	for _, action := range []string{
 		"retry " + id("garage_007"), "retry --filter scene:garage_008",
@@ -130,26 +130,26 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 		}{{flag: "--read-only", status: "refused", exit: 1}, {flag: "--dry-run", status: "planned", exit: 0}} {
 			home, what := t.TempDir(), action+" "+c.flag
 			r := invoke(t, &app{}, home, append(args, c.flag)...)
-			story.Equal(t, what+": exit status", r.status, c.exit)
-			story.Equal(t, what+": status", gjson.Get(r.stdout, "0.status").Str, c.status)
+			fixture.Equal(t, what+": exit status", r.status, c.exit)
+			fixture.Equal(t, what+": status", gjson.Get(r.stdout, "0.status").Str, c.status)
 			written, err := os.ReadDir(home)
-			story.Must(t, err)
-			story.Equal(t, what+": files written", len(written), 0)
+			fixture.Must(t, err)
+			fixture.Equal(t, what+": files written", len(written), 0)
 		}
 	}
-	story.Equal(t, "writes", d.Box.Writes(), 0)
+	fixture.Equal(t, "writes", d.Box.Writes(), 0)
 }
 
 func TestAQuestionNamesTheProjectAndDefaultsToNo(t *testing.T) {
-	d := rig.NewDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	for _, c := range []struct {
 		answer         string
 		exit, launches int
 	}{{answer: "\n", exit: 1}, {answer: "", exit: 1}, {answer: "Y\n", launches: 1}} {
 		asking := &app{canAsk: true, stdin: strings.NewReader(c.answer)}
 		r := invoke(t, asking, t.TempDir(), "retry", d.Scene("garage_007").ShortID(), "--endpoint", d.Box.Address)
-		story.Equal(t, "exit status", r.status, c.exit)
-		story.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], c.launches)
-		story.Equal(t, "the question", strings.Contains(r.stderr, "Retry, in demo-project? [y/N]"), true)
+		fixture.Equal(t, "exit status", r.status, c.exit)
+		fixture.Equal(t, "launches", d.Box.Calls()["executions/CreateExecution"], c.launches)
+		fixture.Equal(t, "the question", strings.Contains(r.stderr, "Retry, in demo-project? [y/N]"), true)
 	}
 }

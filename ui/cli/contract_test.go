@@ -15,8 +15,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 )
 
 // The golden files hold what a release promised to scripts, one fact a line.
@@ -29,10 +29,10 @@ func keepsReleasedFacts(t *testing.T, file string, facts []string) {
 	t.Helper()
 	if *recordFrom != "" {
 		lines := slices.Compact(slices.Sorted(slices.Values(facts)))
-		story.Must(t, os.WriteFile(goldenFolder+file, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
+		fixture.Must(t, os.WriteFile(goldenFolder+file, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
 	}
 	golden, err := os.ReadFile(goldenFolder + file)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for fact := range strings.Lines(string(golden)) {
 		if fact = strings.TrimSpace(fact); !slices.Contains(facts, fact) {
 			t.Errorf("no longer true: %s", fact)
@@ -122,12 +122,12 @@ func csvFacts(name, output string) (facts []string) {
 // LIVE a sandbox, and @scene that scene's run in it.
 type contractRunner struct {
 	t    *testing.T
-	desk *rig.Desk
+	desk *harness.Desk
 	home string
 }
 
 func newContractRunner(t *testing.T) contractRunner {
-	return contractRunner{t: t, desk: rig.NewDesk(t, time.Minute), home: t.TempDir()}
+	return contractRunner{t: t, desk: harness.NewDesk(t, time.Minute), home: t.TempDir()}
 }
 
 func (r contractRunner) run(line string) result {
@@ -150,8 +150,8 @@ func (r contractRunner) run(line string) result {
 
 func TestReleasedFieldsRemain(t *testing.T) {
 	runner := newContractRunner(t)
-	story.Equal(t, "a retry for the journal", runner.run("retry @garage_008 --yes --reason why LIVE").status, 0)
-	story.Equal(t, "an acknowledgement", runner.run("ack retry_spike --yes --note why LIVE").status, 0)
+	fixture.Equal(t, "a retry for the journal", runner.run("retry @garage_008 --yes --reason why LIVE").status, 0)
+	fixture.Equal(t, "an acknowledgement", runner.run("ack retry_spike --yes --note why LIVE").status, 0)
 	var facts []string
 	for _, line := range []string{
 		"runs FILES", "jobs FILES", "triage FILES", "trends FILES", "logs 282ee0bc FILES", "show 282ee0bc FILES",

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/alerts"
-	"headroom/alerts/lint"
 	"headroom/data"
+	"headroom/data/lint"
 	"headroom/policy"
 	"headroom/ui/cli/internal/backend"
 	"headroom/ui/cli/internal/config"

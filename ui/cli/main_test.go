@@ -12,8 +12,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 	"headroom/ui/cli/internal/output"
 )
 
@@ -40,7 +40,7 @@ func isolatedEnvironment(home string) []string {
 
 func TestScripts(t *testing.T) {
 	cases, err := filepath.Abs(nightShift)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: "../../testdata/scripts", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
@@ -53,7 +53,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// sandbox FAULT... serves one at $ENDPOINT.
 			"sandbox": func(script *testscript.TestScript, _ bool, faults []string) {
-				script.Setenv("ENDPOINT", rig.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: append(faults, rig.FastQuota)}).Address)
+				script.Setenv("ENDPOINT", harness.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: append(faults, harness.FastQuota)}).Address)
 			},
 			// status N COMMAND... checks an exit status.
 			"status": func(script *testscript.TestScript, _ bool, args []string) {

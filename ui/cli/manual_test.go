@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/data/sandbox"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 	"headroom/ui/cli/internal/output"
 )
 
@@ -28,22 +28,22 @@ var (
 // sh blocks are run in order against one sandbox.
 func TestTheManualsCommandsWork(t *testing.T) {
 	pages, err := filepath.Glob("../../docs/*.md")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip(err)
 	}
 	ran := 0
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
-		story.Must(t, err)
+		fixture.Must(t, err)
 		home := t.TempDir()
-		story.Must(t, os.CopyFS(home, os.DirFS(nightShift)))
-		box := rig.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: []string{rig.FastQuota}})
+		fixture.Must(t, os.CopyFS(home, os.DirFS(nightShift)))
+		box := harness.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: []string{harness.FastQuota}})
 		for _, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
 			if name, _, _ := strings.Cut(block[2], "\n"); block[1] == "yaml" {
 				path := filepath.Join(home, strings.TrimLeft(name, "#~ "))
-				story.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-				story.Must(t, os.WriteFile(path, []byte(block[2]), 0o600))
+				fixture.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+				fixture.Must(t, os.WriteFile(path, []byte(block[2]), 0o600))
 				continue
 			}
 			for line := range strings.Lines(block[2]) {
@@ -52,7 +52,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 			}
 		}
 	}
-	story.Equal(t, "enough commands were found", ran > 25, true)
+	fixture.Equal(t, "enough commands were found", ran > 25, true)
 }
 
 func runDocumented(t *testing.T, home, endpoint, line string) {
@@ -76,7 +76,7 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
 		path := strings.Fields(command.CommandPath())[1:]
-		story.Equal(t, command.CommandPath(), strings.Contains(headroom(t, append(path, "--help")...).stdout, "Examples:\n  "), true)
+		fixture.Equal(t, command.CommandPath(), strings.Contains(headroom(t, append(path, "--help")...).stdout, "Examples:\n  "), true)
 		for _, child := range command.Commands() {
 			visit(child)
 		}

@@ -20,8 +20,8 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 	"headroom/ui"
 )
 
@@ -43,7 +43,7 @@ func panicUnderTheConsole() {
 	listener, _ := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	_, _ = sandbox.Start(listener, sandbox.Options{History: time.Hour})
 	client, _ := gcp.Dial(ctx, gcp.Options{Project: sandbox.Project, Endpoint: listener.Addr().String(), Policy: p})
-	feed := live.Start(ctx, &faultyCloud{Client: client}, p, live.Options{Locations: []string{rig.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()})
+	feed := live.Start(ctx, &faultyCloud{Client: client}, p, live.Options{Locations: []string{harness.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()})
 	time.AfterFunc(2*time.Second, feed.Refresh)
 	_ = ui.Run(ctx, ui.Options{Source: feed, Badge: "DEMO"})
 }
@@ -60,36 +60,36 @@ func logUnderTheConsole() {
 
 func TestALibrarysLogGoesToTheDebugLogAndNeverToTheScreen(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "debug.log")
-	quiet, debugged := rig.NewTerminal(t, 100, 30), rig.NewTerminal(t, 100, 30)
+	quiet, debugged := harness.NewTerminal(t, 100, 30), harness.NewTerminal(t, 100, 30)
 	first := onTerminal(t, quiet, "TZ=UTC", "headroom-logs", "--demo")
 	quiet.See("DEMO")
 	second := onTerminal(t, debugged, "TZ=UTC", "headroom-logs", "--demo", "--debug-log", path)
 	debugged.See("DEMO")
-	rig.Eventually(t, func() string {
+	harness.Eventually(t, func() string {
 		written, _ := os.ReadFile(path)
-		return rig.Unless(strings.Count(string(written), "complaint") > 20, "the debug log lacks the library's lines")
+		return harness.Unless(strings.Count(string(written), "complaint") > 20, "the debug log lacks the library's lines")
 	})
-	for screen, command := range map[*rig.Terminal]*exec.Cmd{quiet: first, debugged: second} {
+	for screen, command := range map[*harness.Terminal]*exec.Cmd{quiet: first, debugged: second} {
 		screen.Press("q")
-		story.Must(t, command.Wait())
-		story.Equal(t, "the complaint is on screen", strings.Contains(screen.Raw(), "complaint"), false)
+		fixture.Must(t, command.Wait())
+		fixture.Equal(t, "the complaint is on screen", strings.Contains(screen.Raw(), "complaint"), false)
 	}
 }
 
 // onTerminal starts a program from an empty folder with an empty home.
-func onTerminal(t testing.TB, screen *rig.Terminal, environment string, program ...string) *exec.Cmd {
+func onTerminal(t testing.TB, screen *harness.Terminal, environment string, program ...string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), program[0], program[1:]...)
 	command.Dir, command.Env = t.TempDir(), []string{"HOME=" + t.TempDir(), "TERM=xterm-256color", environment}
 	command.Stdin, command.Stdout, command.Stderr = screen.TTY, screen.TTY, screen.TTY
-	story.Must(t, command.Start())
+	fixture.Must(t, command.Start())
 	return command
 }
 
 func TestTheTerminalIsRestored(t *testing.T) {
 	for _, ending := range []string{"q", "\x03", "SIGTERM", "SIGHUP", "SIGINT", "panic"} {
-		screen := rig.NewTerminal(t, 100, 30)
+		screen := harness.NewTerminal(t, 100, 30)
 		before, err := term.GetState(int(screen.TTY.Fd()))
-		story.Must(t, err)
+		fixture.Must(t, err)
 		program := []string{"headroom", "--demo"}
 		if ending == "panic" {
 			program = []string{"headroom-panics"}
@@ -97,53 +97,53 @@ func TestTheTerminalIsRestored(t *testing.T) {
 		command := onTerminal(t, screen, "TZ=UTC", program...)
 		screen.See("DEMO")
 		if signal, isSignal := map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGHUP": syscall.SIGHUP, "SIGINT": syscall.SIGINT}[ending]; isSignal {
-			story.Must(t, command.Process.Signal(signal))
+			fixture.Must(t, command.Process.Signal(signal))
 		} else if ending != "panic" {
 			screen.Press(ending)
 		}
-		story.Equal(t, ending+" failed", command.Wait() != nil, ending == "panic")
-		rig.Eventually(t, func() string { return rig.Unless(!screen.FullScreen(), ending+" left the alternate screen on") })
+		fixture.Equal(t, ending+" failed", command.Wait() != nil, ending == "panic")
+		harness.Eventually(t, func() string { return harness.Unless(!screen.FullScreen(), ending+" left the alternate screen on") })
 		after, err := term.GetState(int(screen.TTY.Fd()))
-		story.Must(t, err)
-		story.Equal(t, ending+" modes", *after, *before)
+		fixture.Must(t, err)
+		fixture.Equal(t, ending+" modes", *after, *before)
 	}
 }
 
 func TestWithoutColourTheLevelIsStillAWord(t *testing.T) {
-	screen := rig.NewTerminal(t, 80, 24)
+	screen := harness.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "NO_COLOR=1", "headroom", "--demo")
 	screen.See("▸", "CRIT", "warehouse_003").See("[1 Runs]").Press("q")
-	story.Must(t, command.Wait())
-	story.Equal(t, "colour codes", regexp.MustCompile(`\x1b\[[0-9;]*\b(3[0-8]|4[0-8]|9[0-7])\b[0-9;]*m`).FindString(screen.Raw()), "")
+	fixture.Must(t, command.Wait())
+	fixture.Equal(t, "colour codes", regexp.MustCompile(`\x1b\[[0-9;]*\b(3[0-8]|4[0-8]|9[0-7])\b[0-9;]*m`).FindString(screen.Raw()), "")
 }
 
 func TestInSixteenColoursAWarningIsNotRed(t *testing.T) {
-	screen := rig.NewTerminal(t, 80, 24)
+	screen := harness.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "TERM=xterm", "headroom", "--demo")
 	screen.See("WARN", "running").Press("q")
-	story.Must(t, command.Wait())
-	story.Equal(t, "yellow, and no 256 colours", regexp.MustCompile(`\b33m *WARN`).MatchString(screen.Raw()) && !strings.Contains(screen.Raw(), "38;5;"), true)
+	fixture.Must(t, command.Wait())
+	fixture.Equal(t, "yellow, and no 256 colours", regexp.MustCompile(`\b33m *WARN`).MatchString(screen.Raw()) && !strings.Contains(screen.Raw(), "38;5;"), true)
 }
 
 func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
 	if _, err := time.LoadLocation("Asia/Tokyo"); err != nil {
 		t.Skip("this machine has no time zones")
 	}
-	screen := rig.NewTerminal(t, 80, 24)
+	screen := harness.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "TZ=Asia/Tokyo", "headroom", "--demo")
 	screen.See("DEMO", "JST").Press("z").See("DEMO", "UTC").Press("q")
-	story.Must(t, command.Wait())
+	fixture.Must(t, command.Wait())
 }
 
 func TestAlertsFollowStreamsChanges(t *testing.T) {
-	d := rig.NewDesk(t, time.Second)
-	screen := rig.NewTerminal(t, 400, 100)
+	d := harness.NewDesk(t, time.Second)
+	screen := harness.NewTerminal(t, 400, 100)
 	command := onTerminal(t, screen, "TZ=UTC", "headroom", "alerts", "--follow", "--endpoint", d.Box.Address)
 	screen.See(`{"event":"opened"`, `"kind":"retry_spike"`)
-	story.Equal(t, "ack", headroom(t, "ack", "retry_spike", "--yes", "--endpoint", d.Box.Address).status, 0)
+	fixture.Equal(t, "ack", headroom(t, "ack", "retry_spike", "--yes", "--endpoint", d.Box.Address).status, 0)
 	screen.See(`{"event":"acknowledged"`, `"kind":"retry_spike"`)
-	story.Equal(t, "retry", headroom(t, "retry", d.Scene("garage_007").ID, "--yes", "--endpoint", d.Box.Address).status, 0)
+	fixture.Equal(t, "retry", headroom(t, "retry", d.Scene("garage_007").ID, "--yes", "--endpoint", d.Box.Address).status, 0)
 	screen.See(`{"event":"closed"`, `"kind":"retry_exhausted"`, "garage_007")
-	story.Must(t, command.Process.Signal(os.Interrupt))
-	story.Must(t, command.Wait())
+	fixture.Must(t, command.Process.Signal(os.Interrupt))
+	fixture.Must(t, command.Wait())
 }

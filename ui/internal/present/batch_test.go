@@ -5,7 +5,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestABatchSummaryCountsWhatWasNotDone(t *testing.T) {
@@ -18,9 +18,9 @@ func TestABatchSummaryCountsWhatWasNotDone(t *testing.T) {
 		{Result: actions.Result{Status: data.StatusFailed, Detail: "denied"}},
 		{Result: actions.Result{Status: data.StatusPlanned}},
 	}
-	story.Equal(t, "without waiting", SummarizeBatch(outcomes, actions.BatchOptions{}),
+	fixture.Equal(t, "without waiting", SummarizeBatch(outcomes, actions.BatchOptions{}),
 		BatchSummary{Launched: 1, Unmet: 2, Trouble: "denied"})
 	waited := SummarizeBatch(outcomes, actions.BatchOptions{Wait: true})
-	story.Equal(t, "after waiting", waited, BatchSummary{Launched: 1, Unmet: 3, Trouble: "still queued"})
-	story.Equal(t, "the sentence", waited.Sentence(2, ""), "Batch: 1 of 2 launched, 0 seen to start; still queued")
+	fixture.Equal(t, "after waiting", waited, BatchSummary{Launched: 1, Unmet: 3, Trouble: "still queued"})
+	fixture.Equal(t, "the sentence", waited.Sentence(2, ""), "Batch: 1 of 2 launched, 0 seen to start; still queued")
 }

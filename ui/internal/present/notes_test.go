@@ -8,7 +8,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 	"headroom/ui/internal/present"
 )
 
@@ -17,23 +17,23 @@ func TestAnErrorHidesNoUncertainLaunch(t *testing.T) {
 	if len(notes) != 2 {
 		t.Fatalf("got %q, want a note and the error", notes)
 	}
-	story.Equal(t, "the launch is told of", strings.Contains(notes[0], "still uncertain"), true)
-	story.Equal(t, "the error", notes[1], "disk full")
+	fixture.Equal(t, "the launch is told of", strings.Contains(notes[0], "still uncertain"), true)
+	fixture.Equal(t, "the error", notes[1], "disk full")
 }
 
 func TestAnOverrideNamesItsLocationIfThereAreSeveral(t *testing.T) {
 	job := data.CloudJob{Name: "worker", Location: "us-central1"}
 	job.Timeout = time.Hour
-	job.Override = data.JobOverride{Original: time.Minute, Timeout: time.Hour, Since: story.Zero}
+	job.Override = data.JobOverride{Original: time.Minute, Timeout: time.Hour, Since: fixture.Zero}
 	for otherLocation, want := range map[string]string{"us-central1": "worker", "asia-east1": "worker in us-central1"} {
 		snapshot := &data.Snapshot{CloudJobs: []data.CloudJob{job, {Name: "other", Location: otherLocation}}}
-		renderer := present.Renderer{View: data.View{Snapshot: snapshot}, Now: story.Zero}
+		renderer := present.Renderer{View: data.View{Snapshot: snapshot}, Now: fixture.Zero}
 		name, _, _ := strings.Cut(renderer.Overrides()[0], " has ")
-		story.Equal(t, "with another job in "+otherLocation, name, want)
+		fixture.Equal(t, "with another job in "+otherLocation, name, want)
 	}
 }
 
 func TestABatchTellsOfARecordThatWasNotWritten(t *testing.T) {
 	outcomes := []actions.Outcome{{}, {Verification: actions.Verification{Warning: "not mirrored"}}}
-	story.Equal(t, "warning", present.SummarizeBatch(outcomes, actions.BatchOptions{}).Warning, "not mirrored")
+	fixture.Equal(t, "warning", present.SummarizeBatch(outcomes, actions.BatchOptions{}).Warning, "not mirrored")
 }

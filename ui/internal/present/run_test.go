@@ -3,7 +3,7 @@ package present
 import (
 	"testing"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestOnlyWholeJSONIsIndented(t *testing.T) {
@@ -12,6 +12,6 @@ func TestOnlyWholeJSONIsIndented(t *testing.T) {
 		`{"a":{"cut":"of`:      `{"a":{"cut":"of`,
 		"plain words":          "plain words",
 	} {
-		story.Equal(t, value, indentJSON(value), want)
+		fixture.Equal(t, value, indentJSON(value), want)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestALineFitsExactlyWhateverItsCharacters(t *testing.T) {
@@ -12,13 +12,13 @@ func TestALineFitsExactlyWhateverItsCharacters(t *testing.T) {
 		"plain words", "厨房厨房厨房", "ǅःAAAAAAAAAAAŰ*-?", "e\u0301e\u0301e\u0301", "🇩🇪🇩🇪🇩🇪", "किताबकिताब",
 	} {
 		for room := range 20 {
-			story.Equal(t, s, Plain.Of(s).Fit(room).Width(), room)
+			fixture.Equal(t, s, Plain.Of(s).Fit(room).Width(), room)
 		}
 		var whole string
 		for _, line := range Plain.Of(s).Wrap(5) {
-			story.Equal(t, "fits: "+line.String(), line.Width() <= 5, true)
+			fixture.Equal(t, "fits: "+line.String(), line.Width() <= 5, true)
 			whole += line.String()
 		}
-		story.Equal(t, "wrapped", strings.ReplaceAll(whole, " ", ""), strings.ReplaceAll(s, " ", ""))
+		fixture.Equal(t, "wrapped", strings.ReplaceAll(whole, " ", ""), strings.ReplaceAll(s, " ", ""))
 	}
 }

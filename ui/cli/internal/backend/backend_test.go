@@ -15,8 +15,8 @@ import (
 	"headroom/data/actions"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/rig"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
 	"headroom/ui/cli/internal/backend"
 	"headroom/ui/cli/internal/config"
 )
@@ -25,7 +25,7 @@ func settingsFor(t *testing.T, p *policy.Policy) config.Settings {
 	home := t.TempDir()
 	return config.Settings{
 		Project:   sandbox.Project,
-		Locations: []string{rig.Location},
+		Locations: []string{harness.Location},
 		Window:    time.Hour,
 		Seed:      1,
 		Policy:    p,
@@ -53,7 +53,7 @@ func TestABackendGivesAlertsEachTimeItIsOpened(t *testing.T) {
 	settings.Demo = true
 	for range 2 {
 		b, err := backend.Open(t.Context(), settings, backend.Options{Follow: true, Alerts: true, Writes: true})
-		story.Must(t, err)
+		fixture.Must(t, err)
 		awaitOpened(t, b, alerts.RetrySpike)
 		b.Close()
 	}
@@ -61,7 +61,7 @@ func TestABackendGivesAlertsEachTimeItIsOpened(t *testing.T) {
 
 func TestABackendImportsNoConsole(t *testing.T) {
 	imports, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	story.Must(t, err)
+	fixture.Must(t, err)
 	for path := range strings.FieldsSeq(string(imports)) {
 		if path == "headroom/ui" || strings.HasPrefix(path, "charm.land/") {
 			t.Errorf("it imports %s", path)
@@ -70,23 +70,23 @@ func TestABackendImportsNoConsole(t *testing.T) {
 }
 
 func TestAFollowingBackendJournalsAFailureThatComesAfterTheResult(t *testing.T) {
-	box := rig.Serve(t, sandbox.Options{History: time.Hour, LaunchTakes: time.Second, Faults: []string{rig.FastQuota, "run-429"}})
-	settings := settingsFor(t, story.Policy(t, rig.Fast))
+	box := harness.Serve(t, sandbox.Options{History: time.Hour, LaunchTakes: time.Second, Faults: []string{harness.FastQuota, "run-429"}})
+	settings := settingsFor(t, fixture.Policy(t, harness.Fast))
 	settings.Endpoint = box.Address
 	b, err := backend.Open(t.Context(), settings, backend.Options{Follow: true, Writes: true})
-	story.Must(t, err)
+	fixture.Must(t, err)
 	defer b.Close()
-	story.Must(t, b.AwaitLoaded(t.Context(), func(data.View) {}))
+	fixture.Must(t, b.AwaitLoaded(t.Context(), func(data.View) {}))
 
 	workflow, err := b.FindWorkflow("arena-export")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	request := actions.Launch{Workflow: workflow, Argument: `{"data":{"bucket":"demo-scenes","name":"scenes/new/x"}}`}
 	result := b.Operator.Apply(t.Context(), b.Operator.PlanLaunch(t.Context(), request), actions.Consent{})
-	story.Equal(t, "status", result.Status, data.StatusLaunched)
-	rig.Eventually(t, func() string {
+	fixture.Equal(t, "status", result.Status, data.StatusLaunched)
+	harness.Eventually(t, func() string {
 		contents, err := b.Operator.Journal.Read()
-		story.Must(t, err)
+		fixture.Must(t, err)
 		onDisk := contents.Records[0].Result
-		return rig.Unless(strings.Contains(onDisk, "failed: "), "the journal still says "+onDisk)
+		return harness.Unless(strings.Contains(onDisk, "failed: "), "the journal still says "+onDisk)
 	})
 }

@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestAnEndpointMustBeOnLoopback(t *testing.T) {
 	var flags Flags
 	set := pflag.NewFlagSet("headroom", pflag.ContinueOnError)
 	flags.Register(set)
-	story.Must(t, set.Parse([]string{"--endpoint", "192.0.2.1:443"}))
+	fixture.Must(t, set.Parse([]string{"--endpoint", "192.0.2.1:443"}))
 	if err := flags.Check(); err == nil || !strings.Contains(err.Error(), "not a loopback address") {
 		t.Errorf("the error is %v", err)
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestExactTextIsCleanedOnlyForATerminal(t *testing.T) {
@@ -12,7 +12,7 @@ func TestExactTextIsCleanedOnlyForATerminal(t *testing.T) {
 	for toTerminal, want := range map[bool]string{false: patch, true: "+a\ufffd]0;title\ufffd\n- b\n"} {
 		var out strings.Builder
 		printer := Printer{Stdout: &out, ToTerminal: toTerminal}
-		story.Must(t, printer.Exact(patch))
-		story.Equal(t, "what is written", out.String(), want)
+		fixture.Must(t, printer.Exact(patch))
+		fixture.Equal(t, "what is written", out.String(), want)
 	}
 }

@@ -1,6 +1,6 @@
 package record
 
-import "headroom/alerts/lint"
+import "headroom/data/lint"
 
 // Finding is a row of lint.
 type Finding struct {

@@ -3,10 +3,10 @@ package report
 import (
 	"testing"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 func TestTextFromLogsStaysText(t *testing.T) {
 	got := escape("[a](http://x) <b> *c* _d_ kitchen_014 | `e`\n# f")
-	story.Equal(t, "Markdown", got, `\[a\](http\://x) &lt;b&gt; \*c\* \_d\_ kitchen_014 \| \`+"`e\\`"+` \# f`)
+	fixture.Equal(t, "Markdown", got, `\[a\](http\://x) &lt;b&gt; \*c\* \_d\_ kitchen_014 \| \`+"`e\\`"+` \# f`)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/goccy/go-yaml"
 	"pgregory.net/rapid"
 
-	"headroom/alerts/lint"
 	"headroom/data/definition"
+	"headroom/data/lint"
 	"headroom/policy"
 )
 

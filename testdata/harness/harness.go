@@ -1,5 +1,5 @@
-// Package rig connects the production clients to a sandbox, for tests.
-package rig
+// Package harness connects the production clients to a sandbox, for tests.
+package harness
 
 import (
 	"net"
@@ -13,7 +13,7 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 // Location is where the sandbox's fleet runs.
@@ -47,9 +47,9 @@ func Serve(t testing.TB, options sandbox.Options) *Sandbox {
 	}
 	options.Seed = max(options.Seed, 1)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	story.Must(t, err)
+	fixture.Must(t, err)
 	box, err := sandbox.Start(listener, options)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	t.Cleanup(box.Close)
 	return &Sandbox{box, listener.Addr().String(), t}
 }
@@ -57,7 +57,7 @@ func Serve(t testing.TB, options sandbox.Options) *Sandbox {
 // Break replaces the faults of a fast sandbox.
 func (s *Sandbox) Break(faults ...string) {
 	s.t.Helper()
-	story.Must(s.t, s.SetFaults(append(faults, FastQuota)...))
+	fixture.Must(s.t, s.SetFaults(append(faults, FastQuota)...))
 }
 
 // Writes counts the calls that could have changed something.
@@ -78,7 +78,7 @@ func (s *Sandbox) Dial(options gcp.Options) *gcp.Client {
 	s.t.Helper()
 	options.Project, options.Endpoint = sandbox.Project, s.Address
 	client, err := gcp.Dial(s.t.Context(), options)
-	story.Must(s.t, err)
+	fixture.Must(s.t, err)
 	s.t.Cleanup(client.Close)
 	return client
 }
@@ -120,7 +120,7 @@ func NewDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk 
 // Desk seats another operator, with a journal of their own.
 func (s *Sandbox) Desk(who string, overlays ...string) *Desk {
 	s.t.Helper()
-	p := story.Policy(s.t, append([]string{Fast}, overlays...)...)
+	p := fixture.Policy(s.t, append([]string{Fast}, overlays...)...)
 	client := s.Dial(gcp.Options{Policy: p})
 	feed := Feed(s.t, client, p, live.Options{Follow: true, Alerts: true})
 	return &Desk{Box: s, Client: client, Feed: feed, Operator: &actions.Operator{

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/alerts/lint"
+	"headroom/data/lint"
 	"headroom/policy"
 )
 

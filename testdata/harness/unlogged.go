@@ -1,11 +1,11 @@
-package rig
+package harness
 
 import (
 	"testing"
 	"time"
 
 	"headroom/data/sandbox"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 	"headroom/testdata/unlogged"
 )
 
@@ -16,7 +16,7 @@ var UnloggedTime = time.Date(2026, 3, 10, 3, 12, 0, 0, time.UTC)
 func UnloggedFile(t testing.TB, name string) []byte {
 	t.Helper()
 	text, err := unlogged.Files.ReadFile(name)
-	story.Must(t, err)
+	fixture.Must(t, err)
 	return text
 }
 

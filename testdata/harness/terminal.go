@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 // Terminal is a pseudo-terminal with an emulated screen behind it.
@@ -34,7 +34,7 @@ func NewTerminal(t testing.TB, width, height int) *Terminal {
 	if err != nil {
 		t.Skip("no pseudo-terminal: ", err)
 	}
-	story.Must(t, pty.Setsize(keyboard, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
+	fixture.Must(t, pty.Setsize(keyboard, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
 	term := &Terminal{TTY: tty, t: t, keyboard: keyboard, screen: vt.NewEmulator(width, height)}
 	go func() { _, _ = io.Copy(term, keyboard) }()
 	go func() { _, _ = io.Copy(keyboard, term.screen) }() // its answers to queries
@@ -88,7 +88,7 @@ func (term *Terminal) Press(keys ...string) *Terminal {
 			code = key
 		}
 		_, err := term.keyboard.WriteString(code)
-		story.Must(term.t, err)
+		fixture.Must(term.t, err)
 		time.Sleep(10 * time.Millisecond)
 	}
 	return term

@@ -12,14 +12,14 @@ import (
 	"headroom/alerts/watch"
 	"headroom/data"
 	"headroom/data/export"
-	"headroom/testdata/story"
+	"headroom/testdata/fixture"
 )
 
 // fakeSource is a source that changes only when a test changes it.
 type fakeSource struct {
 	export.Archive
 	view  data.View
-	clock *story.Clock
+	clock *fixture.Clock
 	// text is every field of every run's one log line.
 	text string
 	// later delivers the lines that follow it.
@@ -30,7 +30,7 @@ type fakeSource struct {
 }
 
 func newSource(snapshot *data.Snapshot, seconds float64) *fakeSource {
-	return &fakeSource{view: data.View{Snapshot: snapshot}, clock: story.NewClock(story.At(seconds))}
+	return &fakeSource{view: data.View{Snapshot: snapshot}, clock: fixture.NewClock(fixture.At(seconds))}
 }
 
 func (s *fakeSource) View() data.View { return s.view }
@@ -62,24 +62,24 @@ func (s *fakeSource) AlertConditions(context.Context) ([]data.AlertCondition, er
 	return nil, s.read()
 }
 
-// harness drives a console with no program around it, and runs its background work at once.
-type harness struct{ *console }
+// driver works a console with no program around it, and runs its background work at once.
+type driver struct{ *console }
 
-// newHarness returns a console that has taken in its source.
-func newHarness(ctx context.Context, source Source, width, height int) harness {
-	h := harness{newConsole(ctx, Options{Source: source, Project: "project"})}
+// newDriver returns a console that has taken in its source.
+func newDriver(ctx context.Context, source Source, width, height int) driver {
+	h := driver{newConsole(ctx, Options{Source: source, Project: "project"})}
 	h.send(tea.WindowSizeMsg{Width: width, Height: height})
 	h.newView()
 	return h
 }
 
-func (h harness) send(msg tea.Msg) {
+func (h driver) send(msg tea.Msg) {
 	_, cmd := h.Update(msg)
 	h.run(cmd)
 }
 
 // run runs a command and all that follows from it.
-func (h harness) run(cmd tea.Cmd) {
+func (h driver) run(cmd tea.Cmd) {
 	if cmd == nil {
 		return
 	}
@@ -94,13 +94,13 @@ func (h harness) run(cmd tea.Cmd) {
 }
 
 // newView is the watcher telling of a change in the source.
-func (h harness) newView() {
+func (h driver) newView() {
 	board := h.options.Watcher.Board()
 	h.send(boardMsg{update: watch.Update{Board: board, ViewChanged: true}, history: board.History()})
 }
 
 // tick is the watcher telling that time has passed.
-func (h harness) tick() {
+func (h driver) tick() {
 	board := h.options.Watcher.Board()
 	h.send(boardMsg{update: watch.Update{Board: board}, history: board.History()})
 }
@@ -120,22 +120,22 @@ func keyMsg(key string) tea.KeyPressMsg {
 	return tea.KeyPressMsg{Code: []rune(key)[0], Text: key}
 }
 
-func (h harness) pressKeys(keys ...string) {
+func (h driver) pressKeys(keys ...string) {
 	for _, key := range keys {
 		h.send(keyMsg(key))
 	}
 }
 
-func (h harness) screen() string { return ansi.Strip(h.View().Content) }
+func (h driver) screen() string { return ansi.Strip(h.View().Content) }
 
-func (h harness) mustShow(t *testing.T, want string) {
+func (h driver) mustShow(t *testing.T, want string) {
 	t.Helper()
 	if !strings.Contains(h.screen(), want) {
 		t.Errorf("%q is not shown:\n%s", want, h.screen())
 	}
 }
 
-func (h harness) mustNotShow(t *testing.T, unwanted string) {
+func (h driver) mustNotShow(t *testing.T, unwanted string) {
 	t.Helper()
 	if strings.Contains(h.screen(), unwanted) {
 		t.Errorf("%q is shown:\n%s", unwanted, h.screen())
