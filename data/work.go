@@ -2,7 +2,6 @@ package data
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -246,66 +245,6 @@ func (s *Store) resourcesOf(provider Provider, calls []*call) (resources []*Reso
 	return resources
 }
 
-// childRuns returns the runs of the workflows that some calls start. One that has
-// not changed stays the same resource, so that its parent does not change either.
-func (s *Store) childRuns(calls []*call) (children []*Resource) {
-	s.work.childWorkflows = map[string]bool{}
-	for _, c := range calls {
-		s.work.childWorkflows[c.callee] = true
-	}
-	known := map[resourceKey]*Resource{}
-	maps.DeleteFunc(s.work.resources, func(key resourceKey, r *Resource) bool {
-		if key.provider == definition.Workflow {
-			known[key] = r
-		}
-		return key.provider == definition.Workflow
-	})
-	if len(calls) == 0 {
-		return nil
-	}
-	for _, held := range s.runs {
-		if !s.mayBeChild(held.run) || held.dropped {
-			continue
-		}
-		child, possible := held.run.AsChild()
-		if !possible {
-			continue
-		}
-		resource := known[child.key()]
-		if resource == nil || *resource != child {
-			resource = &child
-		}
-		s.work.resources[child.key()] = resource
-		children = append(children, resource)
-	}
-	return children
-}
-
-func (s *Store) mayBeChild(run *Run) bool {
-	return !run.Detached && (s.work.childWorkflows[run.Workflow] || s.work.childWorkflows[""])
-}
-
-func (s *Store) setParents(claimants []*claimant, changed map[*stored]bool) {
-	parents := map[string]string{}
-	for _, c := range claimants {
-		for _, t := range c.ties {
-			parents[t.resource.Name] = c.run
-		}
-	}
-	children := map[string]*stored{}
-	for id := range parents {
-		children[id] = s.runs[id]
-	}
-	for _, some := range []map[string]*stored{s.work.children, children} {
-		for id, held := range some {
-			if work := held.ownWork(); work.parent != parents[id] && s.runs[id] == held {
-				work.parent, changed[held] = parents[id], true
-			}
-		}
-	}
-	s.work.children = children
-}
-
 // listUnclaimed gives each Cloud Run execution that no run fits a holder of its own.
 func (s *Store) listUnclaimed(unclaimed []tie, changed map[*stored]bool) {
 	holders := map[string]bool{}
@@ -332,51 +271,4 @@ func (s *Store) listUnclaimed(unclaimed []tie, changed map[*stored]bool) {
 		}
 	}
 	s.work.holders = holders
-}
-
-// dropOldResources drops what ended before the cutoff and before every run. Of
-// those read live it also drops the oldest beyond the policy's limit.
-func (s *Store) dropOldResources(cutoff time.Time) {
-	if len(s.work.resources) == 0 {
-		return
-	}
-	cutoff = cutoff.Add(-s.policy.SoftTimeout) // a run that straddles it may yet be listed
-	for _, held := range s.runs {
-		if !held.run.Detached && held.run.Began().Before(cutoff) {
-			cutoff = held.run.Began()
-		}
-	}
-	inUse := s.resourcesOfTickingRuns()
-	all := slices.SortedFunc(maps.Values(s.work.resources), oldestResourceFirst)
-	all = slices.DeleteFunc(all, func(r *Resource) bool { return r.Provider == definition.Workflow })
-	s.work.horizon = time.Time{}
-	for i, r := range all {
-		overLimit := len(all)-i > s.policy.Refresh.CloudRunLimit && !r.Seen.IsZero()
-		old := cmp.Or(r.Ended, r.Created).Before(cutoff)
-		needed := r.atWork() || inUse[r]
-		if needed || !old && !overLimit {
-			s.work.horizon = cmp.Or(s.work.horizon, r.Created)
-			continue
-		}
-		s.ForgetResource(*r)
-		if !old {
-			s.work.droppedUntil = latest(s.work.droppedUntil, r.Ended)
-		}
-	}
-}
-
-// DroppedWork reports whether the window has lost ended resources to the
-// policy's limit, and when the last of them ended.
-func (s *Store) DroppedWork() (until time.Time, dropped bool) {
-	return s.work.droppedUntil, s.work.droppedUntil.After(s.cutoff)
-}
-
-func (s *Store) resourcesOfTickingRuns() map[*Resource]bool {
-	inUse := map[*Resource]bool{}
-	for _, run := range s.last.Ticking {
-		for i := range run.Jobs {
-			inUse[run.Jobs[i].Resource] = true
-		}
-	}
-	return inUse
 }

@@ -1,0 +1,57 @@
+package data
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"headroom/data/definition"
+)
+
+// dropOldResources drops what ended before the cutoff and before every run. Of
+// those read live it also drops the oldest beyond the policy's limit.
+func (s *Store) dropOldResources(cutoff time.Time) {
+	if len(s.work.resources) == 0 {
+		return
+	}
+	cutoff = cutoff.Add(-s.policy.SoftTimeout) // a run that straddles it may yet be listed
+	for _, held := range s.runs {
+		if !held.run.Detached && held.run.Began().Before(cutoff) {
+			cutoff = held.run.Began()
+		}
+	}
+	inUse := s.resourcesOfTickingRuns()
+	all := slices.SortedFunc(maps.Values(s.work.resources), oldestResourceFirst)
+	all = slices.DeleteFunc(all, func(r *Resource) bool { return r.Provider == definition.Workflow })
+	s.work.horizon = time.Time{}
+	for i, r := range all {
+		overLimit := len(all)-i > s.policy.Refresh.CloudRunLimit && !r.Seen.IsZero()
+		old := cmp.Or(r.Ended, r.Created).Before(cutoff)
+		needed := r.atWork() || inUse[r]
+		if needed || !old && !overLimit {
+			s.work.horizon = cmp.Or(s.work.horizon, r.Created)
+			continue
+		}
+		s.ForgetResource(*r)
+		if !old {
+			s.work.droppedUntil = latest(s.work.droppedUntil, r.Ended)
+		}
+	}
+}
+
+// DroppedWork reports whether the window has lost ended resources to the
+// policy's limit, and when the last of them ended.
+func (s *Store) DroppedWork() (until time.Time, dropped bool) {
+	return s.work.droppedUntil, s.work.droppedUntil.After(s.cutoff)
+}
+
+func (s *Store) resourcesOfTickingRuns() map[*Resource]bool {
+	inUse := map[*Resource]bool{}
+	for _, run := range s.last.Ticking {
+		for i := range run.Jobs {
+			inUse[run.Jobs[i].Resource] = true
+		}
+	}
+	return inUse
+}
