@@ -34,22 +34,66 @@ func TestEventsFoldIntoJobs(t *testing.T) {
 	end := func(state data.JobState, began, took float64) data.JobEvent {
 		return data.JobEvent{Name: arenaJob, State: state, Start: fixture.At(began), Duration: fixture.Seconds(took), HasDuration: true}
 	}
-	for want, run := range map[string]*fixture.Run{
-		"arena-export succeeded 10+5":                                  start().Event(20, end(data.JobSucceeded, 10, 5)),
-		"arena-export failed 5+0.2":                                    start().Launch(arenaJob, 5).Event(5, data.JobEvent{Name: arenaJob, State: data.JobFailed, Duration: fixture.Seconds(0.2), HasDuration: true}),
-		"arena-export failed 20+0":                                     start().Event(20, data.JobEvent{Name: arenaJob, State: data.JobFailed}),
-		"arena-export succeeded 5+15":                                  start().Launch(arenaJob, 5).Event(20, data.JobEvent{Name: arenaJob, State: data.JobSucceeded}),
-		"arena-export unreported 5+95":                                 start().Launch(arenaJob, 5).Fail(100, "x"),
-		"arena-export unreported 5+25; arena-export running 30+0":      start().Launch(arenaJob, 5).Launch(arenaJob, 30),
-		"arena-export exhausted 9+1":                                   start().Exhaust(arenaJob, 10, "x"),
-		"arena-export exhausted 9+2":                                   start().Exhaust(arenaJob, 10, "x").Event(11, end(data.JobFailed, 9, 2)),
-		"arena-export exhausted 9+3":                                   start().Exhaust(arenaJob, 10, "x").Event(10, end(data.JobTimedOut, 9, 3)),
-		"arena-export exhausted 9+1; arena-export failed 20+5":         start().Exhaust(arenaJob, 10, "x").Job(arenaJob, 20, 5, data.JobFailed),
-		"arena-export failed 0+10; arena-export succeeded 10+5":        start().Job(arenaJob, 10, 5, data.JobSucceeded).Job(arenaJob, 0, 10, data.JobFailed),
-		"interactive unreported 0+50; assembly running 50+0":           fixture.Start("a", usd, "s", 0).Launch("interactive-job", 0).Launch("usd-assembly-job", 50),
-		"convert succeeded 0+5; assembly succeeded 6+1; x running 9+0": fixture.Start("a", usd, "s", 0).Job("usd-assembly-job", 0, 5, data.JobSucceeded).Job("usd-assembly-job", 6, 1, data.JobSucceeded).Launch("x-job", 9),
+	for _, c := range []struct {
+		run  *fixture.Run
+		want string
+	}{
+		{
+			run:  start().Event(20, end(data.JobSucceeded, 10, 5)),
+			want: "arena-export succeeded 10+5",
+		},
+		{
+			run: start().Launch(arenaJob, 5).
+				Event(5, data.JobEvent{Name: arenaJob, State: data.JobFailed, Duration: fixture.Seconds(0.2), HasDuration: true}),
+			want: "arena-export failed 5+0.2",
+		},
+		{
+			run:  start().Event(20, data.JobEvent{Name: arenaJob, State: data.JobFailed}),
+			want: "arena-export failed 20+0",
+		},
+		{
+			run:  start().Launch(arenaJob, 5).Event(20, data.JobEvent{Name: arenaJob, State: data.JobSucceeded}),
+			want: "arena-export succeeded 5+15",
+		},
+		{
+			run:  start().Launch(arenaJob, 5).Fail(100, "x"),
+			want: "arena-export unreported 5+95",
+		},
+		{
+			run:  start().Launch(arenaJob, 5).Launch(arenaJob, 30),
+			want: "arena-export unreported 5+25; arena-export running 30+0",
+		},
+		{
+			run:  start().Exhaust(arenaJob, 10, "x"),
+			want: "arena-export exhausted 9+1",
+		},
+		{
+			run:  start().Exhaust(arenaJob, 10, "x").Event(11, end(data.JobFailed, 9, 2)),
+			want: "arena-export exhausted 9+2",
+		},
+		{
+			run:  start().Exhaust(arenaJob, 10, "x").Event(10, end(data.JobTimedOut, 9, 3)),
+			want: "arena-export exhausted 9+3",
+		},
+		{
+			run:  start().Exhaust(arenaJob, 10, "x").Job(arenaJob, 20, 5, data.JobFailed),
+			want: "arena-export exhausted 9+1; arena-export failed 20+5",
+		},
+		{
+			run:  start().Job(arenaJob, 10, 5, data.JobSucceeded).Job(arenaJob, 0, 10, data.JobFailed),
+			want: "arena-export failed 0+10; arena-export succeeded 10+5",
+		},
+		{
+			run:  fixture.Start("a", usd, "s", 0).Launch("interactive-job", 0).Launch("usd-assembly-job", 50),
+			want: "interactive unreported 0+50; assembly running 50+0",
+		},
+		{
+			run: fixture.Start("a", usd, "s", 0).Job("usd-assembly-job", 0, 5, data.JobSucceeded).
+				Job("usd-assembly-job", 6, 1, data.JobSucceeded).Launch("x-job", 9),
+			want: "convert succeeded 0+5; assembly succeeded 6+1; x running 9+0",
+		},
 	} {
-		fixture.Equal(t, "jobs", jobsOf(fixture.Board(run).Run("a")), want)
+		fixture.Equal(t, "jobs", jobsOf(fixture.Board(c.run).Run("a")), c.want)
 	}
 }
 
@@ -108,7 +152,8 @@ func TestOutcomes(t *testing.T) {
 
 func TestAnEndedStateFromAnySourceWins(t *testing.T) {
 	store := fixture.Store(policy.Builtin(), fixture.Start("a", arena, "s", 0))
-	store.AddEntry(&data.Entry{Time: fixture.At(9), ExecutionID: "a", System: &data.Execution{State: data.StateFailed, End: fixture.At(9), ErrorContext: "boom"}})
+	ended := data.Execution{State: data.StateFailed, End: fixture.At(9), ErrorContext: "boom"}
+	store.AddEntry(&data.Entry{Time: fixture.At(9), ExecutionID: "a", System: &ended})
 	fixture.Start("a", arena, "s", 0).Into(store)
 	run := store.Snapshot().Run("a")
 	fixture.Equal(t, "state", run.State, data.StateFailed)
@@ -123,22 +168,28 @@ func TestMending(t *testing.T) {
 	good := func(id, workflow, scene string, at float64) *fixture.Run {
 		return fixture.Start(id, workflow, scene, at).Job(arenaJob, at+1, 1, data.JobSucceeded).Succeed(at+3, success)
 	}
+	later := func() *fixture.Run { return fixture.Start("b", arena, "s", 10) }
 	for name, c := range map[string]struct {
-		others []*fixture.Run
-		mended bool
+		others    []*fixture.Run
+		recovered bool
 	}{
-		"a later run of the scene": {[]*fixture.Run{good("b", arena, "s", 10)}, true},
-		"a retry of a retry":       {[]*fixture.Run{fixture.Start("b", arena, "t", 5).RetryOf("a").Fail(6, "x"), good("c", arena, "u", 10).RetryOf("b")}, true},
-		"an earlier run":           {[]*fixture.Run{good("b", arena, "s", -10)}, false},
-		"another scene":            {[]*fixture.Run{good("b", arena, "t", 10)}, false},
-		"another pipeline":         {[]*fixture.Run{good("b", "other", "s", 10)}, false},
-		"a skipped retry":          {[]*fixture.Run{fixture.Start("b", arena, "s", 10).RetryOf("a").Succeed(11, `{"status":"SKIPPED"}`)}, false},
-		"a run that ended first":   {[]*fixture.Run{fixture.Start("b", arena, "s", 0.5).Job(arenaJob, 1, 0.5, data.JobSucceeded).Succeed(1.6, success)}, false},
-		"a submission that failed": {[]*fixture.Run{fixture.Start("b", arena, "s", 10).Job(arenaJob, 11, 1, data.JobSubmitted).Fail(13, "x")}, false},
-		"a retry still running":    {[]*fixture.Run{fixture.Start("b", arena, "s", 10).RetryOf("a").Launch(arenaJob, 11)}, false},
+		"a later run of the scene": {others: []*fixture.Run{good("b", arena, "s", 10)}, recovered: true},
+		"a retry of a retry": {recovered: true, others: []*fixture.Run{
+			fixture.Start("b", arena, "t", 5).RetryOf("a").Fail(6, "x"),
+			good("c", arena, "u", 10).RetryOf("b"),
+		}},
+		"an earlier run":   {others: []*fixture.Run{good("b", arena, "s", -10)}},
+		"another scene":    {others: []*fixture.Run{good("b", arena, "t", 10)}},
+		"another pipeline": {others: []*fixture.Run{good("b", "other", "s", 10)}},
+		"a skipped retry":  {others: []*fixture.Run{later().RetryOf("a").Succeed(11, `{"status":"SKIPPED"}`)}},
+		"a run that ended first": {others: []*fixture.Run{
+			fixture.Start("b", arena, "s", 0.5).Job(arenaJob, 1, 0.5, data.JobSucceeded).Succeed(1.6, success),
+		}},
+		"a submission that failed": {others: []*fixture.Run{later().Job(arenaJob, 11, 1, data.JobSubmitted).Fail(13, "x")}},
+		"a retry still running":    {others: []*fixture.Run{later().RetryOf("a").Launch(arenaJob, 11)}},
 	} {
 		board := fixture.Board(append(c.others, failed())...)
-		fixture.Equal(t, name, board.MendedBy(board.Run("a"), nil) != nil, c.mended)
+		fixture.Equal(t, name, board.MendedBy(board.Run("a"), nil) != nil, c.recovered)
 	}
 }
 
@@ -212,7 +263,13 @@ func TestTheWindowKeepsWhatIsActiveOrEndedInIt(t *testing.T) {
 
 func TestFindingARun(t *testing.T) {
 	board := fixture.Board(fixture.Start("abc1", arena, "s", 0), fixture.Start("abc2", arena, "s", 0))
-	for reference, want := range map[string]string{"abc1": "abc1", "projects/9/locations/l/workflows/w/executions/abc2": "abc2", "abc": "ambiguous", "x": "no such run", "": "no such run"} {
+	for reference, want := range map[string]string{
+		"abc1": "abc1",
+		"projects/9/locations/l/workflows/w/executions/abc2": "abc2",
+		"abc": "ambiguous",
+		"x":   "no such run",
+		"":    "no such run",
+	} {
 		if run, err := board.Find(reference); err == nil && run.ID != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, %v", reference, run, err)
 		}
@@ -225,7 +282,8 @@ func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
 		instant := rapid.Custom(func(t *rapid.T) time.Time { return fixture.At(float64(rapid.IntRange(0, 12).Draw(t, "second"))) })
 		var events []func(*data.Store)
 		for n := range rapid.IntRange(1, 25).Draw(t, "events") {
-			entry := data.Entry{Time: instant.Draw(t, "at"), InsertID: fmt.Sprint(n), Workflow: usd, ExecutionID: rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "run")}
+			run := rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "run")
+			entry := data.Entry{Time: instant.Draw(t, "at"), InsertID: fmt.Sprint(n), Workflow: usd, ExecutionID: run}
 			execution := data.Execution{
 				ID: "a", Workflow: usd, State: rapid.SampledFrom([]data.State{"QUEUED", "ACTIVE", "FAILED", "SUCCEEDED", "UNAVAILABLE"}).Draw(t, "state"),
 				Start: instant.Draw(t, "start"), Step: fmt.Sprint("step", n%3), Result: fmt.Sprint(n % 2), HasResult: n%3 == 0,
@@ -238,8 +296,11 @@ func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
 				entry.System = &execution
 			default:
 				entry.Job = &data.JobEvent{
-					Name: rapid.SampledFrom([]string{"usd-assembly-job", "interactive-job"}).Draw(t, "job"), Scene: fmt.Sprint("s", n%2), Timeout: time.Duration(n%3) * time.Hour,
-					State: data.JobState(rapid.IntRange(0, int(data.JobFailed)).Draw(t, "event")), Start: rapid.OneOf(instant, rapid.Just(time.Time{})).Draw(t, "began"),
+					Name:    rapid.SampledFrom([]string{"usd-assembly-job", "interactive-job"}).Draw(t, "job"),
+					Scene:   fmt.Sprint("s", n%2),
+					Timeout: time.Duration(n%3) * time.Hour,
+					State:   data.JobState(rapid.IntRange(0, int(data.JobFailed)).Draw(t, "event")),
+					Start:   rapid.OneOf(instant, rapid.Just(time.Time{})).Draw(t, "began"),
 				}
 			}
 			events = append(events, func(s *data.Store) { s.AddEntry(&entry) })
@@ -261,7 +322,9 @@ func TestAnyOrderDuplicationOrBatchingGivesTheSameBoard(t *testing.T) {
 
 func TestARunThatIsListedLateStillFindsItsCloudRunExecution(t *testing.T) {
 	store := fixture.Store(policy.Builtin(), fixture.Start("other", arena, "elsewhere", 200))
-	store.AddCloudExecutions([]data.CloudExecution{{Name: "e", Job: arenaJob, Scene: "s", Created: fixture.At(2), TaskLimit: data.TaskLimit{Timeout: 5 * time.Minute}}})
+	store.AddCloudExecutions([]data.CloudExecution{
+		{Name: "e", Job: arenaJob, Scene: "s", Created: fixture.At(2), TaskLimit: data.TaskLimit{Timeout: 5 * time.Minute}},
+	})
 	store.Snapshot()
 	store.KeepSince(fixture.At(100))
 	fixture.Start("late", arena, "s", 0).Job(arenaJob, 1, 150, data.JobSucceeded).Succeed(160, success).Into(store)

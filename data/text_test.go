@@ -16,7 +16,9 @@ import (
 
 func TestAnOverrideChangesOneFieldAndNothingElse(t *testing.T) {
 	const field = "timeout_override_seconds"
-	values := rapid.SampledFrom([]string{"9007199254740993", "1.10", "1e400", `"caf\u00e9 <b>"`, "null", `[1, {"a" : 2}]`, `{"timeout_override_seconds": 1}`})
+	values := rapid.SampledFrom([]string{
+		"9007199254740993", "1.10", "1e400", `"caf\u00e9 <b>"`, "null", `[1, {"a" : 2}]`, `{"timeout_override_seconds": 1}`,
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		before := rapid.MapOf(rapid.SampledFrom([]string{"a", "a.b", "job_id", "é", field}), values).Draw(t, "fields")
 		var pairs []string
@@ -39,10 +41,16 @@ func TestAnOverrideGoesWhereThePipelineReadsIt(t *testing.T) {
 	training, _ := policy.Builtin().Pipeline("training-pipeline")
 	for argument, want := range map[data.Argument]string{
 		`{"job_id":"j"}`: `{"job_id":"j","timeout_override_seconds":9}`, `{"data":{"job_id":"j"}}`: `{"data":{"job_id":"j","timeout_override_seconds":9}}`,
-		`null`: `{"data":{"timeout_override_seconds":9}}`, `{"data":"text"}`: "data is not a JSON object", `[1]`: "not a JSON object", `{"a":`: "not valid JSON",
+		`null`:                  `{"data":{"timeout_override_seconds":9}}`,
+		`{"data":"text"}`:       "data is not a JSON object",
+		`[1]`:                   "not a JSON object",
+		`{"a":`:                 "not valid JSON",
 		`{"data":{},"data":{}}`: "data twice",
 	} {
-		if got, err := argument.With(argument.OverridePath(training.Override), "9"); err == nil && string(got) != want || err != nil && !strings.Contains(err.Error(), want) {
+		got, err := argument.With(argument.OverridePath(training.Override), "9")
+		wrongResult := err == nil && string(got) != want
+		wrongError := err != nil && !strings.Contains(err.Error(), want)
+		if wrongResult || wrongError {
 			t.Errorf("%s: got %s, %v; want %s", argument, got, err, want)
 		}
 	}
@@ -95,7 +103,8 @@ func TestErrorsReadAsOneLine(t *testing.T) {
 
 func TestCausesLoseTheirScenesAndIDs(t *testing.T) {
 	failure := data.Failure{Message: "loft_1 in scenes/loft_2/a: job 0d4f0a52-0000-4000-8000-0123456789ab, scale-job-x7k2p, error code 503, aloft_1"}
-	fixture.Equal(t, "cause", failure.Cause(policy.Builtin(), "loft_1"), "<scene> in scenes/<scene>/a: job <id>, scale-job-<id>, error code 503, aloft_1")
+	fixture.Equal(t, "cause", failure.Cause(policy.Builtin(), "loft_1"),
+		"<scene> in scenes/<scene>/a: job <id>, scale-job-<id>, error code 503, aloft_1")
 }
 
 func TestMarkersInEveryShape(t *testing.T) {

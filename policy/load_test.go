@@ -56,7 +56,13 @@ func TestBuiltinStages(t *testing.T) {
 
 func TestOverlaysMergeKeyByKeyAndLaterWins(t *testing.T) {
 	p, err := policy.Load(noEnvironment,
-		policy.Overlay{Name: "a.yaml", Text: []byte("thresholds: {warning: 0.7}\npipelines:\n  nightly-report: {timeout: 10m}\n  usd-assembly-pipeline:\n    stages:\n      replicator: {timeout: 1h}\n")},
+		policy.Overlay{Name: "a.yaml", Text: []byte(`thresholds: {warning: 0.7}
+pipelines:
+  nightly-report: {timeout: 10m}
+  usd-assembly-pipeline:
+    stages:
+      replicator: {timeout: 1h}
+`)},
 		policy.Overlay{Name: "b.yaml", Text: []byte("\npipelines: {usd-assembly-pipeline: {stages: {replicator: {timeout: 1h30m}}}}")})
 	fixture.Must(t, err)
 	fixture.Equal(t, "thresholds", p.Thresholds, policy.Thresholds{Warning: 0.7, Critical: 0.95})
@@ -109,7 +115,8 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 
 func TestANearMissOfAPipelineIsPointedOut(t *testing.T) {
 	p := fixture.Policy(t, "pipelines: {usd-assembly: {timeout: 1h}, nightly-report: {}}")
-	fixture.Equal(t, "warnings", strings.Join(p.Warnings(), "|"), `test.yaml:1: "usd-assembly" is taken as a new pipeline: did you mean "usd-assembly-pipeline"?`)
+	fixture.Equal(t, "warnings", strings.Join(p.Warnings(), "|"),
+		`test.yaml:1: "usd-assembly" is taken as a new pipeline: did you mean "usd-assembly-pipeline"?`)
 }
 
 func TestPolicyFilesAsPeopleSaveThem(t *testing.T) {
@@ -119,8 +126,9 @@ func TestPolicyFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM": "\ufeff" + plain, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"), "UTF-16": utf16, "documents": "---\n\n" + plain + "---\n",
 		"quoted number": strings.Replace(plain, "600", `"600"`, 1), "JSON": `{"pipelines": {"café": {"timeout": 600}}}`,
-		"empty documents": "%YAML 1.2\n---\n# none\n---\n---\n" + plain, "reused anchor": "pipelines:\n  a: &x {timeout: 10m}\n  café: *x\n  b: &x {timeout: 1m}",
-		"alias": "pipelines:\n  a: &same {timeout: 10m}\n  café: {<<: *same}",
+		"empty documents": "%YAML 1.2\n---\n# none\n---\n---\n" + plain,
+		"reused anchor":   "pipelines:\n  a: &x {timeout: 10m}\n  café: *x\n  b: &x {timeout: 1m}",
+		"alias":           "pipelines:\n  a: &same {timeout: 10m}\n  café: {<<: *same}",
 	} {
 		pipeline, _ := fixture.Policy(t, text).Pipeline("café")
 		fixture.Equal(t, name, pipeline.Timeout, 10*time.Minute)
@@ -167,7 +175,12 @@ func TestTheEffectivePolicyReadsBack(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, seed := range []string{"thresholds: {warning: 0.5}", "pipelines:\n  a: &x\n    stages: {b: {timeout: 1h}}\n  c: {<<: *x}", "? a\n: !!str b", "retry: |\n x"} {
+	for _, seed := range []string{
+		"thresholds: {warning: 0.5}",
+		"pipelines:\n  a: &x\n    stages: {b: {timeout: 1h}}\n  c: {<<: *x}",
+		"? a\n: !!str b",
+		"retry: |\n x",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -41,7 +41,13 @@ func TestWhichTimeout(t *testing.T) {
 }
 
 func TestAThresholdBelongsToTheLevelBelow(t *testing.T) {
-	for ratio, want := range map[float64]policy.Level{0.8: policy.OK, 0.8001: policy.Warning, 0.95: policy.Warning, 0.9501: policy.Critical, 7: policy.Critical} {
+	for ratio, want := range map[float64]policy.Level{
+		0.8:    policy.OK,
+		0.8001: policy.Warning,
+		0.95:   policy.Warning,
+		0.9501: policy.Critical,
+		7:      policy.Critical,
+	} {
 		fixture.Equal(t, fmt.Sprint(ratio), policy.Builtin().Thresholds.Level(ratio), want)
 	}
 }
@@ -50,7 +56,8 @@ func TestAPercentageNeverContradictsItsLevel(t *testing.T) {
 	thresholds := policy.Builtin().Thresholds
 	fixture.Equal(t, "0.55", policy.Percent(0.55), 55)
 	rapid.Check(t, func(t *rapid.T) {
-		ratio := rapid.OneOf(rapid.Float64Range(0, 2), rapid.SampledFrom([]float64{0.8, 0.95, math.Nextafter(0.8, 1), math.Nextafter(0.95, 1)})).Draw(t, "ratio")
+		edges := rapid.SampledFrom([]float64{0.8, 0.95, math.Nextafter(0.8, 1), math.Nextafter(0.95, 1)})
+		ratio := rapid.OneOf(rapid.Float64Range(0, 2), edges).Draw(t, "ratio")
 		if percent := policy.Percent(ratio); thresholds.Level(float64(percent)/100) != thresholds.Level(ratio) {
 			t.Fatalf("%v shows as %d%%", ratio, percent)
 		}
@@ -58,7 +65,14 @@ func TestAPercentageNeverContradictsItsLevel(t *testing.T) {
 }
 
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{"45m": 45 * time.Minute, "1h30m": 90 * time.Minute, "2700": 45 * time.Minute, "7d": 168 * time.Hour, "6w": 1008 * time.Hour, "1d1s": 86401 * time.Second} {
+	for text, want := range map[string]time.Duration{
+		"45m":   45 * time.Minute,
+		"1h30m": 90 * time.Minute,
+		"2700":  45 * time.Minute,
+		"7d":    168 * time.Hour,
+		"6w":    1008 * time.Hour,
+		"1d1s":  86401 * time.Second,
+	} {
 		got, err := policy.ParseTimeout(text)
 		fixture.Must(t, err)
 		again, _ := policy.ParseTimeout(policy.FormatDuration(got))
@@ -72,7 +86,9 @@ func TestDurations(t *testing.T) {
 }
 
 func TestRetrySchedules(t *testing.T) {
-	p := fixture.Policy(t, "tier_retry: {enterprise: {max_retries: 7}}\npipelines: {scale-pipeline: {retry: {base_delay_seconds: 2}, stages: {scale: {retry: {max_retries: 2}}}}}")
+	p := fixture.Policy(t, `
+tier_retry: {enterprise: {max_retries: 7}}
+pipelines: {scale-pipeline: {retry: {base_delay_seconds: 2}, stages: {scale: {retry: {max_retries: 2}}}}}`)
 	scale, _ := p.Pipeline("scale-pipeline")
 	regen, _ := p.Pipeline("regen3d-pipeline")
 	fixture.Equal(t, "default overhead", p.Retry.Overhead(), 31*time.Second)
@@ -88,8 +104,14 @@ func TestWaveWidth(t *testing.T) {
 		wave             policy.Wave
 		want             int
 	}{
-		{4, 4, policy.Wave{}, 5}, {4, 8, policy.Wave{}, 8}, {4, 4, policy.Wave{ProviderFailures: 1, Blocking: 2}, 3}, {4, 1, policy.Wave{ProviderFailures: 1}, 1},
-		{4, 4, policy.Wave{Blocking: 1}, 4}, {4, 4, policy.Wave{Unsettled: 1}, 4}, {4, 1, policy.Wave{}, 2}, {1, 1, policy.Wave{}, 1},
+		{requested: 4, width: 4, want: 5},
+		{requested: 4, width: 8, want: 8},
+		{requested: 4, width: 4, wave: policy.Wave{ProviderFailures: 1, Blocking: 2}, want: 3},
+		{requested: 4, width: 1, wave: policy.Wave{ProviderFailures: 1}, want: 1},
+		{requested: 4, width: 4, wave: policy.Wave{Blocking: 1}, want: 4},
+		{requested: 4, width: 4, wave: policy.Wave{Unsettled: 1}, want: 4},
+		{requested: 4, width: 1, want: 2},
+		{requested: 1, width: 1, want: 1},
 	} {
 		got, _ := g.NextWidth(c.requested, c.width, c.wave)
 		fixture.Equal(t, fmt.Sprintf("%+v", c), got, c.want)
@@ -100,12 +122,38 @@ func TestWaveWidth(t *testing.T) {
 func TestCategories(t *testing.T) {
 	for want, texts := range map[policy.Category][]string{
 		policy.Retryable: {
-			"HTTP server responded with error code 429", "HTTP 408", "status code: 500", "503 Service Unavailable", "ConnectionError: refused",
-			"Rate limit exceeded", "Storage download timed out", `{"status":503}`, "Error 502 (Server Error)", "Read timed out. (read timeout=90)", "HTTP server responded with error code 500: 400 GET https://example.com",
+			"HTTP server responded with error code 429",
+			"HTTP 408",
+			"status code: 500",
+			"503 Service Unavailable",
+			"ConnectionError: refused",
+			"Rate limit exceeded",
+			"Storage download timed out",
+			`{"status":503}`,
+			"Error 502 (Server Error)",
+			"Read timed out. (read timeout=90)",
+			"HTTP server responded with error code 500: 400 GET https://example.com",
 		},
-		policy.NonRetryable: {"HTTP server responded with error code 403", "HTTP 422.", "Task failed with exit code: 1", "404 Not Found", "{'code': 403}", "The container exited with an error."},
+		policy.NonRetryable: {
+			"HTTP server responded with error code 403",
+			"HTTP 422.",
+			"Task failed with exit code: 1",
+			"404 Not Found",
+			"{'code': 403}",
+			"The container exited with an error.",
+		},
 		policy.MayBeRunning: {"Timeout of 1800 seconds exceeded", "TimeoutError: Timeout of 3600 seconds exceeded"},
-		policy.Unknown:      {"Could not prepare scenes/kitchen_503/layout", "read 429 meshes", "scene error_403 is odd", "exit code 0", "scene 503 not found", "Error: 500 meshes have no UV", "gs://b/rate-limit/a is missing", "HTTP 418", ""},
+		policy.Unknown: {
+			"Could not prepare scenes/kitchen_503/layout",
+			"read 429 meshes",
+			"scene error_403 is odd",
+			"exit code 0",
+			"scene 503 not found",
+			"Error: 500 meshes have no UV",
+			"gs://b/rate-limit/a is missing",
+			"HTTP 418",
+			"",
+		},
 	} {
 		for _, text := range texts {
 			fixture.Equal(t, text, policy.Classify(0, text), want)

@@ -18,7 +18,8 @@ func outage(t *testing.T, d *harness.Desk, n int) (requests []actions.Launch) {
 	d.Box.Break("run-429")
 	var ids []string
 	for i := range n {
-		e, err := d.Client.Launch(t.Context(), ref("arena-export-pipeline"), data.Argument(fmt.Sprintf(`{"data":{"bucket":"b","name":"scenes/batch_%d/x"}}`, i)), nil)
+		argument := data.Argument(fmt.Sprintf(`{"data":{"bucket":"b","name":"scenes/batch_%d/x"}}`, i))
+		e, err := d.Client.Launch(t.Context(), ref("arena-export-pipeline"), argument, nil)
 		fixture.Must(t, err)
 		ids = append(ids, e.ID)
 	}
@@ -28,11 +29,14 @@ func outage(t *testing.T, d *harness.Desk, n int) (requests []actions.Launch) {
 	return requests
 }
 
-func runBatch(ctx context.Context, d *harness.Desk, requests []actions.Launch, parallel int, atWave func(actions.Progress)) (widths []int, launched int, stopped string) {
-	outcomes, stopped := d.RunBatch(ctx, d.PlanBatch(ctx, requests), actions.BatchOptions{Parallel: parallel, Wait: true, Report: func(p actions.Progress) {
+func runBatch(
+	ctx context.Context, d *harness.Desk, requests []actions.Launch, parallel int, atWave func(actions.Progress),
+) (widths []int, launched int, stopped string) {
+	options := actions.BatchOptions{Parallel: parallel, Wait: true, Report: func(p actions.Progress) {
 		widths = append(widths, p.Width)
 		atWave(p)
-	}})
+	}}
+	outcomes, stopped := d.RunBatch(ctx, d.PlanBatch(ctx, requests), options)
 	return widths, len(slices.DeleteFunc(outcomes, func(o actions.Outcome) bool { return !o.OK() })), stopped
 }
 
@@ -53,7 +57,8 @@ func TestABatchOfFiftyNarrowsRecoversAndFinishes(t *testing.T) {
 	stops(t, d, d.PlanBatch(t.Context(), []actions.Launch{{Run: failedAgain[0]}}).Plans[0], yes, "itself a retry that failed")
 	records, err := d.Records()
 	fixture.Must(t, err)
-	fixture.Equal(t, "failures in the journal", len(slices.DeleteFunc(records, func(r data.Record) bool { return !strings.Contains(r.Result, "error code 429") })), 9)
+	failures := slices.DeleteFunc(records, func(r data.Record) bool { return !strings.Contains(r.Result, "error code 429") })
+	fixture.Equal(t, "failures in the journal", len(failures), 9)
 }
 
 func TestSerialModeNeverAdaptsAndKeepsItsOrder(t *testing.T) {

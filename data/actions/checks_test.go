@@ -104,7 +104,8 @@ func TestChecksStopABadLaunch(t *testing.T) {
 		stops(t, d, retry(t, d, scene), yes, reason)
 	}
 	upsell := ref("upsell-features-pipeline")
-	stops(t, d, d.PlanLaunch(t.Context(), actions.Launch{Workflow: upsell, Argument: submission(`,"bundle_tier":"standard"`)}), yes, "would skip, because bundle_tier is standard")
+	standard := actions.Launch{Workflow: upsell, Argument: submission(`,"bundle_tier":"standard"`)}
+	stops(t, d, d.PlanLaunch(t.Context(), standard), yes, "would skip, because bundle_tier is standard")
 	stops(t, d, d.PlanLaunch(t.Context(), actions.Launch{Workflow: upsell, Argument: `{"bundle_tier":"pro"}`}), yes, "needs data.bucket")
 	stops(t, d, d.PlanLaunch(t.Context(), actions.Launch{Workflow: ref("gone"), Argument: "{}"}), forced, "not deployed")
 }
@@ -134,11 +135,13 @@ func TestAColleaguesWorkIsSeenJustBeforeSending(t *testing.T) {
 	shown, other := retry(t, d, exhausted429), retry(t, d, "garage_008")
 	does(t, colleague, retry(t, colleague, exhausted429), actions.Consent{Reason: "on it"})
 	stops(t, d, shown, forced, "a retry of this run")
-	does(t, colleague, colleague.PlanLaunch(t.Context(), actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: data.Argument(d.Scene("garage_008").Argument)}), yes)
+	submitted := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: data.Argument(d.Scene("garage_008").Argument)}
+	does(t, colleague, colleague.PlanLaunch(t.Context(), submitted), yes)
 	stops(t, d, other, yes, "of this pipeline and scene is active")
 	harness.Eventually(t, func() string {
 		records, _ := d.Records()
-		return harness.Unless(len(records) == 2 && records[1].Who == "colleague" && records[1].Reason == "on it", "the mirror did not bring the colleague's actions")
+		mirrored := len(records) == 2 && records[1].Who == "colleague" && records[1].Reason == "on it"
+		return harness.Unless(mirrored, "the mirror did not bring the colleague's actions")
 	})
 }
 

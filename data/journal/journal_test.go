@@ -99,6 +99,7 @@ func TestVersion1Opens(t *testing.T) {
 	for _, r := range contents.Records {
 		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(r.Action, r.Status, data.Short(r.Run), r.Level, r.Bucket, r.Reason)), " "))
 	}
-	fixture.Equal(t, "records", strings.Join(got, "; "), "ack done critical quota raised; unblock done 9417555c demo-scenes; retry launched fa226790 429s are over")
+	fixture.Equal(t, "records", strings.Join(got, "; "),
+		"ack done critical quota raised; unblock done 9417555c demo-scenes; retry launched fa226790 429s are over")
 	fixture.Equal(t, "damaged", len(contents.Damaged), 0)
 }

@@ -86,7 +86,8 @@ func BenchmarkIdle(b *testing.B) {
 	d := harness.Serve(b, sandbox.Options{LaunchTakes: 20 * time.Minute, Faults: []string{harness.FastQuota}}).Desk("on-call")
 	d.Feed.Stop()
 	for n := range 50 {
-		_, err := d.Client.Launch(b.Context(), data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}, data.Argument(fmt.Sprintf(`{"scene_id":"idle_%d"}`, n)), nil)
+		workflow := data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}
+		_, err := d.Client.Launch(b.Context(), workflow, data.Argument(fmt.Sprintf(`{"scene_id":"idle_%d"}`, n)), nil)
 		fixture.Must(b, err)
 	}
 	d.Box.Break("skew=61s") // their jobs have now started

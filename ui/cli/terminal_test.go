@@ -43,7 +43,8 @@ func panicUnderTheConsole() {
 	listener, _ := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	_, _ = sandbox.Start(listener, sandbox.Options{History: time.Hour})
 	client, _ := gcp.Dial(ctx, gcp.Options{Project: sandbox.Project, Endpoint: listener.Addr().String(), Policy: p})
-	feed := live.Start(ctx, &faultyCloud{Client: client}, p, live.Options{Locations: []string{harness.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()})
+	options := live.Options{Locations: []string{harness.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()}
+	feed := live.Start(ctx, &faultyCloud{Client: client}, p, options)
 	time.AfterFunc(2*time.Second, feed.Refresh)
 	_ = ui.Run(ctx, ui.Options{Source: feed, Badge: "DEMO"})
 }
@@ -122,7 +123,8 @@ func TestInSixteenColoursAWarningIsNotRed(t *testing.T) {
 	command := onTerminal(t, screen, "TERM=xterm", "headroom", "--demo")
 	screen.See("WARN", "running").Press("q")
 	fixture.Must(t, command.Wait())
-	fixture.Equal(t, "yellow, and no 256 colours", regexp.MustCompile(`\b33m *WARN`).MatchString(screen.Raw()) && !strings.Contains(screen.Raw(), "38;5;"), true)
+	fixture.Equal(t, "a warning is yellow", regexp.MustCompile(`\b33m *WARN`).MatchString(screen.Raw()), true)
+	fixture.Equal(t, "256 colours are used", strings.Contains(screen.Raw(), "38;5;"), false)
 }
 
 func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
