@@ -36,6 +36,17 @@ func TestTheDetailSaysHowAJobWasMatched(t *testing.T) {
 	h.pressKeys("enter")
 	h.mustShow(t, "worker · Cloud Run execution left · step launch · not logged")
 	h.mustShow(t, "It is inferred to be this run's")
+	h.pressKeys("G")
+	h.mustNotShow(t, "Failure marker")
+}
+
+func TestARowSaysWhichOfTwoFailuresItsErrorIsOf(t *testing.T) {
+	run := fixture.Start("a", "usd-assembly-pipeline", "s", 0).
+		Exhaust("simready-job", 10, "no quota").
+		Job("replicator-job", 20, 1800, data.JobTimedOut).
+		Succeed(1830, `{"status":"SUCCESS"}`)
+	h := newDriver(t.Context(), newSource(fixture.Board(run), 2000), 160, 24)
+	h.mustShow(t, "simready: no quota")
 }
 
 func TestAQueuedBuildUsesNoneOfItsTime(t *testing.T) {

@@ -74,12 +74,16 @@ func (c *cancelling) describe() {
 	plan := c.plan
 	plan.basis["what would be stopped"] = "the run" + andJobs(c.stopping)
 	plan.record.Change = "cancel the run" + andJobs(c.stopping)
+	jobs := "job"
+	if len(c.stopping) > 1 {
+		jobs = "jobs"
+	}
 	switch {
 	case c.run.State.Ended():
-		plan.Verb = "Stop the job"
+		plan.Verb = "Stop the " + jobs
 		plan.record.Change = "cancel what the ended run left: " + jobNames(c.stopping)
 	case len(c.stopping) > 0:
-		plan.Verb = "Stop run and job"
+		plan.Verb = "Stop run and " + jobs
 	}
 	plan.fact("Change", plan.record.Change)
 }

@@ -14,6 +14,14 @@ import (
 // cloudJobCheck is the name that scripts know the check for running jobs by.
 const cloudJobCheck = "Cloud Run job"
 
+// Label is what people see a check called.
+func (c Check) Label() string {
+	if c.Name == cloudJobCheck { // it covers builds and child runs too
+		return "jobs"
+	}
+	return c.Name
+}
+
 // liveJobs finds the resources of a run, and of its children, that are still at
 // work, each child before its own. Those that may be another run's are ambiguous.
 func (o *Operator) liveJobs(ctx context.Context, run *data.Run) (certain, ambiguous []data.Resource, err error) {

@@ -279,9 +279,23 @@ func (r *Renderer) note(row alerts.Row, width int) text.Line {
 		notes = append(notes, text.Accent.Of("retried as "+retries[len(retries)-1].ShortID()))
 	}
 	if broken {
-		notes = append(notes, text.Dim.Of(brief(r.Mask(run.Failure(row.Job).Message), width)))
+		notes = append(notes, text.Dim.Of(whichFailure(row)+brief(r.Mask(run.Failure(row.Job).Message), width)))
 	}
 	return text.JoinWith(" · ", notes...)
+}
+
+// whichFailure names the stage that a run's error is of, if several broke: the
+// row may show another.
+func whichFailure(row alerts.Row) string {
+	first := row.Run.BrokenJob()
+	if row.Job != nil || first == nil {
+		return ""
+	}
+	brokeToo := func(job data.Job) bool { return job.State.Broken() && job.Stage != first.Stage }
+	if !slices.ContainsFunc(row.Run.Jobs, brokeToo) {
+		return ""
+	}
+	return first.Stage + ": "
 }
 
 // Overrides words each standing override of a Cloud Run job, with its age.

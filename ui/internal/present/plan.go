@@ -33,7 +33,7 @@ func (r *Renderer) Plan(plan *actions.Plan, width int) []text.Line {
 			tone = text.Dim
 		}
 		if check.Verdict <= actions.Unchecked {
-			detail = check.Name + ": " + detail
+			detail = check.Label() + ": " + detail
 		}
 		verdict := verdictTone(check.Verdict).Of(check.Verdict.String()).Fit(verdictWidth)
 		p.Lines = append(p.Lines, text.Hang(verdict, tone.Of(detail), width)...)

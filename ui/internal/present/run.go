@@ -53,7 +53,9 @@ func (r *Renderer) Run(run *data.Run, evidence Evidence, width int) []text.Line 
 	if run.Detached {
 		return p.Lines
 	}
-	r.markers(p, evidence.Markers)
+	if pipeline, _ := r.Policy.Pipeline(run.Workflow); len(pipeline.Stages) > 0 { // only a stage has markers
+		r.markers(p, evidence.Markers)
+	}
 	r.attempts(p, run, evidence.Attempts)
 	if chain := r.Chain(run); len(chain) > 1 {
 		r.others(p, "Chain of retries", chain, run)
@@ -157,7 +159,7 @@ func (r *Renderer) attempts(p *Page, run *data.Run, starts Fetched[data.Launch])
 		retries := fmt.Sprintf(": %d of the policy's %d retries (%s)", start.Retries(), len(schedule), waits(schedule))
 		p.Add(text.Plain.Of(start.Step), text.Dim.Of(retries))
 		for i, attempt := range start.Attempts {
-			when := fmt.Sprintf("%3d  %s  %-22s", i+1, r.Clock(attempt.At), waitBefore(i, start.Attempts, schedule))
+			when := fmt.Sprintf("%3d  %s  %-24s  ", i+1, r.Clock(attempt.At), waitBefore(i, start.Attempts, schedule))
 			p.Add(text.Dim.Of(when), text.Plain.Of(r.Mask(cmp.Or(attempt.Error, "no error"))))
 		}
 	}
