@@ -147,6 +147,22 @@ func TestABuildThatCannotBeSeenIsNotReportedAsStopped(t *testing.T) {
 	fixture.Equal(t, "it says that the job may still be running", strings.Contains(result.Detail, "may still be running"), true)
 }
 
+func TestNothingIsRelaunchedBesideAJobThatCannotBeSeen(t *testing.T) {
+	d := harness.NewDesk(t, slow)
+	withExecution, withBuild := d.Active("thumbnails")[0], d.Scene(buildActive)
+	d.Box.Break("deny=run/", "deny=cloudbuild")
+	const why = "whether the run's job would go on beside the new one"
+	for _, run := range []*data.Run{withExecution, withBuild} {
+		stops(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: run, CancelFirst: true}), yes, why)
+	}
+	does(t, d, d.PlanCancel(t.Context(), withExecution, false), yes)
+	stops(t, d, retryOf(t, d, withExecution.ID), yes, why)
+
+	result := does(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: withBuild, CancelFirst: true}), forced)
+	fixture.Equal(t, "a forced relaunch says that the job may still be running",
+		strings.Contains(result.Detail, "may still be running"), true)
+}
+
 // withoutBuilds is a cloud as the released interface describes it.
 type withoutBuilds struct{ actions.Cloud }
 

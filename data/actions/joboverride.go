@@ -113,11 +113,14 @@ func (o *Operator) PlanJobOverride(ctx context.Context, request JobOverride) *Pl
 	others := o.otherStagesOf(job.Name, request.Workflow)
 	plan.Checks = append(plan.Checks, checkReach(job, request, others))
 	wait := shortestWait(stage, others)
+	withRetries := data.TaskLimit{Timeout: request.Timeout, Retries: job.Retries}.Total()
 	switch {
 	case request.reverts():
 	case wait > 0 && request.Timeout > wait:
 		plan.showPatch(deployed, stage, request.Timeout)
 		plan.Checks = append(plan.Checks, waitTooShort(wait, plan.Snippet))
+	case wait > 0 && withRetries > wait:
+		plan.Checks = append(plan.Checks, waitMissesRetries(wait, withRetries))
 	default:
 		plan.Checks = append(plan.Checks, waitSuffices(wait, cmp.Or(readErr, deployed.Err)))
 	}
@@ -234,6 +237,12 @@ func waitTooShort(wait time.Duration, patch string) Check {
 		detail += ", or deploy the patch, which sets both the timeout and the wait"
 	}
 	return Check{Name: "wait", Verdict: Blocked, Detail: detail}
+}
+
+func waitMissesRetries(wait, withRetries time.Duration) Check {
+	return Check{Name: "wait", Verdict: Warned, Detail: fmt.Sprintf(
+		"the workflow waits %s, but with its retries the job can take %s, and would then be left behind",
+		policy.FormatDuration(wait), policy.FormatDuration(withRetries))}
 }
 
 // waitSuffices passes a wait only if the source could be read.

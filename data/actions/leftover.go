@@ -21,7 +21,7 @@ func mayBeRunning(run *data.Run) bool {
 }
 
 // leftoverJobsProbe looks for jobs of this work that have outlived their run.
-// Their services are optional, unless a failure says that there may be one.
+// Their services are optional, unless the board says that there may be one.
 func (l *launching) leftoverJobsProbe() probe {
 	runs := l.runsThatMayHaveLeftJobs()
 	p := probe{name: cloudJobCheck, run: func(ctx context.Context) ([]Check, error) {
@@ -30,7 +30,20 @@ func (l *launching) leftoverJobsProbe() probe {
 	if slices.ContainsFunc(runs, mayBeRunning) {
 		return l.required(p, "whether the job that the workflow gave up on is still running")
 	}
+	if slices.ContainsFunc(runs, l.hasJobWithNoEnd) {
+		return l.required(p, "whether the run's job would go on beside the new one")
+	}
 	return p
+}
+
+// hasJobWithNoEnd reports whether a run has a job that is running, or that was
+// running when the run was cancelled and has not yet reached its timeout.
+func (l *launching) hasJobWithNoEnd(run *data.Run) bool {
+	return slices.ContainsFunc(run.Jobs, func(job data.Job) bool {
+		abandoned := run.Outcome == data.Cancelled && job.State == data.JobUnreported
+		withinTimeout := l.Cloud.Now().Before(job.Start.Add(job.Timeout))
+		return job.State == data.JobRunning || abandoned && withinTimeout
+	})
 }
 
 func (l *launching) runsThatMayHaveLeftJobs() (runs []*data.Run) {

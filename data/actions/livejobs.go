@@ -22,6 +22,11 @@ func (c Check) Label() string {
 	return c.Name
 }
 
+// missedJobs reports whether this is the check for running jobs, and had no answer.
+func (c Check) missedJobs() bool {
+	return c.Name == cloudJobCheck && (c.Verdict == Unchecked || c.unanswered)
+}
+
 // liveJobs finds the resources of a run, and of its children, that are still at
 // work, each child before its own. Those that may be another run's are ambiguous.
 func (o *Operator) liveJobs(ctx context.Context, run *data.Run) (certain, ambiguous []data.Resource, err error) {

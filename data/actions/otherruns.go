@@ -122,6 +122,9 @@ func (l *launching) describeActive(other *data.Run) string {
 	if l.isRetry(other) {
 		return fmt.Sprintf("a retry of this run, %s, is already active", other.ShortID())
 	}
+	if l.scene == "" {
+		return fmt.Sprintf("run %s of this pipeline is active, with the same argument", other.ShortID())
+	}
 	return fmt.Sprintf("run %s of this pipeline and scene is active", other.ShortID())
 }
 

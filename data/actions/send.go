@@ -3,6 +3,7 @@ package actions
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"headroom/data"
 )
@@ -27,7 +28,7 @@ func (l *launching) claimAndLaunch(ctx context.Context, id string) Result {
 	if !stopped.OK() {
 		return Result{Status: data.StatusFailed, Detail: "nothing was launched: " + stopped.Detail, err: stopped.err}
 	}
-	if l.plan.leftOver(Unchecked, cloudJobCheck) != "" {
+	if slices.ContainsFunc(l.plan.Checks, Check.missedJobs) {
 		stopped.Detail += "; its job could not be looked for, and may still be running"
 	}
 	result := l.launch(ctx, id)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -91,10 +90,6 @@ func (d deployment) placeOf(stage *policy.Stage) (project, location string) {
 func (d deployment) patch(stage *policy.Stage, timeout time.Duration) (string, error) {
 	if d.Err != nil {
 		return "", d.Err
-	}
-	if call := d.callOf(stage); call != nil && call.TimeoutField == "" {
-		return "", fmt.Errorf("its limit is the wait of step %s, at line %d, which has to be changed by hand",
-			call.Step.Name, call.Line)
 	}
 	source := lint.Source{Workflow: d.Name, Text: []byte(d.Source), Env: d.Env}
 	diff, err := lint.TimeoutPatch(source, d.policy, stage.Name, timeout)

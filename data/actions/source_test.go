@@ -100,6 +100,12 @@ func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
 	}
 }
 
+func TestAJobOverrideCountsTheTasksRetriesAgainstTheWait(t *testing.T) {
+	d := harness.NewDesk(t, slow)
+	hasCheck(t, changeJob(t, d, "thumbnails", "thumbnails-worker", 80*time.Minute), actions.Warned, "can take 5h20m")
+	hasCheck(t, changeJob(t, d, "thumbnails", "thumbnails-worker", 21*time.Minute), actions.Passed, "waits 1h25m")
+}
+
 func TestAJobOverrideNeverChangesANamesake(t *testing.T) {
 	d := harness.NewDesk(t, slow)
 	cloud := d.Cloud
