@@ -29,6 +29,8 @@ func (v View) Unjudged(now time.Time) (spots []Gap) {
 			untimed = append(untimed, run)
 		case run.Unjudged != "":
 			byReason[run.Unjudged] = append(byReason[run.Unjudged], run)
+		case run.mayRunTwiceUnseen(now):
+			byReason[unseenDuplicate] = append(byReason[unseenDuplicate], run)
 		case v.jobsAreUnseen(run, now):
 			withoutJobs = append(withoutJobs, run)
 		}
@@ -49,6 +51,22 @@ func (v View) Unjudged(now time.Time) (spots []Gap) {
 		spots = append(spots, Gap{What: cannotJudge(byReason[why]), Why: why, Remedy: v.workRemedy()})
 	}
 	return spots
+}
+
+const unseenDuplicate = "a step has outlasted its wait and may have started its job again, but no resource was read"
+
+// mayRunTwiceUnseen reports whether a step that retries has passed its wait,
+// with nothing to show what became of the work that it gave up on.
+func (r *Run) mayRunTwiceUnseen(now time.Time) bool {
+	return slices.ContainsFunc(r.calls, func(c call) bool {
+		waiting := c.timed && c.until.IsZero() && c.hasResource() && !c.detaches
+		if !waiting || !c.retried || c.wait == 0 || now.Sub(c.from) <= c.wait {
+			return false
+		}
+		return slices.ContainsFunc(r.Jobs, func(job Job) bool {
+			return job.Unlogged && job.entry == c.entry && job.Match == ""
+		})
+	})
 }
 
 // workRemedy names the first source of unlogged jobs that could not be read.

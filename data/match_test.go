@@ -393,6 +393,22 @@ func TestARunningLongCallThatNothingShowsIsABlindSpot(t *testing.T) {
 	fixture.Equal(t, "blind spots of a job that is seen", len(data.View{Snapshot: p.board(100)}.BlindSpots(fixture.At(100))), 0)
 }
 
+func TestARetryingStepPastItsWaitIsABlindSpotWithoutItsResources(t *testing.T) {
+	var p project
+	p.work("retrying", 0)
+	spotsAt := func(now float64) []data.Gap {
+		store := p.store(now)
+		store.SetCloudJobs(region, []data.CloudJob{{Name: worker, Location: region, TaskLimit: data.TaskLimit{Timeout: 2 * time.Hour}}})
+		return data.View{Snapshot: store.Snapshot()}.BlindSpots(fixture.At(now))
+	}
+	fixture.Equal(t, "blind spots with its resource", len(spotsAt(1900)), 0)
+	p.resources = nil
+	fixture.Equal(t, "blind spots within the wait", len(spotsAt(1700)), 0)
+	if spots := spotsAt(1900); len(spots) != 1 || !strings.Contains(spots[0].Why, "started its job again") {
+		t.Errorf("past the wait, the blind spots are %v", spots)
+	}
+}
+
 func TestOnlyWhatIsCertainlyARunsCanBeStopped(t *testing.T) {
 	var p project
 	e, _, first := p.work("retrying", 0)
