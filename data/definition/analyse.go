@@ -165,10 +165,21 @@ func (c *Call) waits(frame *flow.Frame) Answer {
 
 var timeoutKeys = []string{"timeout", "timeoutSeconds", "timeout_seconds", "taskTimeout"}
 
+// camelCaseParams is how connector_params is misspelt beside Google's camelCase fields.
+const camelCaseParams = "connectorParams"
+
+var misplacedWaits = [][]string{
+	{connectorParams},
+	{"args", "body", connectorParams},
+	{camelCaseParams},
+	{"args", camelCaseParams},
+	{"args", "body", camelCaseParams},
+}
+
 func (c *Call) findMisplaced(frame *flow.Frame) {
 	source := c.node.Source
 	if c.api.isConnector() {
-		for _, keys := range [][]string{{connectorParams}, {"args", "body", connectorParams}} {
+		for _, keys := range misplacedWaits {
 			if source.Entry(keys...) != nil {
 				c.MisplacedWait = new(c.field(keys))
 			}
@@ -195,7 +206,7 @@ func (c *Call) findTimeouts(v expr.Value, at []string) {
 		keys := append(slices.Clip(at), key)
 		isInPlace := slices.Equal(keys[1:], c.api.timeout) || slices.Equal(keys[1:], c.api.wait)
 		switch {
-		case isInPlace, slices.Contains([]string{connectorParams, "env", "headers", "query"}, key):
+		case isInPlace, slices.Contains([]string{connectorParams, camelCaseParams, "env", "headers", "query"}, key):
 		case slices.Contains(timeoutKeys, key):
 			c.MisplacedTimeouts = append(c.MisplacedTimeouts, c.field(keys))
 		default:

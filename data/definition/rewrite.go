@@ -149,7 +149,7 @@ func (c *Call) WithTimeout(timeout time.Duration) (*Definition, error) {
 		return nil, fmt.Errorf("a timeout is whole seconds, above zero and under a year, not %s", timeout)
 	}
 	if c.api.timeout == nil {
-		return nil, c.errorf("%s takes no timeout for its work", c.Function)
+		return c.withWait(timeout)
 	}
 	d, err := c.definition.rewrite(func(other *Call) (syntax.Edit, bool) {
 		if other.index != c.index {
@@ -180,6 +180,29 @@ func (c *Call) WithTimeout(timeout time.Duration) (*Definition, error) {
 		return nil, c.errorf("its wait cannot be made long enough")
 	}
 	return d, nil
+}
+
+// withWait changes a call whose only limit is its wait.
+func (c *Call) withWait(wait time.Duration) (*Definition, error) {
+	const longestRequest = 30 * time.Minute
+	d := c.definition
+	hasOwnLimit := c.Provider == CloudBuild || c.Provider == CloudRun
+	_, isExpression := c.node.Source.Get(c.waitKeys()...).Expression()
+	switch {
+	case hasOwnLimit || c.api.wait == nil || c.Waits == No:
+		return nil, c.errorf("%s takes no timeout for its work", c.Function)
+	case c.Provider == HTTP && wait > longestRequest:
+		return nil, c.errorf("Workflows waits at most 30 minutes for a request")
+	case isExpression || len(d.byStep[c.Step]) > 1:
+		return nil, c.errorf("its wait is computed or shared, and has to be changed by hand")
+	case c.Resolve(Run{}).Wait == wait:
+		return d, nil
+	}
+	edit, ok := d.document.Set(c.node.Source, c.waitKeys(), wholeSeconds.content(wait))
+	if !ok {
+		return nil, c.errorf("its wait has to be changed by hand")
+	}
+	return d.apply([]syntax.Edit{edit})
 }
 
 func (c *Call) errorf(format string, args ...any) error {

@@ -87,6 +87,9 @@ func (c *Call) converted(entry *syntax.Entry) syntax.Content {
 	code, isExpression := entry.Value.Expression()
 	if !isExpression {
 		timeout := duration(expr.Text(entry.Value.Text), wholeSeconds)
+		if spelt, err := time.ParseDuration(entry.Value.Text); err == nil && timeout == 0 && spelt > 0 {
+			return c.api.timeoutForm.content(spelt).WithCommentOf(entry) // Google takes no "2h"
+		}
 		fits := wantsUnit && strings.HasSuffix(entry.Value.Text, "s") || !wantsUnit && entry.Value.Is(syntax.Number)
 		if fits || timeout == 0 {
 			return syntax.ContentOf(entry)

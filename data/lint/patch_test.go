@@ -108,6 +108,19 @@ func TestPatch(t *testing.T) {
 +        overrides:
 +          timeoutSeconds: 7200 # two hours
 `,
+		"a misspelt wait, and a timeout in minutes": `
+ - start:
+     call: ` + runV2 + `
+     args:
+-      connectorParams:
+-        timeout: 9000
+       body:
+-        timeout: 20m
++        overrides:
++          timeout: "1200s"
++      connector_params:
++        timeout: 9000
+`,
 		"two waits": `
  - start:
      call: ` + runV2 + `
@@ -245,6 +258,40 @@ func TestTimeoutPatch(t *testing.T) {
 		if got := apply(t, t.TempDir(), before, diff); got != want {
 			t.Errorf("the patched text of %s is\n%s\nwant\n%s", stage, got, want)
 		}
+	}
+}
+
+func TestTimeoutPatchSetsTheWaitWhereThatIsTheOnlyLimit(t *testing.T) {
+	const child = "googleapis.workflowexecutions.v1.projects.locations.workflows.executions.run"
+	for stage, marked := range map[string]string{
+		"approval": `
+ - approval:
+     call: events.await_callback
+     args:
+-      timeout: 600 # for a person
++      timeout: 7200 # for a person
+`,
+		"publish": `
+ - start:
+     call: ` + child + `
+     args:
+       workflow_id: publish
++      connector_params:
++        timeout: 7200
+`,
+	} {
+		before, want := versions(marked)
+		diff, err := lint.TimeoutPatch(source(before), builtin, stage, 2*time.Hour)
+		if err != nil {
+			t.Fatalf("%s: %v", stage, err)
+		}
+		if got := apply(t, t.TempDir(), before, diff); got != want {
+			t.Errorf("the patched text of %s is\n%s\nwant\n%s", stage, got, want)
+		}
+	}
+	_, err := lint.TimeoutPatch(source("- fetch: {call: http.get, args: {url: u, timeout: 900}}"), builtin, "fetch", time.Hour)
+	if err == nil || !strings.Contains(err.Error(), "at most 30 minutes") {
+		t.Errorf("an hour for a request gave %v", err)
 	}
 }
 

@@ -36,7 +36,7 @@ func waitMisplaced(c call) []Finding {
 		return nil
 	}
 	return finding(WaitMisplaced, policy.Critical, c.MisplacedWait.Line,
-		"connector_params counts only directly within args, so these settings will not change how long "+
+		"connector_params counts only so spelt and directly within args, so these settings will not change how long "+
 			"the connector waits. It is not known whether Google refuses them or ignores them.")
 }
 
