@@ -242,27 +242,3 @@ func indentJSON(s string) string {
 	}
 	return indented.String()
 }
-
-var shortSeverities = map[string]string{"DEFAULT": " ", "NOTICE": "NOTE", "WARNING": "WARN", "CRITICAL": "CRIT"}
-
-// LogLine words one entry of a run's log.
-func (r *Renderer) LogLine(e *data.Entry, timeLayout string) (label, body text.Line) {
-	const sourceWidth = 14
-	tone, source := text.Plain, "workflow"
-	if e.AtLeast("ERROR") {
-		tone = text.Bad
-	} else if e.AtLeast("WARNING") {
-		tone = text.Warn
-	}
-	if e.CloudExecution != "" {
-		source, _, _ = strings.Cut(e.CloudExecution, "-job-")
-	}
-	severity := cmp.Or(shortSeverities[e.Severity], e.Severity)
-	label = text.Join(
-		text.Dim.Of(e.Time.In(r.Zone).Format(timeLayout)),
-		cmp.Or(tone, text.Dim).Of(fmt.Sprintf("%-6.5s", severity)),
-		text.Accent.Of(source).Fit(sourceWidth),
-		text.Space(1),
-	)
-	return label, tone.Of(r.Mask(e.Text))
-}
