@@ -49,6 +49,15 @@ func TestARowSaysWhichOfTwoFailuresItsErrorIsOf(t *testing.T) {
 	h.mustShow(t, "simready: no quota")
 }
 
+func TestTheHeaderCountsADuplicateHoweverLittleTimeItHasUsed(t *testing.T) {
+	run := fixture.Bare("a", "load", 0)
+	project := fixture.NewProject(t).Deploy("load", fixture.RetriesJob).Add(run).Enter(run, "launch.try", 1).
+		Work(fixture.Execution("first", 2, 7200))
+	smallConsole(t, project.ViewAt(2000), 2000).mustNotShow(t, "duplicated")
+	project.Work(fixture.Execution("second", 1803, 7200))
+	smallConsole(t, project.ViewAt(2000), 2000).mustShow(t, "1 duplicated")
+}
+
 func TestAQueuedBuildUsesNoneOfItsTime(t *testing.T) {
 	project := fixture.NewProject(t).Deploy("ship", fixture.Builds).
 		Add(fixture.Bare("a", "ship", 0)).Work(fixture.QueuedBuild("b1", 1, 1200))

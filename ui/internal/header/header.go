@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"headroom/alerts"
 	"headroom/data"
 	"headroom/policy"
 	"headroom/ui/internal/pane"
@@ -93,6 +94,7 @@ func Counts(env *pane.Env, width int) text.Line {
 	line := text.JoinWith(gap,
 		caveat,
 		text.JoinWith(": ", count(n.Running, text.Plain, "running"), levels),
+		countIfAny(duplicates(env.Open), text.Bad, "duplicated"),
 		count(n.Failed, text.Bad, "failed"),
 		count(n.Exhausted, text.Bad, "exhausted"),
 		countIfAny(n.Unverified, text.Warn, "unverified"),
@@ -107,6 +109,16 @@ func Counts(env *pane.Env, width int) text.Line {
 		}
 	}
 	return line
+}
+
+// duplicates counts the work that runs twice, which no level shows: a level measures only time.
+func duplicates(open []*alerts.Alert) (n int) {
+	for _, alert := range open {
+		if alert.Kind == alerts.DuplicateJob {
+			n++
+		}
+	}
+	return n
 }
 
 func count(n int, tone text.Tone, word string) text.Line {
