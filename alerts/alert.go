@@ -101,7 +101,7 @@ func incidentAlert(incident data.Incident) *Alert {
 		level = policy.Critical
 	}
 	return &Alert{
-		ID: alertID(Incident, incident.ID), Kind: Incident, Level: level,
+		ID: NewID(Incident, incident.ID), Kind: Incident, Level: level,
 		Workflow: incident.Workflow, JobName: incident.Job,
 		Since: incident.Opened, Escalated: incident.Opened,
 		Message: "Cloud Monitoring: " + incident.Policy,

@@ -72,9 +72,7 @@ func (t *Trend) enforcedBudget(s *data.Snapshot) time.Duration {
 		if job.Name != t.Job {
 			continue
 		}
-		if job.Overridden() {
-			job.Timeout = job.Override.Original
-		}
+		job.Timeout = job.OriginalTimeout()
 		limits = append(limits, job.Total())
 	}
 	if len(limits) == 0 {

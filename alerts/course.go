@@ -122,10 +122,16 @@ func cloudJobOf(m Member) (name, location string) {
 		return m.Failure.CloudJob(), m.Run.Location
 	case cmp.Or(m.Job.Provider, definition.CloudRun) != definition.CloudRun:
 		return "", ""
-	case m.Job.Resource != nil:
-		return m.Job.Name, m.Job.Resource.Location
 	}
-	return m.Job.Name, m.Run.Location
+	return m.Job.Name, locationOf(m.Run, m.Job)
+}
+
+// locationOf is where a job was seen to run, else where its run is.
+func locationOf(run *data.Run, job *data.Job) string {
+	if job.Resource != nil {
+		return job.Resource.Location
+	}
+	return run.Location
 }
 
 func journalledOverrides(s *data.Snapshot, run *data.Run, job, location string) (changes []Change) {

@@ -134,10 +134,8 @@ func (s *subject) hasError(text string) bool {
 
 func (s *subject) hasLevel(level string) bool { return s.level().String() == level }
 
-func (s *subject) wentWrong() bool { return s.Run.Broken() && (s.Job == nil || s.Job.State.Broken()) }
-
 func (s *subject) hasCategory(category string) bool {
-	return s.wentWrong() && string(s.cause().Category) == category
+	return s.WentWrong() && string(s.cause().Category) == category
 }
 
 func (s *subject) hasOutcome(outcome string) bool {
@@ -163,7 +161,7 @@ func (s *subject) is(what string) bool {
 	case "broken":
 		return unattended(s.snapshot, s.Row)
 	case "mended":
-		return s.wentWrong() && s.snapshot.MendedBy(s.Run, s.Job) != nil
+		return s.WentWrong() && s.snapshot.MendedBy(s.Run, s.Job) != nil
 	case "retry":
 		return s.Run.RetryOf != ""
 	case "child":

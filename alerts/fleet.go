@@ -144,11 +144,8 @@ func (p *PipelineSummary) addOverrides(overridden []data.CloudJob, isItsOwn func
 
 func usesCloudJob(run *data.Run, cloudJob data.CloudJob) bool {
 	for i := range run.Jobs {
-		job, location := &run.Jobs[i], run.Location
-		if job.Resource != nil {
-			location = job.Resource.Location
-		}
-		if job.Name == cloudJob.Name && location == cloudJob.Location {
+		job := &run.Jobs[i]
+		if job.Name == cloudJob.Name && locationOf(run, job) == cloudJob.Location {
 			return true
 		}
 	}

@@ -9,7 +9,8 @@ import (
 	"headroom/data/definition"
 )
 
-func alertID(kind Kind, subject string) string {
+// NewID is the id of the alert of a kind about a subject. It is the same after a restart.
+func NewID(kind Kind, subject string) string {
 	sum := sha256.Sum256([]byte(subject))
 	return fmt.Sprintf("%s-%x", kind, sum[:5])
 }

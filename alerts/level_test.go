@@ -60,7 +60,7 @@ func TestAnAlertIsCriticalOnlyWhileSomeoneMustAct(t *testing.T) {
 			board := fixture.Board(c.runs...)
 			alert := alertOfRun(t, board, "a", 1810)
 			fixture.Equal(t, "the alert's level", alert.Level, c.level)
-			mustHold(t, "the message", alert.Message, c.message)
+			fixture.Contains(t, "the message", alert.Message, c.message)
 			row := alerts.Judge(board.Policy, alerts.Row{Run: board.Run("a")}, fixture.At(1810))
 			fixture.Equal(t, "the run's own level", row.Level, policy.Critical)
 		})
@@ -75,7 +75,7 @@ func TestADigestSeesARetryOfARunThatItHasJudged(t *testing.T) {
 	fixture.Start("b", arena, "s", 1801).RetryOf("a").Into(store)
 	board := store.Snapshot()
 	open := digest.Next(board, now).Open(data.View{Snapshot: board}, nil, now)
-	mustHold(t, "the message", open[0].Message, "retry under way")
+	fixture.Contains(t, "the message", open[0].Message, "retry under way")
 }
 
 func TestASpikeStandsForItsExhaustions(t *testing.T) {
@@ -104,7 +104,7 @@ func TestASpikeIsAWarningOnceAllOfItIsRetried(t *testing.T) {
 		runs = append(runs, fixture.Start("again-"+original, arena, "", 45).RetryOf(original))
 		spike := alerts.FoldSpike(openAt(fixture.Board(runs...), 50))[0]
 		fixture.Equal(t, "the level after retrying "+original, spike.Level, want)
-		mustHold(t, "the message", spike.Message, "a retry is under way for "+string(rune('1'+i)))
+		fixture.Contains(t, "the message", spike.Message, "a retry is under way for "+string(rune('1'+i)))
 	}
 }
 

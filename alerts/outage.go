@@ -138,7 +138,7 @@ func merged(parts []*Group) *Group {
 		}
 	}
 	slices.SortFunc(whole.Members, oldestMemberFirst)
-	if whole.isRecovered() {
+	if whole.Recovered() {
 		whole.recent = -1
 	}
 	return whole

@@ -27,7 +27,7 @@ func overdueOverrides(s *data.Snapshot, records []data.Record, now time.Time) (o
 		}
 		subject := job.Location + "/" + job.Name + "@" + job.Override.Since.UTC().Format(time.RFC3339)
 		open = append(open, &Alert{
-			ID: alertID(OverrideOverdue, subject), Kind: OverrideOverdue, Level: policy.Warning,
+			ID: NewID(OverrideOverdue, subject), Kind: OverrideOverdue, Level: policy.Warning,
 			JobName: job.Name, CloudJob: job, Since: since, Escalated: since,
 			Message: fmt.Sprintf("%s still has %s in place of %s, set by %s: %s", job.Name,
 				policy.FormatDuration(job.Timeout), policy.FormatDuration(job.Override.Original), hold.By, why),

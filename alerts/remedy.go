@@ -14,7 +14,7 @@ const recoveredAdvice = "Recovered by a later run: nothing to do."
 func (g *Group) advise(s *data.Snapshot) {
 	latest := g.Members[len(g.Members)-1]
 	g.Advice = RetryAdvice(s, latest.Run, latest.Failure)
-	if g.isRecovered() {
+	if g.Recovered() {
 		g.Advice = recoveredAdvice
 	}
 	g.Runbook = latest.Failure.Runbook()

@@ -64,7 +64,7 @@ func (j *runJudge) open(alert Alert) bool {
 	alert.Workflow = j.run.Workflow
 	alert.Escalated = cmp.Or(alert.Escalated, alert.Since)
 	if alert.ID == "" {
-		alert.ID = alertID(alert.Kind, alert.subject())
+		alert.ID = NewID(alert.Kind, alert.subject())
 	}
 	if scene := alert.Scene(); scene != "" {
 		alert.Message = scene + ": " + alert.Message
@@ -74,7 +74,7 @@ func (j *runJudge) open(alert Alert) bool {
 	}
 	if alert.Job != nil {
 		alert.JobName = alert.Job.Name
-		alert.formerID = alertID(alert.Kind, alert.Row.ID())
+		alert.formerID = NewID(alert.Kind, alert.Row.ID())
 	}
 	j.alerts = append(j.alerts, new(alert))
 	return true
@@ -229,7 +229,7 @@ func (j *runJudge) judgeRetries() {
 		return
 	}
 	alert := Alert{
-		ID: alertID(RetryStreak, streak[0].ID), Kind: RetryStreak, Level: policy.Warning,
+		ID: NewID(RetryStreak, streak[0].ID), Kind: RetryStreak, Level: policy.Warning,
 		Since:   streak[limit-1].Began(),
 		Message: fmt.Sprintf("operators have retried this work %d times in a row", len(streak)),
 	}

@@ -34,7 +34,7 @@ func TestDriftListsOnlyThisProjectsWorkflowsAndEachFindingOnce(t *testing.T) {
 
 func TestWithoutASourceDriftGoesByThePolicysWait(t *testing.T) {
 	view := fixture.NewProject(t).Add(fixture.Start("a", "training-pipeline", "s", 0)).ViewAt(0)
-	mustHold(t, "the drift", strings.Join(alerts.Drifts(view)[0].Findings, "; "), "waits 30m of the 6h")
+	fixture.Contains(t, "the drift", strings.Join(alerts.Drifts(view)[0].Findings, "; "), "waits 30m of the 6h")
 }
 
 func TestDriftSaysWhereThePolicyAndTheSourceDiffer(t *testing.T) {
@@ -44,7 +44,7 @@ func TestDriftSaysWhereThePolicyAndTheSourceDiffer(t *testing.T) {
 	} {
 		project := fixture.NewProject(t, "pipelines: {load: {stages: {work: {job: worker, "+stage+"}}}}")
 		drift := alerts.Drifts(project.Deploy("load", fixture.RetriesJob).ViewAt(0))[0]
-		mustHold(t, "the drift with "+stage, strings.Join(drift.Findings, "; "), want)
+		fixture.Contains(t, "the drift with "+stage, strings.Join(drift.Findings, "; "), want)
 	}
 }
 
@@ -55,7 +55,7 @@ func TestAStartingPolicyHasWhatJobsHadAndChangesNoJudgement(t *testing.T) {
 			Work(fixture.Ended(fixture.Execution("e", 2, 600), data.ResourceSucceeded, 302)).ViewAt(1000)
 	}
 	file := alerts.StartingPolicy(build(), fixture.At(1000))
-	mustHold(t, "the file", file, "# Jobs seen: 1, of which 0 timed out")
+	fixture.Contains(t, "the file", file, "# Jobs seen: 1, of which 0 timed out")
 	view := build(file)
 	fixture.Equal(t, "the job's timeout by the policy", view.Run("a").Jobs[0].PolicyTimeout, 10*time.Minute)
 	for _, drift := range alerts.Drifts(view) {

@@ -66,10 +66,10 @@ func (d *Digest) spike(now time.Time) *spike {
 // That is critical until every one of them has been retried.
 func (s *spike) gather(lists ...[]*Alert) *Alert {
 	alert := &Alert{
-		ID: alertID(RetrySpike, s.opener.subject()), Kind: RetrySpike, Level: policy.Critical,
+		ID: NewID(RetrySpike, s.opener.subject()), Kind: RetrySpike, Level: policy.Critical,
 		Since: s.opener.at, Escalated: s.opener.at,
 		Message:  fmt.Sprintf("%d jobs failed to start in the last %s", s.recent, policy.FormatDuration(s.window)),
-		formerID: alertID(RetrySpike, s.opener.at.UTC().Format(time.RFC3339)),
+		formerID: NewID(RetrySpike, s.opener.at.UTC().Format(time.RFC3339)),
 	}
 	var members, retried, underWay int
 	for _, list := range lists {

@@ -145,10 +145,10 @@ func makesNoLongCall(run *data.Run) bool {
 
 // finalUsage returns what a row used, and false unless it ran to an end of its own.
 func finalUsage(p *policy.Policy, row Row, now time.Time) (Usage, bool) {
+	usage := row.Usage(p, now)
 	if row.Job != nil {
-		return JobUsage(p, row.Job, now), measured(row.Job)
+		return usage, measured(row.Job)
 	}
-	usage := OwnUsage(p, row.Run, now)
 	return usage, usage.Known && row.Run.Over() && row.Run.Outcome != data.Cancelled
 }
 

@@ -211,12 +211,13 @@ func (g *Group) measure(p *policy.Policy, from, now time.Time) {
 			g.recent++
 		}
 	}
-	if g.isRecovered() {
+	if g.Recovered() {
 		g.recent = -1
 	}
 }
 
-func (g *Group) isRecovered() bool { return g.Mended == len(g.Members) }
+// Recovered reports whether every member has been mended.
+func (g *Group) Recovered() bool { return g.Mended == len(g.Members) }
 
 func oldestMemberFirst(a, b Member) int {
 	return cmp.Or(a.Ended().Compare(b.Ended()), cmp.Compare(a.Run.ID, b.Run.ID))

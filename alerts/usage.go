@@ -47,6 +47,17 @@ func (r Row) Scene() string {
 	return r.Job.Scene
 }
 
+// WentWrong reports whether the row's run broke, and its job too if it has one.
+func (r Row) WentWrong() bool { return r.Run.Broken() && (r.Job == nil || r.Job.State.Broken()) }
+
+// Usage is that of the row's job, else the run's own.
+func (r Row) Usage(p *policy.Policy, now time.Time) Usage {
+	if r.Job != nil {
+		return JobUsage(p, r.Job, now)
+	}
+	return OwnUsage(p, r.Run, now)
+}
+
 // RunningJob is the row's job or its run's, if that is running.
 func (r Row) RunningJob() *data.Job {
 	if r.Job == nil {

@@ -76,7 +76,7 @@ func (j *runJudge) judgeDuplicates(job *data.Job) {
 		return
 	}
 	j.open(Alert{
-		ID: alertID(DuplicateJob, j.run.ID+" "+lastingName(j.run, job)), Kind: DuplicateJob,
+		ID: NewID(DuplicateJob, j.run.ID+" "+lastingName(j.run, job)), Kind: DuplicateJob,
 		Row: Row{Job: job}, Level: policy.Critical, Since: job.Resource.Created,
 		Message: fmt.Sprintf("%s was started again while it still ran, so the same work runs %d times at once: %s",
 			job.Name, max(len(duplicates), 2), strings.Join(resources, ", ")),

@@ -29,13 +29,6 @@ func onlyAlert(t *testing.T, project *fixture.Project, seconds float64, kind ale
 	return open[0]
 }
 
-func mustHold(t *testing.T, what, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%s is %q, which lacks %q", what, text, want)
-	}
-}
-
 func startedTwice(t *testing.T) *fixture.Project {
 	run := fixture.Bare("a", "load", 0)
 	return fixture.NewProject(t).Deploy("load", fixture.RetriesJob).Add(run).Enter(run, "launch.try", 1).
@@ -47,7 +40,7 @@ func TestDuplicatesHaveOneCriticalAlertUntilOneIsLeft(t *testing.T) {
 	alert := onlyAlert(t, project, 2000, alerts.DuplicateJob)
 	fixture.Equal(t, "level", alert.Level, policy.Critical)
 	fixture.Equal(t, "since", alert.Since, fixture.At(1803))
-	mustHold(t, "the message", alert.Message, "first, second")
+	fixture.Contains(t, "the message", alert.Message, "first, second")
 	fixture.Equal(t, "left_behind alerts beside it", len(alertsByKind(project, 2000)[alerts.LeftBehind]), 0)
 
 	project.Work(fixture.Execution("third", 3604, 7200))
@@ -68,7 +61,8 @@ func TestAJobLeftBehindWarnsAndItsRunsFailureIsStillTold(t *testing.T) {
 	alert := onlyAlert(t, project, 2000, alerts.LeftBehind)
 	fixture.Equal(t, "level", alert.Level, policy.Warning)
 	fixture.Equal(t, "since", alert.Since, fixture.At(1802))
-	mustHold(t, "the run's alert", onlyAlert(t, project, 2000, alerts.RunFailed).Message, "Timeout of 1800 seconds")
+	fixture.Contains(t, "the run's alert", onlyAlert(t, project, 2000, alerts.RunFailed).Message,
+		"Timeout of 1800 seconds")
 	counts := alerts.NewDigest(project.Snapshot(), fixture.At(2000)).Counts(fixture.At(2000))
 	fixture.Equal(t, "counts", counts, alerts.Counts{Running: 1})
 
@@ -85,7 +79,7 @@ func TestARunThatLeftAJobMayBeRunningWhateverItsError(t *testing.T) {
 			t.Fatalf("%d groups for %s, want 1", len(groups), failure)
 		}
 		fixture.Equal(t, "category of "+failure, groups[0].Category, policy.MayBeRunning)
-		mustHold(t, "the advice", groups[0].Advice, "is still running")
+		fixture.Contains(t, "the advice", groups[0].Advice, "is still running")
 	}
 }
 

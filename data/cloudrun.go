@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"headroom/policy"
@@ -49,6 +50,14 @@ func (j CloudJob) Overridden() bool {
 	return j.Override.Original > 0 && j.Override.Timeout == j.Timeout
 }
 
+// OriginalTimeout is the timeout that the job has without an override.
+func (j CloudJob) OriginalTimeout() time.Duration {
+	if j.Overridden() {
+		return j.Override.Original
+	}
+	return j.Timeout
+}
+
 // CloudJob returns the Cloud Run job of a name in a location. Another location
 // can have a different job of the same name.
 func (s *Snapshot) CloudJob(location, name string) (CloudJob, bool) {
@@ -70,6 +79,9 @@ type CloudExecution struct {
 	Overridden bool
 	Progress   Progress
 }
+
+// JobOfExecution takes away what Cloud Run adds to a job's name.
+func JobOfExecution(name string) string { return name[:max(strings.LastIndexByte(name, '-'), 0)] }
 
 // MatchCloudExecutions returns the executions in a run's location that may be a
 // job's: the one it names, else those of its job and scene that were created

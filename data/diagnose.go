@@ -61,7 +61,7 @@ func (r *Run) NeverStarted(job *Job) bool {
 // GaveUpWaiting reports whether an error of the run says that it stopped waiting
 // for work. It goes by the built-in rules, so that no policy can switch a guard off.
 func (r *Run) GaveUpWaiting() bool {
-	texts := append(r.ownErrors(), r.ErrorContext)
+	texts := r.ownErrors()
 	for i := range r.Jobs {
 		texts = append(texts, r.Jobs[i].Error)
 	}

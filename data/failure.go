@@ -3,7 +3,6 @@ package data
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -90,9 +89,7 @@ func (f Failure) isRefusal() bool {
 }
 
 // CloudJob is the Cloud Run job whose execution the failure names.
-func (f Failure) CloudJob() string {
-	return f.CloudExecution[:max(strings.LastIndexByte(f.CloudExecution, '-'), 0)]
-}
+func (f Failure) CloudJob() string { return JobOfExecution(f.CloudExecution) }
 
 type errorText struct {
 	policy *policy.Policy

@@ -52,6 +52,16 @@ func (j CloudJob) Holds(p *policy.Policy) []Hold {
 	}}
 }
 
+// StandingHold returns the hold that only a revert ends, if the job has one.
+func (j CloudJob) StandingHold(p *policy.Policy) (Hold, bool) {
+	for _, hold := range j.Holds(p) {
+		if hold.Standing() {
+			return hold, true
+		}
+	}
+	return Hold{}, false
+}
+
 // OverdueHold returns the first hold on a job that should have gone by now.
 func (s *Snapshot) OverdueHold(job CloudJob, records []Record, now time.Time) (Hold, bool) {
 	for _, hold := range job.Holds(s.Policy) {
@@ -65,10 +75,6 @@ func (s *Snapshot) OverdueHold(job CloudJob, records []Record, now time.Time) (H
 // StandingTimeout returns the timeout of a job's standing override, or zero if it has none.
 func (s *Snapshot) StandingTimeout(location, name string) time.Duration {
 	job, _ := s.CloudJob(location, name)
-	for _, hold := range job.Holds(s.Policy) {
-		if hold.Standing() {
-			return hold.Timeout()
-		}
-	}
-	return 0
+	hold, _ := job.StandingHold(s.Policy)
+	return hold.Timeout()
 }

@@ -23,11 +23,6 @@ type TrackRecord struct {
 	started, refused, succeeded, broke []time.Time
 }
 
-// StartsSince tells how a job has fared, in any run, from a time on.
-func (s *Snapshot) StartsSince(job string, since time.Time) Starts {
-	return s.RecordOfJob(job).Since(since)
-}
-
 // RecordOfJob covers the job of a name in every run.
 func (s *Snapshot) RecordOfJob(name string) TrackRecord { return s.trackRecord(recordKey{job: name}) }
 

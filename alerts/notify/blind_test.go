@@ -27,8 +27,8 @@ func TestLosingASourceIsToldWithin90Seconds(t *testing.T) {
 			w.change(func(view *data.View) { c.health(view).Err = errDenied })
 			w.until(89)
 			blind := w.webhook.expect(t, "without "+name, "opened blind")[0]
-			holds(t, blind.Message, name)
-			holds(t, *blind.Cause, "permission denied. Grant it")
+			fixture.Contains(t, "the text", blind.Message, name)
+			fixture.Contains(t, "the text", *blind.Cause, "permission denied. Grant it")
 			fixture.Equal(t, "health", w.get("/healthz").Code, 503)
 			fixture.Equal(t, "the gauge", w.metric("blind"), 1)
 
@@ -56,7 +56,8 @@ func TestAPlaceWithNoWorkflowIsBlindness(t *testing.T) {
 		w.change(func(view *data.View) { view.Runs.Note = "No workflow is deployed" })
 		w.start()
 		w.until(89)
-		holds(t, *w.webhook.expect(t, "with no workflow", "opened blind")[0].Cause, "No workflow is deployed")
+		fixture.Contains(t, "the text", *w.webhook.expect(t, "with no workflow", "opened blind")[0].Cause,
+			"No workflow is deployed")
 	})
 }
 

@@ -84,7 +84,7 @@ func TestMessagesThatAreRefusedForGoodDoNotFillTheQueue(t *testing.T) {
 		w.until(1715)
 		w.webhook.expect(t, "once the refused ones have closed", "opened storm", "closed storm", "opened timeout_usage")
 		fixture.Equal(t, "pending", w.metric("webhook_pending_alerts"), 0)
-		holds(t, w.news.String(), "is given up")
+		fixture.Contains(t, "the text", w.news.String(), "is given up")
 	}, "{watch: {storm_limit: 2, storm_window: 2m}, alerts: {keep_failures: 90s}}")
 }
 
@@ -172,7 +172,7 @@ func TestASentLogThatCannotBeUsed(t *testing.T) {
 		path := w.options.SentLog
 		fixture.Must(t, os.WriteFile(path, []byte(`{"version": 2, "pages": 7}`), 0o600))
 		_, err := notify.Open(w.options)
-		holds(t, fmt.Sprint(err), "newer Headroom (format 2)")
+		fixture.Contains(t, "the text", fmt.Sprint(err), "newer Headroom (format 2)")
 
 		w.add(hotJob("run-1"))
 		for _, damaged := range []string{"", `{"version": 1, "pa`, `{"version": 1, "held": {}, "pages": {"x": null}}`} {
@@ -184,13 +184,13 @@ func TestASentLogThatCannotBeUsed(t *testing.T) {
 			fixture.Equal(t, "what was set aside", string(kept), damaged)
 			w.stop()
 		}
-		holds(t, w.news.String(), "is damaged")
+		fixture.Contains(t, "the text", w.news.String(), "is damaged")
 
 		w.start()
 		_, err = notify.Open(w.options)
-		holds(t, fmt.Sprint(err), "another `headroom watch`")
+		fixture.Contains(t, "the text", fmt.Sprint(err), "another `headroom watch`")
 		w.options.SentLog = path + "/below-a-file/sent.json"
 		_, err = notify.Open(w.options)
-		holds(t, fmt.Sprint(err), "cannot write the log of what was sent")
+		fixture.Contains(t, "the text", fmt.Sprint(err), "cannot write the log of what was sent")
 	})
 }

@@ -234,17 +234,3 @@ func (w *watcher) metric(series string) float64 {
 	}
 	return -1
 }
-
-func holds(t *testing.T, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%q is not in %q", part, text)
-	}
-}
-
-func lacks(t *testing.T, text, part string) {
-	t.Helper()
-	if strings.Contains(text, part) {
-		t.Errorf("%q is in %q", part, text)
-	}
-}

@@ -28,7 +28,7 @@ func TestTheGaugesSumUpTheBoard(t *testing.T) {
 		fixture.Equal(t, "time-outs", w.metric(`open_alerts{kind="timed_out",level="critical"`), 1)
 		fixture.Equal(t, "Executions", w.metric(`source_up{project="prod",source="executions"}`), 1)
 		for _, particular := range []string{"run-1", "loft", "garage"} {
-			lacks(t, w.get("/metrics").Body.String(), particular)
+			fixture.Lacks(t, "the text", w.get("/metrics").Body.String(), particular)
 		}
 	})
 }
@@ -63,7 +63,7 @@ func TestGaugesAreWrittenAtAPaceAndEndWithZeros(t *testing.T) {
 		fixture.Equal(t, "while it runs", usage[0], 0.95)
 		fixture.Equal(t, "once it has ended", slices.Max(usage[1:]), 0)
 		fixture.Equal(t, "zeros, for five minutes", len(usage[1:]), 10)
-		holds(t, w.news.String(), "Grant it")
+		fixture.Contains(t, "the text", w.news.String(), "Grant it")
 	})
 }
 
@@ -72,10 +72,11 @@ const otherThresholds = "{thresholds: {warning: 0.7, critical: 0.9}, alerts: {sp
 func TestPrometheusRulesFollowThePolicy(t *testing.T) {
 	rules, err := notify.PrometheusRules(fixture.Policy(t, otherThresholds), "prod")
 	fixture.Must(t, err)
-	holds(t, rules, "headroom_job_usage_ratio > 0.7 unless headroom_job_unattended_usage_ratio <= 0.7")
-	holds(t, rules, "headroom_job_usage_ratio > 0.9 unless")
-	holds(t, rules, "more than 5 jobs failed to start in 10m")
-	holds(t, rules, `absent(headroom_blind{project="prod"})`)
+	fixture.Contains(t, "the text", rules,
+		"headroom_job_usage_ratio > 0.7 unless headroom_job_unattended_usage_ratio <= 0.7")
+	fixture.Contains(t, "the text", rules, "headroom_job_usage_ratio > 0.9 unless")
+	fixture.Contains(t, "the text", rules, "more than 5 jobs failed to start in 10m")
+	fixture.Contains(t, "the text", rules, `absent(headroom_blind{project="prod"})`)
 }
 
 func TestMonitoringRulesAreAlertPoliciesOverWhatIsWritten(t *testing.T) {

@@ -22,9 +22,9 @@ func TestAPageSaysWhatToDo(t *testing.T) {
 		fixture.Equal(t, "location", *page.Location, "us-central1")
 		fixture.Equal(t, "scene", *page.Scene, "loft")
 		fixture.Equal(t, "time left", *page.LeftSeconds, 89)
-		holds(t, *page.Cause, "of its 30m timeout (policy)")
+		fixture.Contains(t, "the text", *page.Cause, "of its 30m timeout (policy)")
 		fixture.Equal(t, "next", page.Next, "headroom show run-1 --project prod")
-		holds(t, page.URL, "/us-central1/interactive-pipeline/execution/run-1?project=prod")
+		fixture.Contains(t, "the text", page.URL, "/us-central1/interactive-pipeline/execution/run-1?project=prod")
 
 		w.until(1750)
 		w.webhook.expect(t, "while it stays critical")
@@ -78,9 +78,9 @@ func TestALoneExhaustionPagesAfterItsWait(t *testing.T) {
 		w.until(131)
 		page := w.webhook.expect(t, "after the wait", "opened retry_exhausted")[0]
 		fixture.Equal(t, "next", page.Next, "headroom retry run-1 --dry-run --project prod")
-		holds(t, page.Message, "password=***")
-		lacks(t, *page.Cause, "hunter2")
-		lacks(t, w.log.take()[0].Message, "hunter2")
+		fixture.Contains(t, "the text", page.Message, "password=***")
+		fixture.Lacks(t, "the text", *page.Cause, "hunter2")
+		fixture.Lacks(t, "the text", w.log.take()[0].Message, "hunter2")
 	})
 }
 
@@ -132,7 +132,7 @@ func TestAStormIsBoundedAndCounted(t *testing.T) {
 		w.start()
 		storm := w.webhook.expect(t, "at first", "opened timed_out", "opened timed_out", "opened storm")[2]
 		fixture.Equal(t, "count", storm.HeldBack, 48)
-		holds(t, storm.Message, "48 held back")
+		fixture.Contains(t, "the text", storm.Message, "48 held back")
 		fixture.Equal(t, "the gauge", w.metric("webhook_held_back_alerts"), 48)
 		fixture.Equal(t, "lines in the log", len(w.log.take()), 51)
 

@@ -28,8 +28,8 @@ func TestASpikeIsOnePage(t *testing.T) {
 		}
 		w.until(200)
 		spike := w.webhook.expect(t, "during the spike", "opened retry_spike")[0]
-		holds(t, *spike.Cause, "4 of 4 are arena-export-job: ")
-		holds(t, *spike.Cause, "429 (retryable)")
+		fixture.Contains(t, "the text", *spike.Cause, "4 of 4 are arena-export-job: ")
+		fixture.Contains(t, "the text", *spike.Cause, "429 (retryable)")
 		fixture.Equal(t, "next", spike.Next, "headroom triage --since 1h --project prod")
 		w.until(800)
 		w.webhook.expect(t, "after it, with its exhaustions still open")

@@ -99,7 +99,8 @@ func TestPagerDutyGetsAnEventOfV2(t *testing.T) {
 	} {
 		fixture.Equal(t, path, trigger.Get(path).Str, want)
 	}
-	holds(t, trigger.Get("payload.summary").Str, "97% of its 30m timeout, 1m left (prod / us-central1 / ")
+	fixture.Contains(t, "the text", trigger.Get("payload.summary").Str,
+		"97% of its 30m timeout, 1m left (prod / us-central1 / ")
 
 	page.Event = watch.Closed
 	resolve := posted(t, "pagerduty", page)
@@ -116,7 +117,7 @@ func TestAChatGetsTextAlone(t *testing.T) {
 		"[DEMO] *CRITICAL*", page.Message, "prod / us-central1", "1m left",
 		*page.Cause, page.Next, "<" + page.URL + "|",
 	} {
-		holds(t, body.Get("text").Str, part)
+		fixture.Contains(t, "the text", body.Get("text").Str, part)
 	}
 }
 
@@ -124,8 +125,8 @@ func TestAChatIsToldThatAMergedAlertIsNotOver(t *testing.T) {
 	page := pageOf(t, hotJob("run-1"))
 	page.Event, page.MergedInto = "closed", "retry_spike-1"
 	text := posted(t, "slack", page).Get("text").Str
-	holds(t, text, "*MERGED* "+page.ID+" into retry_spike-1")
-	lacks(t, text, "CLOSED")
+	fixture.Contains(t, "the text", text, "*MERGED* "+page.ID+" into retry_spike-1")
+	fixture.Lacks(t, "the text", text, "CLOSED")
 }
 
 func TestLogTextMentionsNobody(t *testing.T) {
@@ -133,14 +134,14 @@ func TestLogTextMentionsNobody(t *testing.T) {
 	page := pageOf(t, exhaustion("run-1", 1000, text))
 	page.Scene = new(text + "\nNext: other")
 	chat := posted(t, "slack", page).Get("text").Str
-	holds(t, chat, "&lt;!channel&gt;")
-	holds(t, chat, "a&amp;b")
-	lacks(t, chat, "@here")
+	fixture.Contains(t, "the text", chat, "&lt;!channel&gt;")
+	fixture.Contains(t, "the text", chat, "a&amp;b")
+	fixture.Lacks(t, "the text", chat, "@here")
 	fixture.Equal(t, "our one link", strings.Count(chat, "<"), 1)
 	fixture.Equal(t, "our one code block", strings.Count(chat, "```"), 2)
 	fixture.Equal(t, "our one line of what is next", strings.Count(chat, "\nNext:"), 1)
-	lacks(t, posted(t, "pagerduty", page).Get("payload.summary").Str, "<")
-	holds(t, posted(t, "json", page).Get("message").Str, "<!channel>")
+	fixture.Lacks(t, "the text", posted(t, "pagerduty", page).Get("payload.summary").Str, "<")
+	fixture.Contains(t, "the text", posted(t, "json", page).Get("message").Str, "<!channel>")
 }
 
 func TestLongTextKeepsWithinEachLimit(t *testing.T) {
@@ -171,9 +172,9 @@ func TestADeliveryIsOneBoundedCall(t *testing.T) {
 		err := webhookAt(t, r.URL, "pagerduty").Notify(t.Context(), scope.Test(fixture.Zero))
 		fixture.Equal(t, name+": requests", len(r.bodies), c.requests)
 		fixture.Equal(t, name+": accepted", err == nil, c.failure == "")
-		holds(t, fmt.Sprint(err), c.failure)
-		lacks(t, fmt.Sprint(err), "sesame")
-		lacks(t, fmt.Sprint(err), routingKey)
+		fixture.Contains(t, "the text", fmt.Sprint(err), c.failure)
+		fixture.Lacks(t, "the text", fmt.Sprint(err), "sesame")
+		fixture.Lacks(t, "the text", fmt.Sprint(err), routingKey)
 	}
 	fixture.Equal(t, "requests at the redirect's target", len(elsewhere.bodies), 0)
 }
@@ -230,13 +231,13 @@ func TestNoErrorNamesTheWebhook(t *testing.T) {
 	} {
 		hook := webhookAt(t, c.address, "json", "calls: {max_retries: 0, timeout: "+c.timeout+"}")
 		text := fmt.Sprint(hook.Notify(t.Context(), scope.Test(fixture.Zero)))
-		holds(t, text, c.want)
-		lacks(t, text, "sesame")
-		lacks(t, text, "127.0.0.1")
+		fixture.Contains(t, "the text", text, c.want)
+		fixture.Lacks(t, "the text", text, "sesame")
+		fixture.Lacks(t, "the text", text, "127.0.0.1")
 	}
 	for _, address := range []string{"sesame", "ftp://[::1]/sesame", "http://[::1]:x/sesame", "http:///sesame"} {
 		_, err := notify.NewWebhook(notify.Receiver{URL: address, Format: "json"}, fixture.Policy(t).CallBound())
-		holds(t, fmt.Sprint(err), "must be a whole one")
-		lacks(t, fmt.Sprint(err), "sesame")
+		fixture.Contains(t, "the text", fmt.Sprint(err), "must be a whole one")
+		fixture.Lacks(t, "the text", fmt.Sprint(err), "sesame")
 	}
 }

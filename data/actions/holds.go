@@ -34,13 +34,6 @@ func (o *Operator) dueAfter(lasts time.Duration) time.Time {
 	return o.Cloud.Now().Add(lasts).UTC().Round(time.Second)
 }
 
-func originalTimeout(job data.CloudJob) time.Duration {
-	if job.Overridden() {
-		return job.Override.Original
-	}
-	return job.Timeout
-}
-
 // lastingTimeout is the timeout that a job has once every raise for one launch has ended.
 func (o *Operator) lastingTimeout(job data.CloudJob) time.Duration {
 	return timeoutUnder(job, slices.DeleteFunc(job.Holds(o.Policy), func(h data.Hold) bool { return !h.Standing() }))
@@ -52,7 +45,7 @@ func timeoutUnder(job data.CloudJob, holds []data.Hold) time.Duration {
 	for _, hold := range holds {
 		longest = max(longest, hold.Timeout())
 	}
-	return cmp.Or(longest, originalTimeout(job))
+	return cmp.Or(longest, job.OriginalTimeout())
 }
 
 // overrideFor keeps the first original value through any number of changes.

@@ -142,7 +142,7 @@ func (o *Operator) stand(plan *Plan, job data.CloudJob, request JobOverride) {
 	lasts := cmp.Or(request.For, o.Policy.Actions.OverrideFor)
 	hold := o.newHold("", request.Timeout, lasts)
 	holds := withHold(hold)(job.Holds(o.Policy))
-	ends := request.Timeout == originalTimeout(job)
+	ends := request.Timeout == job.OriginalTimeout()
 	if ends {
 		holds = withoutHold(hold.ID)(holds)
 	}

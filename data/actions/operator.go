@@ -57,7 +57,7 @@ type Board interface {
 }
 
 // flusher is a Board that shows what it observes only a moment later, and can be waited for.
-type flusher interface{ Flush() }
+type flusher interface{ Flush() data.View }
 
 // Operator acts for one person on one project.
 type Operator struct {
@@ -101,7 +101,8 @@ type Result struct {
 // OK reports whether the action took effect.
 func (r Result) OK() bool { return r.Status == data.StatusLaunched || r.Status == data.StatusDone }
 
-const readOnlyReason = "Headroom is read-only, by --read-only, HEADROOM_READ_ONLY or the context's read_only"
+// ReadOnlyReason is why a read-only operator refuses.
+const ReadOnlyReason = "Headroom is read-only, by --read-only, HEADROOM_READ_ONLY or the context's read_only"
 
 func refused(why string) Result { return Result{Status: data.StatusRefused, Detail: why} }
 
@@ -121,7 +122,7 @@ func outcomeOf(err error, done string) Result {
 // afresh first, since a dialog can stay open for long.
 func (o *Operator) Apply(ctx context.Context, shown *Plan, consent Consent) Result {
 	if o.ReadOnly {
-		return refused(readOnlyReason)
+		return refused(ReadOnlyReason)
 	}
 	if why := shown.Obstacle(consent.Force); why != "" {
 		return refused(why)

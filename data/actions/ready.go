@@ -56,7 +56,7 @@ func (o *Operator) ApplyWhenReady(ctx context.Context, shown *Plan, options Read
 	consent := Consent{Reason: options.Reason}
 	switch {
 	case o.ReadOnly:
-		return shown, refused(readOnlyReason)
+		return shown, refused(ReadOnlyReason)
 	case shown.NeverReady() != "":
 		return shown, refused(shown.NeverReady())
 	case shown.Awaits() == "":

@@ -189,7 +189,7 @@ func (l *launching) checkProvider() []Check {
 	}
 	board := l.Board.View().Snapshot
 	failed := lastTurnedAway(board, job)
-	starts := board.StartsSince(job.Name, failed)
+	starts := board.RecordOfJob(job.Name).Since(failed)
 	if starts.Good > 0 {
 		detail := job.Name + " has started well since it last failed to"
 		return []Check{{Name: "provider", Verdict: Passed, Detail: detail}}

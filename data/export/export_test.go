@@ -199,7 +199,7 @@ func TestDamageCostsOnlyTheDamagedEntry(t *testing.T) {
 			got, name := mustRead(t, text, export.Options{}), fmt.Sprintf("%s with %.80s", form, bad)
 			fixture.Equal(t, name+": runs", got.View().Len(), 3)
 			fixture.Equal(t, name+": warnings", len(got.Warnings), 1)
-			holds(t, name+": the warning", strings.Join(got.Warnings, ""), "standard input:3: ")
+			fixture.Contains(t, name+": the warning", strings.Join(got.Warnings, ""), "standard input:3: ")
 			fixture.Equal(t, name+": gaps", len(got.View().Gaps(got.Now())), 1)
 		}
 	}
@@ -214,8 +214,8 @@ func TestAStrayQuoteInACSVCostsOneRow(t *testing.T) {
 	if len(got.Warnings) != 2 {
 		t.Fatalf("got the warnings %q, want two", got.Warnings)
 	}
-	holds(t, "the first warning", got.Warnings[0], "standard input:4: a CSV")
-	holds(t, "the second warning", got.Warnings[1], "standard input:6: a CSV")
+	fixture.Contains(t, "the first warning", got.Warnings[0], "standard input:4: a CSV")
+	fixture.Contains(t, "the second warning", got.Warnings[1], "standard input:6: a CSV")
 }
 
 func TestAFileThatIsCutShortSaysSo(t *testing.T) {
@@ -227,7 +227,7 @@ func TestAFileThatIsCutShortSaysSo(t *testing.T) {
 	} {
 		got := mustRead(t, text, export.Options{})
 		fixture.Equal(t, "the earlier runs are kept", got.View().Len() > 0, true)
-		holds(t, "the warnings", strings.Join(got.Warnings, "\n"), want)
+		fixture.Contains(t, "the warnings", strings.Join(got.Warnings, "\n"), want)
 	}
 }
 
@@ -237,7 +237,8 @@ func TestNothingUsableIsAnError(t *testing.T) {
 		strings.Repeat("[", 1000), "---\na: &a [*a]\n",
 	} {
 		_, err := read(t, text, export.Options{})
-		holds(t, fmt.Sprintf("the error for %.20q", text), fmt.Sprint(err), "expected executions or log entries")
+		fixture.Contains(t, fmt.Sprintf("the error for %.20q", text), fmt.Sprint(err),
+			"expected executions or log entries")
 	}
 	for _, text := range []string{"[]", `{"entries": []}`, `{"apiVersion":"run.googleapis.com/v1","kind":"JobList"}`} {
 		fixture.Equal(t, "warnings for the empty listing "+text, len(mustRead(t, text, export.Options{}).Warnings), 0)

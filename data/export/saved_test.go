@@ -97,7 +97,7 @@ func TestAValueThatCouldBeEitherEndIsNotGuessed(t *testing.T) {
 	got := mustRead(t, failedName+"\tFAILED\t"+failedStart+"\n", export.Options{})
 	fixture.Equal(t, "the state", got.View().Run("bbbb").State, data.StateFailed)
 	fixture.Equal(t, "the start", got.View().Run("bbbb").Start, time.Time{})
-	holds(t, "the warning", strings.Join(got.Warnings, ""), "value 3, since without a header")
+	fixture.Contains(t, "the warning", strings.Join(got.Warnings, ""), "value 3, since without a header")
 
 	got = mustRead(t, headless("%s\t%s\t%s%.0s\n"), export.Options{})
 	fixture.Equal(t, "the start, which an active run has shown", got.View().Run("bbbb").Start.Minute(), 0)
@@ -177,7 +177,7 @@ func TestASummaryIsRefusedWithWhatToGiveInstead(t *testing.T) {
 		"7b8f2ab5-3451-4013-9675-f6ad325b55dd\tACTIVE\n":                          "the whole name",
 	} {
 		_, err := read(t, text, export.Options{})
-		holds(t, fmt.Sprintf("the error for %.30q", text), fmt.Sprint(err), want)
+		fixture.Contains(t, fmt.Sprintf("the error for %.30q", text), fmt.Sprint(err), want)
 	}
 }
 

@@ -49,13 +49,6 @@ func mustRead(t *testing.T, text string, options export.Options) *export.Archive
 	return archive
 }
 
-func holds(t *testing.T, what, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%s lacks %q: %s", what, part, text)
-	}
-}
-
 func jobsByResource(archive *export.Archive) map[string]data.Job {
 	jobs := map[string]data.Job{}
 	for run := range archive.View().All() {
@@ -208,7 +201,7 @@ func TestDamagedWorkIsSkippedWithItsCause(t *testing.T) {
 	} {
 		archive := mustRead(t, entry("a")+"\n"+record, export.Options{})
 		fixture.Equal(t, "warnings for "+record, len(archive.Warnings), 1)
-		holds(t, "the gaps", fmt.Sprint(archive.View().Gaps(archive.Now())), cause)
+		fixture.Contains(t, "the gaps", fmt.Sprint(archive.View().Gaps(archive.Now())), cause)
 	}
 }
 
@@ -219,14 +212,14 @@ func TestTheNoteOnMissingJobsSaysWhatTheFilesLack(t *testing.T) {
 		unlogged(t, "executions.json") + oneSource:       "lack the revision of",
 		unlogged(t, "executions.json", "workflows.json"): "step entry, Cloud Run execution or build",
 	} {
-		holds(t, "the note", mustRead(t, text, export.Options{}).View().Logs.Note, want)
+		fixture.Contains(t, "the note", mustRead(t, text, export.Options{}).View().Logs.Note, want)
 	}
 	fixture.Equal(t, "the note of the whole case", mustRead(t, wholeUnlogged(t), export.Options{}).View().Logs.Note, "")
 }
 
 func TestMissingPagesAreToldOfForEachKindOfRecord(t *testing.T) {
 	text := `{"entries":[` + entry("a") + `]}{"jobs":[],"nextPageToken":"t"}`
-	holds(t, "the note", mustRead(t, text, export.Options{}).View().Runs.Note, "Every REST reply of jobs")
+	fixture.Contains(t, "the note", mustRead(t, text, export.Options{}).View().Runs.Note, "Every REST reply of jobs")
 }
 
 func TestAtTakesWorkBackToo(t *testing.T) {
@@ -266,6 +259,6 @@ func TestUTF16WithoutAMarkIsRefusedWithTheRemedy(t *testing.T) {
 		text, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(entry("a"))
 		fixture.Must(t, err)
 		_, err = read(t, text, export.Options{})
-		holds(t, "the refusal", fmt.Sprint(err), "no byte order mark: save the file as UTF-8")
+		fixture.Contains(t, "the refusal", fmt.Sprint(err), "no byte order mark: save the file as UTF-8")
 	}
 }

@@ -52,7 +52,7 @@ func TestTheBoundedCall(t *testing.T) {
 		if !data.IsFault(err, c.kind) {
 			t.Errorf("%s: %v is the wrong kind of fault", c.fault, err)
 		}
-		contains(t, c.fault+" remedy", data.Remedy(err), c.remedy)
+		fixture.Contains(t, c.fault+" remedy", data.Remedy(err), c.remedy)
 		fixture.Equal(t, c.fault+" calls", box.Calls()[method]-before, c.calls)
 	}
 }
@@ -62,7 +62,7 @@ func TestALogListIsRepeatedUnlessItUsedUpItsDeadline(t *testing.T) {
 		box, _ := serve(t, fault)
 		client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast, "calls: {timeout: 300ms, max_retries: 2}")})
 		err := client.Entries(t.Context(), data.LogQuery{Journal: true}, func(data.LogBatch) bool { return true })
-		contains(t, fault+" error", explain(err), "Cloud Logging")
+		fixture.Contains(t, fault+" error", explain(err), "Cloud Logging")
 		fixture.Equal(t, fault+" calls", box.Calls()["logging/ListLogEntries"], want)
 	}
 }

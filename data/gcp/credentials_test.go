@@ -66,8 +66,8 @@ func TestNoCredentialsIsSaidInTime(t *testing.T) {
 	} {
 		p := fixture.Policy(t, "calls: {credentials_timeout: 50ms}")
 		_, err := gcp.Dial(t.Context(), gcp.Options{Project: "p", Endpoint: "127.0.0.1:1", Find: find, Policy: p})
-		contains(t, name, data.Remedy(err), "application-default login")
-		contains(t, name, data.Remedy(err), "--demo")
+		fixture.Contains(t, name, data.Remedy(err), "application-default login")
+		fixture.Contains(t, name, data.Remedy(err), "--demo")
 	}
 }
 
@@ -109,14 +109,14 @@ func TestNewCredentialsBringTheirTokenAndQuotaProject(t *testing.T) {
 			fixture.Must(t, read(t.Context(), client))
 
 			box.Break("token=second", "quota-project=old")
-			contains(t, "an old token", data.Remedy(read(t.Context(), client)), "application-default login")
+			fixture.Contains(t, "an old token", data.Remedy(read(t.Context(), client)), "application-default login")
 			u.login("second", "old")
 			fixture.Must(t, read(t.Context(), client))
 
 			box.Break("token=second", "quota-project=new")
 			remedy := data.Remedy(read(t.Context(), client))
-			contains(t, "an old quota project", remedy, "roles/serviceusage.serviceUsageConsumer on old")
-			contains(t, "an old quota project", remedy, "set-quota-project")
+			fixture.Contains(t, "an old quota project", remedy, "roles/serviceusage.serviceUsageConsumer on old")
+			fixture.Contains(t, "an old quota project", remedy, "set-quota-project")
 			u.login("second", "new")
 			fixture.Must(t, read(t.Context(), client))
 			fixture.Equal(t, "the quota project", client.Identity(t.Context()).QuotaProject, "new")
@@ -132,7 +132,7 @@ func TestImpersonationLeavesTheUsersQuotaProjectOut(t *testing.T) {
 	box, _ := serve(t)
 	client := box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast), Find: u.find, Impersonate: account})
 	fixture.Equal(t, "the quota project", client.Identity(t.Context()).QuotaProject, "")
-	contains(t, "a grant", client.GrantCommand("run.viewer"), "--member=serviceAccount:"+account)
+	fixture.Contains(t, "a grant", client.GrantCommand("run.viewer"), "--member=serviceAccount:"+account)
 
 	t.Setenv("GOOGLE_CLOUD_QUOTA_PROJECT", "explicit")
 	fixture.Equal(t, "an explicit quota project", client.Identity(t.Context()).QuotaProject, "explicit")

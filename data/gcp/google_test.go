@@ -2,7 +2,6 @@ package gcp_test
 
 import (
 	"math"
-	"strings"
 	"testing"
 	"time"
 
@@ -24,13 +23,6 @@ func serve(t *testing.T, faults ...string) (*harness.Sandbox, *gcp.Client) {
 	t.Helper()
 	box := harness.Serve(t, sandbox.Options{History: time.Hour, Faults: faults})
 	return box, box.Dial(gcp.Options{Policy: fixture.Policy(t, harness.Fast)})
-}
-
-func contains(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("%s: %q lacks %q", what, got, want)
-	}
 }
 
 // explain is empty if there is no error.
@@ -89,7 +81,8 @@ func TestMetricsAndIncidentsKeepToTheProjectAndItsLocations(t *testing.T) {
 
 func TestTheRemedyForAMissingMetricNamesTheProject(t *testing.T) {
 	_, client := serve(t, "upstream-metrics")
-	contains(t, "remedy", data.Remedy(client.Metrics(t.Context(), time.Hour).Duration.Err), "--project demo-project")
+	fixture.Contains(t, "remedy", data.Remedy(client.Metrics(t.Context(), time.Hour).Duration.Err),
+		"--project demo-project")
 }
 
 func TestAnExecutionCancelledBeforeItStartsHasEnded(t *testing.T) {
@@ -117,7 +110,7 @@ func TestAChangeToAJobReportsTheErrorOfItsOperation(t *testing.T) {
 	job, err := client.CloudJob(t.Context(), harness.Location, "arena-export-job")
 	fixture.Must(t, err)
 	err = client.SetJobTimeout(t.Context(), job, 20*time.Minute, data.JobOverride{})
-	contains(t, "error", explain(err), "Image not found")
+	fixture.Contains(t, "error", explain(err), "Image not found")
 	fixture.Equal(t, "the failure is definite", data.Rejected(err), true)
 }
 
@@ -130,18 +123,18 @@ func TestEach403HasItsOwnRemedy(t *testing.T) {
 	} {
 		box.Break(fault)
 		_, err := client.Workflows(t.Context(), harness.Location)
-		contains(t, fault+" over gRPC", data.Remedy(err), remedy)
+		fixture.Contains(t, fault+" over gRPC", data.Remedy(err), remedy)
 		_, err = client.Objects(t.Context(), bucket, "")
-		contains(t, fault+" over REST", data.Remedy(err), remedy)
+		fixture.Contains(t, fault+" over REST", data.Remedy(err), remedy)
 	}
 	box.Break("no-act-as")
 	job, err := client.CloudJob(t.Context(), harness.Location, "arena-export-job")
 	fixture.Must(t, err)
 	err = client.SetJobTimeout(t.Context(), job, 20*time.Minute, data.JobOverride{})
-	contains(t, "actAs", data.Remedy(err), "service-accounts add-iam-policy-binding jobs@demo-project.")
-	contains(t, "actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
+	fixture.Contains(t, "actAs", data.Remedy(err), "service-accounts add-iam-policy-binding jobs@demo-project.")
+	fixture.Contains(t, "actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
 	err = client.CheckActAs(t.Context(), job.ServiceAccount)
-	contains(t, "a test of actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
+	fixture.Contains(t, "a test of actAs", data.Remedy(err), "roles/iam.serviceAccountUser")
 	box.Break()
 	fixture.Must(t, client.CheckActAs(t.Context(), job.ServiceAccount))
 }
@@ -159,7 +152,7 @@ func TestAMissingBucketIsNotAMissingObject(t *testing.T) {
 		"create": client.CreateObject(t.Context(), "typo", "x", "{}"),
 		"move":   client.MoveObject(t.Context(), data.Object{Bucket: "typo", Name: "x", Generation: 1}, "y"),
 	} {
-		contains(t, call, explain(err), "the bucket gs://typo does not exist")
+		fixture.Contains(t, call, explain(err), "the bucket gs://typo does not exist")
 		fixture.Equal(t, call+" passes for a missing object", data.IsFault(err, data.NotFound), false)
 	}
 }

@@ -55,12 +55,12 @@ func (b *backfiller) readWindow(ctx context.Context) {
 	if b.Follow {
 		// One slow workflow must not hold up the jobs of the others.
 		b.pause(b.pace.Poll/5, b.activeListed)
-		b.readRuns(ctx, b.flush().Ticking, time.Time{})
+		b.readRuns(ctx, b.Flush().Ticking, time.Time{})
 	}
 	query := data.LogQuery{Board: b.Locations, Journal: true, Since: b.from}
 	err := b.readEntries(ctx, listing{query: query, onPage: b.showProgress, report: b.report})
 	if err == nil && b.await(b.historyListed) {
-		b.readOlderRuns(ctx, b.flush())
+		b.readOlderRuns(ctx, b.Flush())
 	}
 	b.update(func(s *state) {
 		s.logs.Loading, s.logs.Progress = false, ""

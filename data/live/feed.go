@@ -145,7 +145,7 @@ func (f *Feed) load(ctx context.Context) {
 	f.routines.Go(func() {
 		f.firstPass.Wait()
 		f.setClock()
-		f.flush()
+		f.Flush()
 		close(f.loaded)
 	})
 }
@@ -196,8 +196,8 @@ func (f *Feed) update(change func(*state)) {
 	}
 }
 
-// flush returns a view that holds every earlier update.
-func (f *Feed) flush() data.View {
+// Flush returns a view that holds every earlier update.
+func (f *Feed) Flush() data.View {
 	published := make(chan struct{})
 	f.update(func(s *state) { s.waiting = append(s.waiting, published) })
 	f.await(published)

@@ -191,7 +191,8 @@ func TestOneDeniedLocationHidesNoOther(t *testing.T) {
 	feed := harness.Feed(t, box.Dial(gcp.Options{Policy: p}), p,
 		live.Options{Locations: []string{"europe-west1", harness.Location}})
 	fixture.Equal(t, "the other location's runs are shown", feed.View().Len() > 100, true)
-	holds(t, "the runs' error", fmt.Sprint(feed.View().Runs.Err), "europe-west1: Workflows: permission denied")
+	fixture.Contains(t, "the runs' error", fmt.Sprint(feed.View().Runs.Err),
+		"europe-west1: Workflows: permission denied")
 }
 
 func TestALaptopsSleep(t *testing.T) {

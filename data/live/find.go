@@ -56,7 +56,7 @@ type lookup struct {
 func (l lookup) run() *data.Run { return l.store.Snapshot().Run(l.id) }
 
 func (l lookup) read(ctx context.Context, e data.Execution) *data.Run {
-	defer l.flush()
+	defer l.Flush()
 	l.store.SetClock(l.Now())
 	l.store.AddExecution(&e, l.Now())
 	if err := l.readLog(ctx); err != nil {

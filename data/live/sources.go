@@ -56,7 +56,7 @@ func (sr *sourceReader) read(ctx context.Context, r round) {
 	}
 	health := data.Health{Loading: r.loading && !r.endsLoading, At: sr.Now(), Err: whySourcesAreMissing(all)}
 	sr.update(func(s *state) { s.sources = health })
-	sr.flush() // or the next round would find the same revisions missing
+	sr.Flush() // or the next round would find the same revisions missing
 }
 
 // choose returns the revisions that are missing, and those of them to fetch now.

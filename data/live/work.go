@@ -46,7 +46,7 @@ func (f *Feed) inRounds(milestones []chan struct{}, passed func(), read func(rou
 		refresh, awaited := f.refresh.next(), firstOpen(milestones)
 		r.view, r.endsLoading = f.View(), r.loading && awaited == nil
 		if r.loading {
-			r.view = f.flush()
+			r.view = f.Flush()
 		}
 		read(r)
 		if r.endsLoading {

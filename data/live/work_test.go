@@ -3,7 +3,6 @@ package live_test
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,13 +20,6 @@ const (
 	timedOutThumbnails = "9f8558a6-2851-4867-a66b-0d389d95847e"
 	imageBuild         = "bb5d6b48-fc3b-46fa-b0d0-b19482450164"
 )
-
-func holds(t *testing.T, what, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%s lacks %q: %s", what, part, text)
-	}
-}
 
 // project is a recording that is served at the time of the unlogged case.
 type project struct {
@@ -102,7 +94,7 @@ func TestTheLimitOnResourcesIsToldOf(t *testing.T) {
 		overlay:   "refresh: {cloud_run_limit: 2}",
 	}.load(t)
 	fixture.Must(t, feed.View().CloudRun.Err)
-	holds(t, "the note", feed.View().CloudRun.Note, "refresh.cloud_run_limit")
+	fixture.Contains(t, "the note", feed.View().CloudRun.Note, "refresh.cloud_run_limit")
 	resourceOf(t, feed.View().Run(runID(0)))
 }
 
@@ -137,7 +129,7 @@ func TestASourceThatWasDeniedIsTriedAgain(t *testing.T) {
 		faults:    []string{"deny=GetWorkflow"},
 		options:   live.Options{Follow: true},
 	}.load(t)
-	holds(t, "the remedy", data.Remedy(feed.View().Sources.Err), "roles/workflows.viewer")
+	fixture.Contains(t, "the remedy", data.Remedy(feed.View().Sources.Err), "roles/workflows.viewer")
 	box.Break()
 	harness.Eventually(t, func() string {
 		view := feed.View()
@@ -151,7 +143,7 @@ func TestASourceThatWasDeniedIsTriedAgain(t *testing.T) {
 func TestADisabledCloudBuildCostsOnlyTheBuildsOwnClock(t *testing.T) {
 	feed, _ := project{recording: harness.Unlogged(t), faults: []string{"disabled=cloudbuild"}}.load(t)
 	view := feed.View()
-	holds(t, "the remedy", data.Remedy(view.Builds.Err), "gcloud services enable cloudbuild.googleapis.com")
+	fixture.Contains(t, "the remedy", data.Remedy(view.Builds.Err), "gcloud services enable cloudbuild.googleapis.com")
 	fixture.Must(t, view.CloudRun.Err)
 	fixture.Equal(t, "jobs timed by their step", len(view.Run(imageBuild).Jobs), 1)
 }
@@ -163,7 +155,8 @@ func TestAOneOffListingThatRunsOutOfPatienceIsNotCalm(t *testing.T) {
 			faults:    []string{fault},
 			overlay:   "refresh: {patience: 500ms}",
 		}.load(t)
-		holds(t, "the blind spots with "+fault, fmt.Sprint(feed.View().BlindSpots(feed.Now())), "no answer within")
+		fixture.Contains(t, "the blind spots with "+fault, fmt.Sprint(feed.View().BlindSpots(feed.Now())),
+			"no answer within")
 	}
 }
 
@@ -174,8 +167,8 @@ func TestStepEntriesAreReadWithinTheBudget(t *testing.T) {
 	}.load(t)
 	view := feed.View()
 	fixture.Equal(t, "lists", box.Calls()["executions/ListStepEntries"], 2)
-	holds(t, "the note", view.Steps.Note, "refresh.step_lists_per_minute")
-	holds(t, "the blind spots", fmt.Sprint(view.BlindSpots(feed.Now())), "18 active runs cannot be judged")
+	fixture.Contains(t, "the note", view.Steps.Note, "refresh.step_lists_per_minute")
+	fixture.Contains(t, "the blind spots", fmt.Sprint(view.BlindSpots(feed.Now())), "18 active runs cannot be judged")
 }
 
 func TestAttemptsComeFromTheStepEntriesThatWereRead(t *testing.T) {
@@ -203,7 +196,7 @@ func TestAnUnreachableLocationIsAGap(t *testing.T) {
 		faults:    []string{"unreachable=europe-west1"},
 		options:   live.Options{Locations: []string{data.EveryLocation}},
 	}.load(t)
-	holds(t, "the gaps", fmt.Sprint(feed.View().Gaps(feed.Now())), "unreachable: europe-west1")
+	fixture.Contains(t, "the gaps", fmt.Sprint(feed.View().Gaps(feed.Now())), "unreachable: europe-west1")
 	resourceOf(t, feed.View().Run(imageBuild))
 }
 
@@ -222,7 +215,7 @@ func tickingWith(t *testing.T, feed *live.Feed, test func(data.Job) bool) (*data
 func TestARetriedTaskSaysHowItsLastAttemptEnded(t *testing.T) {
 	feed := harness.NewDesk(t, time.Minute).Feed
 	_, job := tickingWith(t, feed, func(job data.Job) bool { return job.Resource != nil && job.Resource.Retried > 0 })
-	holds(t, "the last failure", job.Resource.LastFailure, data.CloudRunTimeoutMessage)
+	fixture.Contains(t, "the last failure", job.Resource.LastFailure, data.CloudRunTimeoutMessage)
 }
 
 func TestALogHasTheLinesOfItsResources(t *testing.T) {

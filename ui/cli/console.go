@@ -19,14 +19,14 @@ import (
 )
 
 func showConsole(ctx context.Context, a *app, filter string) error {
-	if _, err := a.parseFilter(filter); err != nil {
-		return err
-	}
-	settings, err := a.settings()
+	preferences, err := a.preferences()
 	if err != nil {
 		return err
 	}
-	preferences, err := a.preferences()
+	if _, err := parseFilterFlag(preferences.Filters, filter); err != nil {
+		return err
+	}
+	settings, err := a.settings()
 	if err != nil {
 		return err
 	}

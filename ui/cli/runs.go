@@ -44,7 +44,11 @@ func (a *app) parseFilter(text string) (alerts.Filter, error) {
 	if err != nil {
 		return alerts.Filter{}, err
 	}
-	filter, err := preferences.Filters.Parse(text)
+	return parseFilterFlag(preferences.Filters, text)
+}
+
+func parseFilterFlag(named alerts.NamedFilters, text string) (alerts.Filter, error) {
+	filter, err := named.Parse(text)
 	if err != nil {
 		return filter, status.Usagef("--filter: %w", err)
 	}

@@ -25,7 +25,8 @@ func showCommand(a *app) *cobra.Command {
 		Args: oneArgument,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			return withRun(ctx, a, backend.Options{LogLines: true}, args[0], func(s *session, run *data.Run) error {
+			options := backend.Options{LogLines: a.out.Format == output.Table} // only the table quotes a log
+			return withRun(ctx, a, options, args[0], func(s *session, run *data.Run) error {
 				return printRun(ctx, a.out, s, run)
 			})
 		},

@@ -87,7 +87,7 @@ func printTriage(out *output.Printer, renderer *present.Renderer, groups []*aler
 
 // factsOf says what a group's row has no room for. A recovered group needs none.
 func factsOf(renderer *present.Renderer, g *alerts.Group, log present.LastLine) []text.Line {
-	if g.Mended == len(g.Members) {
+	if g.Recovered() {
 		return nil
 	}
 	subject := text.JoinWith(", ", text.Plain.Of(g.Workflow), text.Plain.Of(g.Job)).String()

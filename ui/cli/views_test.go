@@ -12,21 +12,14 @@ import (
 	"headroom/testdata/harness"
 )
 
-func mustContain(t *testing.T, what, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%s lacks %q:\n%s", what, want, text)
-	}
-}
-
 func TestSceneAnswersWhereASceneIsAndWhyItIsLate(t *testing.T) {
 	box := harness.Serve(t, sandbox.Options{History: 4 * time.Hour})
 	run := func(args ...string) result {
 		return headroom(t, append(args, "--endpoint", box.Address, "--since", "4h")...)
 	}
 	table := run("scene", "Kitchen_014").stdout
-	mustContain(t, "the table", table, "kitchen_014 is in usd-assembly (replicator at")
-	mustContain(t, "the table", table, "Missing   episode-generation, due")
+	fixture.Contains(t, "the table", table, "kitchen_014 is in usd-assembly (replicator at")
+	fixture.Contains(t, "the table", table, "Missing   episode-generation, due")
 
 	scene := gjson.Parse(run("scene", "kitchen_014", "-o", "json").stdout)
 	fixture.Equal(t, "what took longest", scene.Get("time_spent.0.use").Str, "idle")
@@ -41,15 +34,15 @@ func TestASceneAndARunAreToldApart(t *testing.T) {
 		return headroom(t, append(args, "--from", nightShift+"executions.json", "--from", nightShift+"logs.json")...)
 	}
 	scene := gjson.Get(run("show", "282ee0bc", "-o", "json").stdout, "scene_id").Str
-	mustContain(t, "the CSV", run("scene", scene, "-o", "csv").stdout, "\nrun,dwm-preparation-pipeline,,282ee0bc")
+	fixture.Contains(t, "the CSV", run("scene", scene, "-o", "csv").stdout, "\nrun,dwm-preparation-pipeline,,282ee0bc")
 
 	shown := run("show", scene)
 	fixture.Equal(t, "the status of show", shown.status, 1)
-	mustContain(t, "the error", shown.stderr, "`headroom scene "+scene+"`")
+	fixture.Contains(t, "the error", shown.stderr, "`headroom scene "+scene+"`")
 
 	absent := run("scene", scene[:len(scene)-1])
 	fixture.Equal(t, "the status for no such scene", absent.status, 1)
-	mustContain(t, "the error", absent.stderr, "there are scenes such as")
+	fixture.Contains(t, "the error", absent.stderr, "there are scenes such as")
 }
 
 func TestAReportEndsAtUntil(t *testing.T) {
@@ -59,9 +52,9 @@ func TestAReportEndsAtUntil(t *testing.T) {
 	}
 	until := time.Now().Add(-time.Hour).UTC()
 	report := run("report", "--until", until.Format(time.RFC3339), "--note", "All yours.").stdout
-	mustContain(t, "the report", report, "The 2h up to "+until.Format(time.DateTime))
-	mustContain(t, "the report", report, "\n> All yours.\n")
-	mustContain(t, "the report", report, "warehouse_010")
+	fixture.Contains(t, "the report", report, "The 2h up to "+until.Format(time.DateTime))
+	fixture.Contains(t, "the report", report, "\n> All yours.\n")
+	fixture.Contains(t, "the report", report, "warehouse_010")
 	fixture.Equal(t, "it tells of the later spike", strings.Contains(report, "spike"), false)
 
 	for want, args := range map[string][]string{
@@ -71,6 +64,6 @@ func TestAReportEndsAtUntil(t *testing.T) {
 	} {
 		refused := run(append([]string{"report"}, args...)...)
 		fixture.Equal(t, want+": status", refused.status, 2)
-		mustContain(t, "the error", refused.stderr, want)
+		fixture.Contains(t, "the error", refused.stderr, want)
 	}
 }

@@ -169,7 +169,7 @@ func (d *Decoder) cloudExecution(parts cloudRunParts) data.CloudExecution {
 	progress := d.progress(parts)
 	e := data.CloudExecution{
 		Name:      parts.name,
-		Job:       d.name([]byte(cmp.Or(parts.job, jobOfExecution(parts.name)))),
+		Job:       d.name([]byte(cmp.Or(parts.job, data.JobOfExecution(parts.name)))),
 		Location:  d.name([]byte(parts.location)),
 		Created:   cmp.Or(d.instant("createTime", parts.created), progress.Started),
 		TaskLimit: d.taskLimit(parts.task),
@@ -201,9 +201,6 @@ func (d *Decoder) cloudExecution(parts cloudRunParts) data.CloudExecution {
 	e.Progress.Stamps = data.StampsIn(carried...)
 	return e
 }
-
-// jobOfExecution takes away what Cloud Run adds to a job's name.
-func jobOfExecution(name string) string { return name[:max(strings.LastIndexByte(name, '-'), 0)] }
 
 // progress goes by the Completed condition, because an execution that is
 // cancelled before it starts never gets a completion time.

@@ -62,7 +62,7 @@ func auditVerdict(e *data.Entry, payload *fastjson.Value, sceneEnv string) *data
 		state = data.ResourceCancelled
 	}
 	return &data.Verdict{Ended: &data.Resource{
-		Provider: definition.CloudRun, Name: e.CloudExecution, Callee: jobOfExecution(e.CloudExecution),
+		Provider: definition.CloudRun, Name: e.CloudExecution, Callee: data.JobOfExecution(e.CloudExecution),
 		Location: e.Location, Created: e.Time,
 		Progress: data.Progress{State: state, Ended: e.Time, Message: message},
 	}}

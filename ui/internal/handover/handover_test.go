@@ -38,20 +38,6 @@ func part(t *testing.T, shift Shift, heading string) string {
 	return strings.TrimSpace(body)
 }
 
-func mustHold(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%q is not in:\n%s", want, text)
-	}
-}
-
-func mustLack(t *testing.T, text, unwanted string) {
-	t.Helper()
-	if strings.Contains(text, unwanted) {
-		t.Errorf("%q is in:\n%s", unwanted, text)
-	}
-}
-
 // spike is five refused starts, of the runs r0 to r4, in the first five minutes.
 func spike(t *testing.T) *data.Store {
 	store := data.NewStore(fixture.Policy(t))
@@ -65,14 +51,15 @@ func spike(t *testing.T) *data.Store {
 
 func TestASpikeLeadsAndStaysInTheTimelineOnceItIsOver(t *testing.T) {
 	lines := strings.Split(part(t, shiftOf(spike(t), 300), "Do next"), "\n")
-	mustHold(t, lines[0], "1. **Find the cause of the retry spike:** 5 jobs failed to start")
-	mustHold(t, lines[1], "2. **Retry** s0, s1 and 3 more in arena-export")
-	mustHold(t, lines[1], "`headroom retry r0 r1 r2 r3 r4`")
+	fixture.Contains(t, "the hand-over", lines[0], "1. **Find the cause of the retry spike:** 5 jobs failed to start")
+	fixture.Contains(t, "the hand-over", lines[1], "2. **Retry** s0, s1 and 3 more in arena-export")
+	fixture.Contains(t, "the hand-over", lines[1], "`headroom retry r0 r1 r2 r3 r4`")
 
 	later := shiftOf(spike(t), 8*3600)
-	mustLack(t, part(t, later, "Do next"), "spike")
-	mustHold(t, part(t, later, "Do next"), "`headroom retry r0 r1 r2 r3 r4`")
-	mustHold(t, part(t, later, "Timeline"), "- **00:00** Retry spike: 5 jobs could not start, until 00:04")
+	fixture.Lacks(t, "the hand-over", part(t, later, "Do next"), "spike")
+	fixture.Contains(t, "the hand-over", part(t, later, "Do next"), "`headroom retry r0 r1 r2 r3 r4`")
+	fixture.Contains(t, "the hand-over", part(t, later, "Timeline"),
+		"- **00:00** Retry spike: 5 jobs could not start, until 00:04")
 }
 
 func TestWorkThatIsInHandIsNotToDo(t *testing.T) {
@@ -93,9 +80,9 @@ func TestWorkThatIsInHandIsNotToDo(t *testing.T) {
 	fixture.Equal(t, "what is left to do", part(t, shift, "Do next"),
 		"1. **Retry** s4 in arena-export: "+refusal+". `headroom retry r4`")
 	inHand := part(t, shift, "In hand")
-	mustHold(t, inHand, "**Relaunched** 2 runs of arena-export, under way: s0, s1")
-	mustHold(t, inHand, "**Acknowledged** by night until 01:00 (quota asked for): s3")
-	mustHold(t, inHand, "**Recovered** 1 failed run")
+	fixture.Contains(t, "the hand-over", inHand, "**Relaunched** 2 runs of arena-export, under way: s0, s1")
+	fixture.Contains(t, "the hand-over", inHand, "**Acknowledged** by night until 01:00 (quota asked for): s3")
+	fixture.Contains(t, "the hand-over", inHand, "**Recovered** 1 failed run")
 }
 
 func TestTenLinesAccountForEverything(t *testing.T) {
@@ -111,11 +98,12 @@ func TestTenLinesAccountForEverything(t *testing.T) {
 	if len(lines) != 10 {
 		t.Fatalf("got %d lines: %q", len(lines), lines)
 	}
-	mustHold(t, lines[0], "this report is incomplete")
-	mustHold(t, lines[1], "kitchen: arena-export-job has used 97% of its 30m timeout, and runs out at 00:31")
-	mustHold(t, lines[9], "23 more failed runs")
-	mustHold(t, part(t, shift, "This report is incomplete"), "permission denied")
-	mustHold(t, part(t, shift, "Timeline"), "6 earlier lines of alerts left out")
+	fixture.Contains(t, "the hand-over", lines[0], "this report is incomplete")
+	fixture.Contains(t, "the hand-over", lines[1],
+		"kitchen: arena-export-job has used 97% of its 30m timeout, and runs out at 00:31")
+	fixture.Contains(t, "the hand-over", lines[9], "23 more failed runs")
+	fixture.Contains(t, "the hand-over", part(t, shift, "This report is incomplete"), "permission denied")
+	fixture.Contains(t, "the hand-over", part(t, shift, "Timeline"), "6 earlier lines of alerts left out")
 }
 
 func TestTheLastLineSaysThatSomeOfItIsCritical(t *testing.T) {
@@ -124,13 +112,15 @@ func TestTheLastLineSaysThatSomeOfItIsCritical(t *testing.T) {
 		workflow := fmt.Sprint("w", n)
 		fixture.Start(workflow, workflow, "", 0).Job("a-job", 1, 60, data.JobTimedOut).Fail(70, "").Into(store)
 	}
-	mustHold(t, part(t, shiftOf(store, 100), "Do next"), "**Also open, some of it critical:** 3 more failed runs")
+	fixture.Contains(t, "the hand-over", part(t, shiftOf(store, 100), "Do next"),
+		"**Also open, some of it critical:** 3 more failed runs")
 }
 
 func TestAPartialRunWithNoBrokenJobIsToDo(t *testing.T) {
 	store := fixture.Store(fixture.Policy(t), fixture.Start("aaaa", "fan-out", "", 0).
 		Succeed(60, `["ok",{"message":"KeyError: key not found: rows","tags":["KeyError","LookupError"]}]`))
-	mustHold(t, part(t, shiftOf(store, 100), "Do next"), "in fan-out: KeyError: key not found: rows")
+	fixture.Contains(t, "the hand-over", part(t, shiftOf(store, 100), "Do next"),
+		"in fan-out: KeyError: key not found: rows")
 }
 
 func TestABatchIsOneLineAndADoubtIsToDo(t *testing.T) {
@@ -142,28 +132,30 @@ func TestABatchIsOneLineAndADoubtIsToDo(t *testing.T) {
 		})
 	}
 	shift := shiftOf(store, 600)
-	mustHold(t, part(t, shift, "Timeline"),
+	fixture.Contains(t, "the hand-over", part(t, shift, "Timeline"),
 		"**00:01** night: retry for s0, s1 in arena-export (launched; quota is back)")
-	mustHold(t, part(t, shift, "Do next"), "**Check** whether this took effect: night: retry for s2")
+	fixture.Contains(t, "the hand-over", part(t, shift, "Do next"),
+		"**Check** whether this took effect: night: retry for s2")
 }
 
 func TestUsersTextStaysText(t *testing.T) {
 	shift := shiftOf(fixture.Store(fixture.Policy(t), fixture.Start("$(x)`y`", "w", "s", 0).Fail(1, "{}")), 60)
 	shift.Note = "first\n# second <b>\ntoken=hunter2hunter2"
 	markdown := shift.Write().Markdown()
-	mustHold(t, markdown, "\n> first\n> \\# second &lt;b&gt;\n")
-	mustLack(t, markdown, "hunter2")
-	mustLack(t, markdown, "headroom show")
+	fixture.Contains(t, "the hand-over", markdown, "\n> first\n> \\# second &lt;b&gt;\n")
+	fixture.Lacks(t, "the hand-over", markdown, "hunter2")
+	fixture.Lacks(t, "the hand-over", markdown, "headroom show")
 }
 
 func TestARecordThatSaysNothingStillHasALine(t *testing.T) {
 	store := data.NewStore(fixture.Policy(t))
 	store.AddRecord(data.Record{ID: "anyone may write one to the mirror"})
-	mustHold(t, part(t, shiftOf(store, 10), "Timeline"), "Jan 1 00:00")
+	fixture.Contains(t, "the hand-over", part(t, shiftOf(store, 10), "Timeline"), "Jan 1 00:00")
 }
 
 func TestTheDeadlineIsTheWorkflowsWaitWhereThatComesFirst(t *testing.T) {
 	p := fixture.Policy(t, "pipelines: {arena-export-pipeline: {stages: {arena-export: {timeout: 32m, wait: 30m}}}}")
 	store := fixture.Store(p, fixture.Start("a", arena, "s", 0).Launch("arena-export-job", 0))
-	mustHold(t, part(t, shiftOf(store, 1700), "Do next"), "its workflow stops waiting at 00:30")
+	fixture.Contains(t, "the hand-over", part(t, shiftOf(store, 1700), "Do next"),
+		"its workflow stops waiting at 00:30")
 }

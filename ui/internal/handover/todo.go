@@ -114,10 +114,7 @@ func (s Shift) alertTask(alert *alerts.Alert) item {
 // runsOut gives a time of day, since a hand-over is read later than it is written.
 func (s Shift) runsOut(alert *alerts.Alert) string {
 	r := s.Renderer
-	usage := alerts.OwnUsage(r.Policy, alert.Run, r.Now)
-	if alert.Job != nil {
-		usage = alerts.JobUsage(r.Policy, alert.Job, r.Now)
-	}
+	usage := alert.Usage(r.Policy, r.Now)
 	if !usage.Live || usage.Left() < 0 {
 		return ""
 	}

@@ -27,8 +27,7 @@ func Read(ctx context.Context, source data.Reader, row alerts.Row) present.LastL
 
 // brokenContainer has no Job unless the row's failure may be explained by a container's log.
 func brokenContainer(row alerts.Row) alerts.Row {
-	wentWrong := row.Run.Broken() && (row.Job == nil || row.Job.State.Broken())
-	if !wentWrong || row.InProgress() {
+	if !row.WentWrong() || row.InProgress() {
 		return alerts.Row{}
 	}
 	for _, failure := range row.Run.Failures() {

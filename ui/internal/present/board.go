@@ -223,10 +223,8 @@ func (r *Renderer) dueBack(job data.CloudJob) string {
 	if _, overdue := r.OverdueHold(job, r.Records, r.Now); overdue {
 		return "overdue"
 	}
-	for _, hold := range job.Holds(r.Policy) {
-		if hold.Standing() {
-			return "due back at " + r.Clock(hold.Due)
-		}
+	if hold, stands := job.StandingHold(r.Policy); stands {
+		return "due back at " + r.Clock(hold.Due)
 	}
 	return "for a relaunch"
 }

@@ -43,15 +43,12 @@ func (r *Renderer) doubts(row alerts.Row) (notes []text.Line) {
 }
 
 // alertNotes say what the row's alert does, where nothing else in the row would.
-func (r *Renderer) alertNotes(row alerts.Row) (notes []text.Line) {
+func (r *Renderer) alertNotes(row alerts.Row) []text.Line {
 	alert := r.Standing.Worst(row)
-	if alert == nil {
+	if alert == nil || alert.Kind != alerts.RetryStreak && alert.Kind != alerts.SoftTimeout {
 		return nil
 	}
-	if alert.Kind == alerts.RetryStreak || alert.Kind == alerts.SoftTimeout {
-		notes = append(notes, text.Warn.Of(r.Mask(strings.TrimPrefix(alert.Message, alert.Scene()+": "))))
-	}
-	return notes
+	return []text.Line{text.Warn.Of(r.Mask(strings.TrimPrefix(alert.Message, alert.Scene()+": ")))}
 }
 
 // attention says who is seeing to the row's run.
@@ -75,7 +72,7 @@ func (r *Renderer) links(row alerts.Row) (notes []text.Line) {
 		notes = append(notes, text.Accent.Of("child of "+data.Short(run.Parent)))
 	}
 	recovery, retries := r.MendedBy(run, row.Job), r.Retries(run)
-	if wentWrong(row) && recovery != nil {
+	if row.WentWrong() && recovery != nil {
 		notes = append(notes, text.Good.Of("recovered by "+recovery.ShortID()))
 	} else if len(retries) > 0 {
 		notes = append(notes, text.Accent.Of("retried as "+retries[len(retries)-1].ShortID()))
@@ -86,7 +83,7 @@ func (r *Renderer) links(row alerts.Row) (notes []text.Line) {
 // whyEnded says why a row failed or skipped.
 func (r *Renderer) whyEnded(row alerts.Row, width int) text.Line {
 	switch {
-	case wentWrong(row):
+	case row.WentWrong():
 		return text.Dim.Of(whichFailure(row) + brief(r.Mask(row.Run.Failure(row.Job).Message), width))
 	case isSkipped(row):
 		return text.Dim.Of(r.skipReason(row.Run))
@@ -113,7 +110,7 @@ func whichFailure(row alerts.Row) string {
 // timeNotes tell of a timeout that is not the usual one, and of a level that a success reached.
 func (r *Renderer) timeNotes(row alerts.Row) (notes []text.Line) {
 	usage := r.current(row)
-	if !usage.Live && !wentWrong(row) && usage.Level > policy.OK {
+	if !usage.Live && !row.WentWrong() && usage.Level > policy.OK {
 		notes = append(notes, text.Dim.Of("reached the "+usage.Level.String()+" level"))
 	}
 	job := usage.Job

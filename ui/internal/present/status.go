@@ -99,7 +99,7 @@ func (r *Renderer) liveStatus(row alerts.Row) text.Line {
 }
 
 func (r *Renderer) endedStatus(row alerts.Row) text.Line {
-	run, broken := row.Run, wentWrong(row)
+	run, broken := row.Run, row.WentWrong()
 	switch first := run.BrokenJob(); {
 	case broken && r.MendedBy(run, row.Job) != nil:
 		return text.Good.Of("recovered")
@@ -111,10 +111,6 @@ func (r *Renderer) endedStatus(row alerts.Row) text.Line {
 		return text.Warn.Of("unverified")
 	}
 	return outcome(row)
-}
-
-func wentWrong(row alerts.Row) bool {
-	return row.Run.Broken() && (row.Job == nil || row.Job.State.Broken())
 }
 
 func (r *Renderer) unconfirmed(row alerts.Row) bool {

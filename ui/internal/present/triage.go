@@ -64,7 +64,7 @@ func (r *Renderer) TriageColumns() []text.Column[*alerts.Group] {
 
 func groupKind(g *alerts.Group) text.Line {
 	switch {
-	case g.Mended == len(g.Members):
+	case g.Recovered():
 		return text.Good.Of("recovered")
 	case g.Parts != nil:
 		return text.Bad.Of("outage")

@@ -24,7 +24,7 @@ type Scope struct {
 	Flags string
 }
 
-// Name tells this scope from others.
+// Name tells this scope from others, so that projects that share a pager do not share alert ids.
 func (s Scope) Name() string { return s.Project + "/" + strings.Join(s.Locations, ",") }
 
 // Describe words an event of an alert as it stands on a board. Secrets are masked.
@@ -85,13 +85,10 @@ func isFailure(a *alerts.Alert) bool {
 
 // usageOf is the zero Usage for an alert that is about no clock.
 func usageOf(board watch.Board, a *alerts.Alert) alerts.Usage {
-	switch {
-	case a.Run == nil:
+	if a.Run == nil {
 		return alerts.Usage{}
-	case a.Job != nil:
-		return alerts.JobUsage(board.View.Policy, a.Job, board.Now)
 	}
-	return alerts.OwnUsage(board.View.Policy, a.Run, board.Now)
+	return a.Usage(board.View.Policy, board.Now)
 }
 
 // cause is empty where the alert's message is all that is known.

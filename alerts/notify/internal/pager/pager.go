@@ -231,7 +231,7 @@ func (p *Pager) noteStorm(board sight.Board) (id string) {
 		return ""
 	}
 	page := p.note(board, &alerts.Alert{
-		ID: sight.OwnID(alerts.Storm, p.Scope.Name()), Kind: alerts.Storm, Level: policy.Critical, Since: current.Since,
+		ID: alerts.NewID(alerts.Storm, p.Scope.Name()), Kind: alerts.Storm, Level: policy.Critical, Since: current.Since,
 		Message: fmt.Sprintf("too many alerts at once: %d held back, since at most %d are sent in %s",
 			current.HeldBack, p.Pace.StormLimit, policy.FormatDuration(p.Pace.StormWindow)),
 	})

@@ -3,8 +3,6 @@
 package sight
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -72,13 +70,6 @@ func SourceOf(a *alerts.Alert) Source {
 		return CloudBuild
 	}
 	return Executions
-}
-
-// OwnID is the id of an alert about the watcher itself. It is the same after a
-// restart, and differs between projects that share a pager.
-func OwnID(kind alerts.Kind, subject string) string {
-	sum := sha256.Sum256([]byte(subject))
-	return fmt.Sprintf("%s-%x", kind, sum[:5])
 }
 
 // spell is a time for which something has held without a break.
@@ -174,7 +165,7 @@ func openSince(since time.Time, open bool, now time.Time) time.Time {
 
 func (t *Tracker) blindAlert(lost []string) *alerts.Alert {
 	return &alerts.Alert{
-		ID: OwnID(alerts.Blind, t.Scope.Name()), Kind: alerts.Blind, Level: policy.Critical,
+		ID: alerts.NewID(alerts.Blind, t.Scope.Name()), Kind: alerts.Blind, Level: policy.Critical,
 		Since: t.blindSince, Escalated: t.blindSince,
 		Message: "Headroom is blind: it cannot read " + strings.Join(lost, " or ") + ", so a job may time out unseen",
 	}
@@ -182,7 +173,7 @@ func (t *Tracker) blindAlert(lost []string) *alerts.Alert {
 
 func (t *Tracker) doubtAlert(spot data.Gap) *alerts.Alert {
 	return &alerts.Alert{
-		ID: OwnID(alerts.Blind, t.Scope.Name()+" unjudged"), Kind: alerts.Blind, Level: policy.Warning,
+		ID: alerts.NewID(alerts.Blind, t.Scope.Name()+" unjudged"), Kind: alerts.Blind, Level: policy.Warning,
 		Since: t.doubtSince, Escalated: t.doubtSince, Message: spot.What,
 	}
 }

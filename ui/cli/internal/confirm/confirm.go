@@ -92,7 +92,7 @@ func (d *Dialog) agreed(ctx context.Context, verb string) (otherwise actions.Res
 	case d.DryRun:
 		return actions.Result{Status: data.StatusPlanned, Detail: "dry run: nothing was changed"}, false
 	case d.Operator.ReadOnly:
-		return refusal("Headroom is read-only, by --read-only, HEADROOM_READ_ONLY or the context's read_only"), false
+		return refusal(actions.ReadOnlyReason), false
 	case d.Yes:
 		return actions.Result{}, true
 	case d.Answers == nil:
