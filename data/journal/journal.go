@@ -3,17 +3,13 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,7 +23,11 @@ const (
 )
 
 // Journal is one project's journal. Any number of processes may share it.
-type Journal struct{ path string }
+// Keep one for as long as it is needed: it reads each line of its file only once.
+type Journal struct {
+	path  string
+	index *index
+}
 
 // Contents is a journal as read.
 type Contents struct {
@@ -38,68 +38,93 @@ type Contents struct {
 }
 
 // At returns the journal in a folder. Nothing is created until it is written.
-func At(folder string) *Journal { return &Journal{path: filepath.Join(folder, "journal.jsonl")} }
+func At(folder string) *Journal {
+	return &Journal{path: filepath.Join(folder, "journal.jsonl"), index: &index{}}
+}
 
 // Path is the journal's file.
 func (j *Journal) Path() string { return j.path }
 
 // Read returns the journal's contents. It takes no lock, since a line that is
 // half written only looks torn.
-func (j *Journal) Read() (Contents, error) {
-	contents, _, err := j.read()
-	return contents, err
-}
-
-func (j *Journal) read() (contents Contents, torn bool, err error) {
-	text, err := os.ReadFile(j.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return contents, false, fmt.Errorf("cannot read the journal: %w", err)
-	}
-	var records []data.Record
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var record data.Record
-		err := json.Unmarshal(line, &record)
-		if record.Version > data.RecordVersion {
-			return contents, false, fmt.Errorf(
-				"%s:%d was written by a newer Headroom (format %d): upgrade this one", j.path, number, record.Version)
-		}
-		if err != nil || record.ID == "" {
-			contents.Damaged = append(contents.Damaged, number)
-		} else {
-			records = append(records, record)
-		}
-	}
-	contents.Records = Merge(records)
-	return contents, len(text) > 0 && text[len(text)-1] != '\n', nil
-}
+func (j *Journal) Read() (Contents, error) { return j.Where(everyRecord).Read() }
 
 // Append writes a record and waits until it is on disk. If guard is not nil it
 // sees the journal first, under the same lock, and its error stops the write.
 func (j *Journal) Append(record data.Record, guard func([]data.Record) error) error {
+	return j.Where(everyRecord).Append(record, guard)
+}
+
+// Selection is a journal in which only some actions are seen.
+type Selection struct {
+	journal *Journal
+	keep    func(*data.Record) bool
+}
+
+// Where selects the actions whose latest word keep accepts, which spares copying
+// the others. Keep must not change the record, nor use the journal.
+func (j *Journal) Where(keep func(*data.Record) bool) Selection {
+	return Selection{journal: j, keep: keep}
+}
+
+// Read is Journal.Read for the selected actions. It lists every damaged line.
+func (s Selection) Read() (Contents, error) {
+	contents, _, err := s.journal.index.read(s.journal.path, s.keep)
+	return contents, err
+}
+
+// Damaged lists the lines that cannot be read.
+func (j *Journal) Damaged() ([]int, error) {
+	contents, err := j.Where(noRecord).Read()
+	return contents.Damaged, err
+}
+
+// Append is Journal.Append with a guard that sees only the selected actions.
+func (s Selection) Append(record data.Record, guard func([]data.Record) error) error {
+	j, keep := s.journal, s.keep
+	if guard == nil {
+		keep, guard = noRecord, func([]data.Record) error { return nil }
+	}
 	if err := os.MkdirAll(filepath.Dir(j.path), 0o700); err != nil {
 		return unwritable(err)
 	}
+	// Reading first leaves only the newest lines to be read under the lock.
+	if _, _, err := j.index.read(j.path, noRecord); err != nil {
+		return err
+	}
+	unlock, err := j.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	contents, torn, err := j.index.read(j.path, keep)
+	if err != nil {
+		return err
+	}
+	if err := guard(contents.Records); err != nil {
+		return err
+	}
+	return j.write(record, torn)
+}
+
+func (j *Journal) lock() (unlock func(), err error) {
 	// An interrupt must not stop the result of an action from being written.
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	lock := flock.New(j.path+".lock", flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return unwritable(fmt.Errorf("lock %s: %w", lock.Path(), err))
-	}
-	defer func() { logDiscarded("the journal could not be unlocked", lock.Unlock()) }()
-
-	contents, torn, err := j.read()
-	if err == nil && guard != nil {
-		err = guard(contents.Records)
+	_, err = lock.TryLockContext(ctx, lockPoll)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("cannot write the journal: its lock, %s, was still in use after %s; "+
+			"try again, and if that fails, look for a Headroom that is suspended or stuck", lock.Path(), lockWait)
 	}
 	if err != nil {
-		return err
+		return nil, unwritable(fmt.Errorf("lock %s: %w", lock.Path(), err))
 	}
+	return func() { logDiscarded("the journal could not be unlocked", lock.Unlock()) }, nil
+}
+
+// write appends a record, on a new line if the last one is torn.
+func (j *Journal) write(record data.Record, torn bool) error {
 	record.Version = data.RecordVersion
 	line, err := json.Marshal(record)
 	if err != nil {
@@ -137,15 +162,4 @@ func logDiscarded(what string, err error) {
 
 func unwritable(err error) error {
 	return fmt.Errorf("cannot write the journal: %w; make its folder writable, or set XDG_STATE_HOME", err)
-}
-
-// Merge keeps the latest word on each action, newest first.
-func Merge(lists ...[]data.Record) []data.Record {
-	latest := map[string]data.Record{}
-	for _, record := range slices.Concat(lists...) {
-		if old, ok := latest[record.ID]; !ok || record.Supersedes(old) {
-			latest[record.ID] = record
-		}
-	}
-	return slices.SortedFunc(maps.Values(latest), data.NewestFirst)
 }

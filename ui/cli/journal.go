@@ -33,8 +33,8 @@ func journalCommand(a *app) *cobra.Command {
 }
 
 func warnOfDamage(out *output.Printer, j *journal.Journal) error {
-	contents, err := j.Read()
-	for _, line := range contents.Damaged {
+	damaged, err := j.Damaged()
+	for _, line := range damaged {
 		out.Warn(fmt.Sprintf("%s:%d is torn or damaged, and was skipped", j.Path(), line))
 	}
 	return err
