@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"headroom/data"
 	"headroom/data/internal/crash"
 	"headroom/policy"
@@ -19,33 +17,27 @@ type Batch struct{ Plans []*Plan }
 // PlanBatch plans launches together, in their order. A batch is stricter than
 // a single launch, because nobody reads fifty plans.
 func (o *Operator) PlanBatch(ctx context.Context, requests []Launch) *Batch {
-	b := &Batch{Plans: make([]*Plan, len(requests))}
-	var group errgroup.Group
-	group.SetLimit(o.Policy.Generation.CandidateMax)
-	for i, request := range requests {
-		group.Go(func() error {
-			defer crash.Guard()
-			b.Plans[i] = o.planMember(ctx, request)
-			return nil
-		})
-	}
-	_ = group.Wait() // no member returns an error
-	refuseAllButNewest(b.Plans, requests)
-	return b
+	shared := &surveys{}
+	plans := inParallel(requests, o.Policy.Generation.CandidateMax, func(request Launch) *Plan {
+		request.surveys = shared
+		return o.planMember(ctx, request)
+	})
+	refuseAllButNewest(plans, requests)
+	return &Batch{Plans: plans}
 }
 
 // refuseAllButNewest launches only the newest of several runs of the same work.
 func refuseAllButNewest(plans []*Plan, requests []Launch) {
-	newest := map[string]int{}
+	newest := map[work]int{}
 	for i, plan := range plans {
-		work := workKey(plan.record)
+		work := workOf(&plan.record)
 		other, seen := newest[work]
 		if !seen || requests[i].Run.Began().After(requests[other].Run.Began()) {
 			newest[work] = i
 		}
 	}
 	for _, plan := range plans {
-		chosen := plans[newest[workKey(plan.record)]]
+		chosen := plans[newest[workOf(&plan.record)]]
 		plan.superseded = chosen != plan
 		if plan.superseded && !plan.has(Refused) {
 			plan.refuse("batch", fmt.Sprintf(

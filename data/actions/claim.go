@@ -37,7 +37,7 @@ type claimSlot struct{ data.Object }
 func (l *launching) claimSlot() (slot claimSlot, enabled bool) {
 	bucket, prefix := l.Policy.Storage.ClaimsFolder()
 	// A hash keeps a scene's name from shaping the path, or matching a trigger.
-	file := fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(workKey(l.plan.record))))
+	file := fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(workOf(&l.plan.record).key())))
 	slot.Object = data.Object{Bucket: bucket, Name: path.Join(prefix, l.Project, l.Workflow.Name, file)}
 	return slot, bucket != ""
 }
@@ -100,13 +100,11 @@ func (l *launching) checkHeldClaim(ctx context.Context, held claim) []Check {
 }
 
 func (l *launching) knownToHaveFailed(ctx context.Context, launchID string) bool {
-	records, err := l.Records()
+	records, err := l.RecordsWhere(func(r *data.Record) bool { return r.ID == launchID })
 	if err != nil {
 		slog.DebugContext(ctx, "the journal cannot vouch for a claim", "error", err)
 	}
-	return slices.ContainsFunc(records, func(r data.Record) bool {
-		return r.ID == launchID && r.Status == data.StatusFailed
-	})
+	return slices.ContainsFunc(records, func(r data.Record) bool { return r.Status == data.StatusFailed })
 }
 
 // takeClaim creates the launch's claim. Storage lets only one of any number of

@@ -8,52 +8,63 @@ import (
 	"time"
 
 	"headroom/data"
-	"headroom/data/journal"
 )
 
-func isLaunch(record data.Record) bool { return record.ArgumentHash != "" }
+func isLaunch(record *data.Record) bool { return record.ArgumentHash != "" }
 
 func workflowOf(record data.Record) data.WorkflowRef {
 	return data.WorkflowRef{Location: record.Location, Name: record.Workflow}
 }
 
-// workKey is the same for launches that must not run side by side: those of one
+// work is the same for launches that must not run side by side: those of one
 // pipeline and scene or, without a scene, of one argument.
-func workKey(record data.Record) string {
-	return record.Workflow + "/" + cmp.Or(record.Scene, record.ArgumentHash)
+type work struct{ workflow, subject string }
+
+func workOf(record *data.Record) work {
+	return work{workflow: record.Workflow, subject: cmp.Or(record.Scene, record.ArgumentHash)}
 }
+
+// key names the work in its claim, so every release must give the same one.
+func (w work) key() string { return w.workflow + "/" + w.subject }
 
 // sameRequest reports whether two launches retry the same run, or submit the
 // same argument.
-func sameRequest(a, b data.Record) bool {
-	if workflowOf(a) != workflowOf(b) || a.Run != b.Run {
+func sameRequest(a, b *data.Record) bool {
+	if a.Workflow != b.Workflow || a.Location != b.Location || a.Run != b.Run {
 		return false
 	}
 	return a.Run != "" || a.ArgumentHash == b.ArgumentHash
 }
 
-// launchesSameWork reports whether a record is a launch of the same work as mine.
-func launchesSameWork(record, mine data.Record) bool {
-	return isLaunch(record) && (sameRequest(record, mine) || workKey(record) == workKey(mine))
+// launchOfSameWork selects the launches of the same work as mine.
+func launchOfSameWork(mine data.Record) func(*data.Record) bool {
+	return func(record *data.Record) bool {
+		return isLaunch(record) && (sameRequest(record, &mine) || workOf(record) == workOf(&mine))
+	}
 }
 
 // superseded reports whether an operator has forced a launch over an uncertain one.
 func superseded(uncertain data.Record, records []data.Record) bool {
-	return slices.ContainsFunc(records, func(r data.Record) bool {
-		return launchesSameWork(r, uncertain) && r.Status == data.StatusLaunched && r.Time.After(uncertain.Time)
-	})
+	isSameWork := launchOfSameWork(uncertain)
+	for i := range records {
+		record := &records[i]
+		if record.Status == data.StatusLaunched && record.Time.After(uncertain.Time) && isSameWork(record) {
+			return true
+		}
+	}
+	return false
 }
 
 // journalGuard stops a launch if another process has journalled the same work
-// since the records were read.
-func journalGuard(mine data.Record, read []data.Record) func([]data.Record) error {
+// since its launches were read.
+func journalGuard(read []data.Record) func([]data.Record) error {
 	known := map[string]bool{}
 	for _, record := range read {
 		known[record.ID] = true
 	}
 	return func(records []data.Record) error {
 		for _, record := range records {
-			if !known[record.ID] && launchesSameWork(record, mine) && record.Status != data.StatusFailed {
+			if !known[record.ID] && record.Status != data.StatusFailed {
 				return fmt.Errorf("another Headroom on this machine has just launched the same work, as %s", record.Who)
 			}
 		}
@@ -64,20 +75,18 @@ func journalGuard(mine data.Record, read []data.Record) func([]data.Record) erro
 // checkEarlierLaunches finds earlier launches of this work: by their label, in
 // the journal, and in what colleagues have mirrored.
 func (l *launching) checkEarlierLaunches(ctx context.Context) ([]Check, error) {
-	contents, err := l.Journal.Read()
+	isSameWork := launchOfSameWork(l.plan.record)
+	contents, err := l.Journal.Where(isSameWork).Read()
 	if err != nil {
 		return []Check{{Verdict: Refused, Detail: err.Error()}}, nil //nolint:nilerr // force must not pass it
 	}
-	l.plan.guard = journalGuard(l.plan.record, contents.Records)
-	records := slices.DeleteFunc(journal.Merge(contents.Records, l.Board.View().Records), func(r data.Record) bool {
-		return !launchesSameWork(r, l.plan.record)
-	})
+	l.plan.guard = journalGuard(contents.Records)
+	records := withMirrored(contents.Records, l.Board.View(), isSameWork)
 
 	// The journal goes first, so that a listing that hangs cannot starve it.
-	var checks []Check
-	for _, record := range records {
-		checks = append(checks, l.checkJournalled(ctx, record, records)...)
-	}
+	checks := slices.Concat(inParallel(records, l.Policy.Calls.Concurrency, func(record data.Record) []Check {
+		return l.checkJournalled(ctx, record, records)
+	})...)
 	retries, err := l.labelledRetries(ctx)
 	for _, retry := range retries {
 		checks = append(checks, l.checkRepeat(l.runOf(retry)))
@@ -109,7 +118,7 @@ func (l *launching) checkJournalled(ctx context.Context, record data.Record, all
 	}
 	run, err := l.launchedRun(ctx, record)
 	switch {
-	case run != nil && sameRequest(record, l.plan.record):
+	case run != nil && sameRequest(&record, &l.plan.record):
 		return []Check{l.checkRepeat(run)}
 	case run != nil:
 		return l.checkOtherLaunch(run)

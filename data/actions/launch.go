@@ -34,6 +34,8 @@ type Launch struct {
 
 	// inBatch is set for a member of a batch.
 	inBatch bool
+	// surveys is shared by the members of a batch.
+	surveys *surveys
 }
 
 // launching is a launch being planned.
@@ -58,6 +60,7 @@ type launching struct {
 
 // PlanLaunch plans a retry, an override or a manual submission.
 func (o *Operator) PlanLaunch(ctx context.Context, request Launch) *Plan {
+	request.surveys = cmp.Or(request.surveys, &surveys{})
 	l := &launching{Operator: o, Launch: request}
 	again := func(ctx context.Context) *Plan { return o.PlanLaunch(ctx, request) }
 	switch {

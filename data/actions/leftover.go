@@ -39,8 +39,8 @@ func (l *launching) runsThatMayHaveLeftJobs() (runs []*data.Run) {
 	if l.Run != nil && (l.CancelFirst || !l.Run.State.UnderWay()) {
 		runs = append(runs, l.Run)
 	}
-	for other := range l.Board.View().All() {
-		if other.Over() && l.sameWork(other) && mayHaveLeftJobs(other) {
+	for _, other := range l.survey().mayHaveLeftJobs() {
+		if l.sameWork(other) {
 			runs = append(runs, other)
 		}
 	}
@@ -48,8 +48,13 @@ func (l *launching) runsThatMayHaveLeftJobs() (runs []*data.Run) {
 	return runs
 }
 
-func mayHaveLeftJobs(run *data.Run) bool {
-	return run.Outcome == data.Cancelled || run.RunningJob() != nil || run.GaveUpWaiting()
+func endedRunsThatMayHaveJobs(s *data.Snapshot) (runs []*data.Run) {
+	for run := range s.All() {
+		if run.Over() && (run.Outcome == data.Cancelled || run.RunningJob() != nil || run.GaveUpWaiting()) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
 }
 
 func (l *launching) checkLeftoverJobs(ctx context.Context, runs []*data.Run) (checks []Check, err error) {

@@ -154,7 +154,7 @@ func (o *Operator) carryOut(ctx context.Context, plan *Plan, consent Consent) Re
 	record := o.signed(plan.record, consent)
 	record.Status = data.StatusIntent
 	record.Forced = consent.Force
-	if err := o.Journal.Append(record, plan.guard); err != nil {
+	if err := o.Journal.Where(launchOfSameWork(record)).Append(record, plan.guard); err != nil {
 		return refused(err.Error())
 	}
 	result := plan.apply(ctx, record.ID)

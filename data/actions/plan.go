@@ -115,7 +115,7 @@ type Plan struct {
 	// again makes the same plan afresh.
 	again func(context.Context) *Plan
 	apply func(ctx context.Context, id string) Result
-	// guard sees the journal under its lock, and its error stops the action.
+	// guard sees the journal's launches of the same work under its lock, and its error stops the action.
 	guard func([]data.Record) error
 	// basis is what must not change between showing the plan and applying it.
 	basis  map[string]string

@@ -176,16 +176,12 @@ func commonPrefix(names []string) string {
 }
 
 func (o *Operator) findMove(action data.Action, reference string) (data.Record, error) {
-	records, err := o.Records()
+	matches, err := o.RecordsWhere(func(r *data.Record) bool {
+		named := strings.HasPrefix(r.ID, reference) || strings.HasPrefix(r.Run, reference)
+		return r.Action == action && reference != "" && named
+	})
 	if err != nil {
 		return data.Record{}, err
-	}
-	var matches []data.Record
-	for _, r := range records {
-		named := strings.HasPrefix(r.ID, reference) || strings.HasPrefix(r.Run, reference)
-		if r.Action == action && reference != "" && named {
-			matches = append(matches, r)
-		}
 	}
 	if len(matches) == 0 {
 		return data.Record{}, fmt.Errorf("no %s matches %q: `headroom journal` lists them", action, reference)

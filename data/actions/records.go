@@ -54,20 +54,37 @@ func warningOf(err error) string {
 // first. A launch whose run has since been seen to fail says so, and so does a
 // wait whose process has died.
 func (o *Operator) Records() ([]data.Record, error) {
-	contents, err := o.Journal.Read()
+	return o.RecordsWhere(func(*data.Record) bool { return true })
+}
+
+// RecordsWhere is Records for the actions that keep accepts, and does not copy the
+// others. Keep must go by what all of an action's records share, so not by its status.
+func (o *Operator) RecordsWhere(keep func(*data.Record) bool) ([]data.Record, error) {
+	contents, err := o.Journal.Where(keep).Read()
 	view := o.Board.View()
-	records := journal.Merge(contents.Records, view.Records)
+	records := withMirrored(contents.Records, view, keep)
 	for i := range records {
-		records[i], _ = o.corrected(records[i], contents.Records, view)
+		records[i], _ = o.corrected(records[i], view)
 	}
 	return records, err
 }
 
-// corrected returns one of some records as it now stands, and whether that is
-// news. A launch's entries can show a failure long after its verification.
-func (o *Operator) corrected(record data.Record, all []data.Record, view data.View) (data.Record, bool) {
+// withMirrored merges some of the journal's records with those of the board that keep accepts.
+func withMirrored(local []data.Record, view data.View, keep func(*data.Record) bool) []data.Record {
+	var mirrored []data.Record
+	for i := range view.Records {
+		if keep(&view.Records[i]) {
+			mirrored = append(mirrored, view.Records[i])
+		}
+	}
+	return journal.Merge(local, mirrored)
+}
+
+// corrected returns a record as it now stands, and whether that is news.
+// A launch's entries can show a failure long after its verification.
+func (o *Operator) corrected(record data.Record, view data.View) (data.Record, bool) {
 	if o.isAbandoned(record) {
-		return o.abandoned(record, all), true
+		return o.abandoned(record), true
 	}
 	run := view.Run(record.Launched)
 	if record.Status != data.StatusLaunched || run == nil || !run.Broken() {
@@ -88,20 +105,26 @@ func (o *Operator) corrected(record data.Record, all []data.Record, view data.Vi
 func (o *Operator) CorrectResults(ctx context.Context) error {
 	view := o.Board.View()
 	outdated := func(record data.Record) bool {
-		_, news := o.corrected(record, nil, view)
+		_, news := o.corrected(record, view)
 		return news && record.Who == o.Who
 	}
 	if o.ReadOnly || !slices.ContainsFunc(view.Records, outdated) {
 		return nil
 	}
-	contents, err := o.Journal.Read()
-	return errors.Join(err, o.correct(ctx, contents.Records))
+	_, err := o.correct(ctx)
+	return err
 }
 
-func (o *Operator) correct(ctx context.Context, records []data.Record) (err error) {
+// correct reports whether any of the journal's records was outdated.
+func (o *Operator) correct(ctx context.Context) (changed bool, err error) {
 	view := o.Board.View()
-	for _, record := range records {
-		next, news := o.corrected(record, records, view)
+	mayBeOutdated := func(record *data.Record) bool {
+		return record.Status == data.StatusWaiting || view.Run(record.Launched) != nil
+	}
+	contents, err := o.Journal.Where(mayBeOutdated).Read()
+	for _, record := range contents.Records {
+		next, news := o.corrected(record, view)
+		changed = changed || news
 		switch {
 		case !news:
 		case o.ReadOnly:
@@ -114,7 +137,7 @@ func (o *Operator) correct(ctx context.Context, records []data.Record) (err erro
 			err = errors.Join(err, failed)
 		}
 	}
-	return err
+	return changed, err
 }
 
 // Reconcile puts the local journal on the board, corrects results that late
@@ -123,32 +146,65 @@ func (o *Operator) correct(ctx context.Context, records []data.Record) (err erro
 // them the waits whose process has died, as failed. It sends no launch.
 // An error may come with them.
 func (o *Operator) Reconcile(ctx context.Context) ([]data.Record, error) {
-	contents, err := o.Journal.Read()
-	var looked []data.Record
-	for _, record := range contents.Records {
-		age := o.Cloud.Now().Sub(record.Time)
-		if age < o.Board.View().Window || record.Until.After(o.Cloud.Now()) {
-			o.Board.ObserveRecord(record)
+	now, window := o.Cloud.Now(), o.Board.View().Window
+	isOnBoard := func(r *data.Record) bool { return now.Sub(r.Time) < window || r.Until.After(now) }
+	isUnsettled := func(r *data.Record) bool {
+		if r.Status == data.StatusWaiting {
+			return now.Sub(r.Time) < o.Policy.RunTimeout
 		}
-		if o.isAbandoned(record) && age < o.Policy.RunTimeout {
-			looked = append(looked, o.abandoned(record, contents.Records))
-		}
-		if !record.Status.Open() || !isLaunch(record) || age > executionsKept {
-			continue
-		}
-		settled, failed := o.settle(ctx, record)
-		err = errors.Join(err, failed)
-		// An old doubt is still looked for, but is no longer news.
-		old := superseded(record, contents.Records) || age > o.Policy.RunTimeout
-		if settled.Status == data.StatusLaunched || !old {
-			looked = append(looked, settled)
-		}
+		return r.Status.Open() && isLaunch(r) && now.Sub(r.Time) <= executionsKept
 	}
-	err = errors.Join(err, o.correct(ctx, contents.Records))
-	if board, lags := o.Board.(flusher); lags && len(contents.Records) > 0 {
+	shown, err := o.Journal.Where(isOnBoard).Read()
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range shown.Records {
+		o.Board.ObserveRecord(record)
+	}
+	unsettled, err := o.Journal.Where(isUnsettled).Read()
+	if err != nil {
+		return nil, err
+	}
+	looked, err := o.lookInto(ctx, unsettled.Records)
+	corrected, failed := o.correct(ctx)
+	boardChanged := corrected || len(shown.Records) > 0 || len(looked) > 0
+	if board, lags := o.Board.(flusher); lags && boardChanged {
 		board.Flush()
 	}
-	return looked, err
+	return looked, errors.Join(err, failed)
+}
+
+// lookInto returns the news of some waits and uncertain launches.
+func (o *Operator) lookInto(ctx context.Context, unsettled []data.Record) (news []data.Record, err error) {
+	type answer struct {
+		record data.Record
+		isNews bool
+		err    error
+	}
+	answers := inParallel(unsettled, o.Policy.Calls.Concurrency, func(record data.Record) answer {
+		if record.Status == data.StatusWaiting {
+			ended, isNews := o.corrected(record, o.Board.View())
+			return answer{record: ended, isNews: isNews}
+		}
+		settled, err := o.settle(ctx, record)
+		return answer{record: settled, isNews: settled.Status == data.StatusLaunched || !o.isOldDoubt(record), err: err}
+	})
+	for _, a := range answers {
+		if a.isNews {
+			news = append(news, a.record)
+		}
+		err = errors.Join(err, a.err)
+	}
+	return news, err
+}
+
+// isOldDoubt is true of an uncertain launch that is still looked for, but is no longer news.
+func (o *Operator) isOldDoubt(record data.Record) bool {
+	if o.Cloud.Now().Sub(record.Time) > o.Policy.RunTimeout {
+		return true
+	}
+	launches, err := o.Journal.Where(launchOfSameWork(record)).Read()
+	return err == nil && superseded(record, launches.Records)
 }
 
 // settle looks up an uncertain launch, and journals its run if there is one.

@@ -52,7 +52,10 @@ func (o *Operator) revert(plan *Plan, job data.CloudJob, workflow data.WorkflowR
 // they are all that there is to revert.
 func (o *Operator) holdsAfterRevert(job data.CloudJob) (kept []data.Hold, checks []Check) {
 	holds := job.Holds(o.Policy)
-	records, _ := o.Records() // without the journal, the mirror and the due times still tell
+	isOfHold := func(r *data.Record) bool {
+		return slices.ContainsFunc(holds, func(h data.Hold) bool { return h.ID == r.ID })
+	}
+	records, _ := o.RecordsWhere(isOfHold) // without the journal, the mirror and the due times still tell
 	kept = slices.DeleteFunc(slices.Clone(holds), func(h data.Hold) bool {
 		return h.Standing() || h.Overdue(records, o.Cloud.Now())
 	})

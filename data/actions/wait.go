@@ -2,7 +2,6 @@ package actions
 
 import (
 	"context"
-	"slices"
 
 	"headroom/data"
 )
@@ -48,17 +47,23 @@ func (o *Operator) isAbandoned(record data.Record) bool {
 	return record.Status == data.StatusWaiting && o.Journal.Abandoned(record.ID)
 }
 
-// abandoned is the last word on a wait whose process has died. The records may
-// hold a launch that it had begun.
-func (o *Operator) abandoned(record data.Record, records []data.Record) data.Record {
+// abandoned is the last word on a wait whose process has died.
+func (o *Operator) abandoned(record data.Record) data.Record {
 	const gone = "the Headroom that was waiting has ended, "
-	launchedSince := func(r data.Record) bool { return isLaunch(r) && r.Run == record.Run && r.Time.After(record.Time) }
 	detail := gone + "and launched nothing"
 	switch {
 	case record.Job != "":
 		detail = gone + "so the timeout may still be raised: " + o.revertCommand(record.Job) + " restores it"
-	case slices.ContainsFunc(records, launchedSince):
+	case o.hasLaunchSince(record):
 		detail = gone + "and the journal has a launch of this run since"
 	}
 	return nextRecord(record, Result{Status: data.StatusFailed, Detail: detail})
+}
+
+// hasLaunchSince reports whether the journal holds a launch that a wait may have begun.
+func (o *Operator) hasLaunchSince(wait data.Record) bool {
+	later, err := o.Journal.Where(func(r *data.Record) bool {
+		return isLaunch(r) && r.Run == wait.Run && r.Time.After(wait.Time)
+	}).Read()
+	return err == nil && len(later.Records) > 0
 }

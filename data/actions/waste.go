@@ -58,7 +58,8 @@ func (l *launching) checkSameTimeout(ctx context.Context) ([]Check, error) {
 		gets = "only " + policy.FormatDuration(next)
 	}
 	finding := fmt.Sprintf("%s timed out at %s, and the retry gets %s", job.Name, policy.FormatDuration(had), gets)
-	check := riskWarning("", finding+"; "+oddsOf(l.Board.View().Snapshot, l.Run, job, had))
+	tried := stageTimeout{workflow: l.Run.Workflow, stage: job.Stage, timeout: had}
+	check := riskWarning("", finding+"; "+l.survey().odds(tried))
 	check.finding = finding
 	if stage != nil {
 		check.Way = RaiseTimeout
@@ -93,19 +94,25 @@ func (o *odds) add(job *data.Job, timeout time.Duration) {
 	}
 }
 
+// stageTimeout is a timeout for one stage of one pipeline.
+type stageTimeout struct {
+	workflow, stage string
+	timeout         time.Duration
+}
+
 // oddsOf words how the stage's past jobs fared. Work that has timed out once is
 // no average case, so the retries of such work are counted by themselves too.
-func oddsOf(s *data.Snapshot, failed *data.Run, timedOut *data.Job, timeout time.Duration) string {
+func oddsOf(s *data.Snapshot, tried stageTimeout) string {
 	var all, retries odds
 	for run := range s.All() {
 		for i := range run.Jobs {
 			job := &run.Jobs[i]
-			if run.Workflow != failed.Workflow || job.Stage != timedOut.Stage {
+			if run.Workflow != tried.workflow || job.Stage != tried.stage {
 				continue
 			}
-			all.add(job, timeout)
+			all.add(job, tried.timeout)
 			if before := TimedOutJob(s.Run(run.RetryOf)); before != nil && before.Stage == job.Stage {
-				retries.add(job, timeout)
+				retries.add(job, tried.timeout)
 			}
 		}
 	}
@@ -187,9 +194,12 @@ func (l *launching) checkProvider() []Check {
 	if job == nil || !wasTurnedAway(l.Run, job) {
 		return nil
 	}
-	board := l.Board.View().Snapshot
-	failed := lastTurnedAway(board, job)
-	starts := board.RecordOfJob(job.Name).Since(failed)
+	survey := l.survey()
+	failed := survey.lastTurnedAway(job.Name)
+	if job.End().After(failed) { // the run may be older than the board
+		failed = job.End()
+	}
+	starts := survey.board.RecordOfJob(job.Name).Since(failed)
 	if starts.Good > 0 {
 		detail := job.Name + " has started well since it last failed to"
 		return []Check{{Name: "provider", Verdict: Passed, Detail: detail}}
@@ -212,12 +222,11 @@ func wasTurnedAway(run *data.Run, job *data.Job) bool {
 	return job.State == data.JobExhausted && run.Failure(job).Category == policy.Retryable
 }
 
-// lastTurnedAway is when a job of the same name was last turned away, in any run.
-func lastTurnedAway(s *data.Snapshot, own *data.Job) time.Time {
-	last := own.End()
+// lastTurnedAway is when the job of a name was last turned away, in any run, or zero.
+func lastTurnedAway(s *data.Snapshot, name string) (last time.Time) {
 	for run := range s.All() {
 		for i := range run.Jobs {
-			if job := &run.Jobs[i]; job.Name == own.Name && job.End().After(last) && wasTurnedAway(run, job) {
+			if job := &run.Jobs[i]; job.Name == name && job.End().After(last) && wasTurnedAway(run, job) {
 				last = job.End()
 			}
 		}
