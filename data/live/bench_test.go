@@ -17,7 +17,7 @@ import (
 
 // These run in real time, under the built-in policy and Google's real quotas.
 
-func console(b *testing.B, box *harness.Sandbox, window time.Duration) *live.Feed {
+func console(b testing.TB, box *harness.Sandbox, window time.Duration) *live.Feed {
 	p := policy.Builtin()
 	feed := live.Start(b.Context(), box.Dial(gcp.Options{Policy: p}), p,
 		live.Options{Locations: []string{harness.Location}, Window: window, Follow: true, Alerts: true})

@@ -121,6 +121,7 @@ func (w *world) converges() {
 }
 
 func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
+	t.Parallel()
 	for faults, gap := range map[string]string{
 		"429=List 429=Tail": "over quota", "503=List 503=Tail": "unavailable", "hang=ListExecutions": "Runs are",
 		"deny=logging":                  "roles/logging.viewer",
@@ -128,6 +129,7 @@ func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
 		"hang=ListLogEntries tail-mute": "Logged jobs and their timeouts are",
 	} {
 		t.Run(faults, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t, nil)
 			rows := w.feed.View().Len()
 			w.Break(strings.Fields(faults)...)
@@ -141,9 +143,11 @@ func TestRecoveryFromFaultsThatMustBeShown(t *testing.T) {
 }
 
 func TestFaultsThatLoseNothing(t *testing.T) {
+	t.Parallel()
 	for _, faults := range []string{"tail-lifetime=250ms", "tail-full", "tail-suppress", "duplicates late=400ms",
 		"shift-rows", "no-or", "skew=3m"} {
 		t.Run(faults, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t, strings.Fields(faults), noAudit)
 			w.work()
 			w.work()
@@ -153,6 +157,7 @@ func TestFaultsThatLoseNothing(t *testing.T) {
 }
 
 func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, []string{"tail-full", "late=900ms"}, "refresh: {overlap: 100ms}")
 	id := w.work()
 	harness.Eventually(t, func() string {
@@ -163,6 +168,7 @@ func TestPollingFindsEntriesLaterThanItsOverlap(t *testing.T) {
 }
 
 func TestStartingWithoutLoggingStillShowsTheRuns(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, []string{"deny=logging"})
 	fixture.Equal(t, "the runs are shown", w.feed.View().Len() > 100, true)
 	w.says("Logged jobs and their timeouts are missing")
@@ -177,6 +183,7 @@ func withABadEntry() *sandbox.Recording {
 }
 
 func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
+	t.Parallel()
 	box, p := harness.Serve(t, sandbox.Options{Recording: withABadEntry()}), fixture.Policy(t, harness.Fast)
 	client := box.Dial(gcp.Options{Policy: p})
 	console := harness.Feed(t, client, p, live.Options{Follow: true}).View()
@@ -187,6 +194,7 @@ func TestABadEntryIsToldOfAndSilencesNothing(t *testing.T) {
 }
 
 func TestOneDeniedLocationHidesNoOther(t *testing.T) {
+	t.Parallel()
 	box, p := harness.Serve(t, sandbox.Options{Faults: []string{"deny=europe-west1"}}), fixture.Policy(t, harness.Fast)
 	feed := harness.Feed(t, box.Dial(gcp.Options{Policy: p}), p,
 		live.Options{Locations: []string{"europe-west1", harness.Location}})
@@ -196,6 +204,7 @@ func TestOneDeniedLocationHidesNoOther(t *testing.T) {
 }
 
 func TestALaptopsSleep(t *testing.T) {
+	t.Parallel()
 	for _, asleep := range []time.Duration{3 * time.Hour, 30 * time.Hour} {
 		w := newWorld(t, nil, noAudit)
 		w.Break("tail-mute")
@@ -208,6 +217,7 @@ func TestALaptopsSleep(t *testing.T) {
 }
 
 func TestNowIsGooglesTime(t *testing.T) {
+	t.Parallel()
 	for _, skew := range []time.Duration{3 * time.Minute, -7 * time.Minute, 0} {
 		w := newWorld(t, []string{fmt.Sprint("skew=", skew)})
 		if off := time.Until(w.feed.Now()) - skew; off.Abs() > 2*time.Second {
@@ -217,6 +227,7 @@ func TestNowIsGooglesTime(t *testing.T) {
 }
 
 func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
+	t.Parallel()
 	box, p := harness.Serve(t, sandbox.Options{}), fixture.Policy(t, harness.Fast)
 	for _, follow := range []bool{false, true} {
 		feed := harness.Feed(t, box.Dial(gcp.Options{Policy: p}), p, live.Options{Window: time.Minute, Follow: follow})
@@ -233,6 +244,7 @@ func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
 }
 
 func TestFollowingALogSharesTheOneTail(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, 4*time.Second, noAudit)
 	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "dwm-preparation-pipeline"},
 		`{"scene_id":"followed"}`, nil)

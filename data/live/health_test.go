@@ -25,6 +25,7 @@ func start(t *testing.T, fault, overlay string) *live.Feed {
 }
 
 func TestASourceIsMarkedWhileItsCallIsStillBeingTried(t *testing.T) {
+	t.Parallel()
 	for fault, health := range map[string]func(data.View) data.Health{
 		"hang=ListWorkflows": func(v data.View) data.Health { return v.Runs },
 		"hang=executions/":   func(v data.View) data.Health { return v.Runs },
@@ -36,6 +37,7 @@ func TestASourceIsMarkedWhileItsCallIsStillBeingTried(t *testing.T) {
 		"hang=monitoring":    func(v data.View) data.Health { return v.Monitoring },
 	} {
 		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
 			feed := start(t, fault, "calls: {timeout: 500ms}")
 			harness.Eventually(t, func() string {
 				err := fmt.Sprint(health(feed.View()).Err)
@@ -46,6 +48,7 @@ func TestASourceIsMarkedWhileItsCallIsStillBeingTried(t *testing.T) {
 }
 
 func TestLogsAreFreshAfterASlowFirstRead(t *testing.T) {
+	t.Parallel()
 	box := harness.Serve(t, sandbox.Options{Recording: withABadEntry(), Faults: []string{"hang=ListExecutions"}})
 	p := fixture.Policy(t, harness.Fast, noAudit, "calls: {timeout: 200ms, max_retries: 100}")
 	feed := live.Start(t.Context(), box.Dial(gcp.Options{Policy: p}), p, live.Options{
@@ -66,6 +69,7 @@ func TestLogsAreFreshAfterASlowFirstRead(t *testing.T) {
 }
 
 func TestAWaitForQuotaSaysThatItIsOne(t *testing.T) {
+	t.Parallel()
 	feed := start(t, harness.FastQuota, "calls: {log_lists_per_minute: 1, log_lists_floor: 1}")
 	harness.Eventually(t, func() string {
 		logs := feed.View().Logs
@@ -75,6 +79,7 @@ func TestAWaitForQuotaSaysThatItIsOne(t *testing.T) {
 }
 
 func TestAMuteTailIsNoticedAndReplaced(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, []string{"tail-mute"})
 	w.work()
 	harness.Eventually(t, func() string {
@@ -90,6 +95,7 @@ func TestAMuteTailIsNoticedAndReplaced(t *testing.T) {
 }
 
 func TestTheNoteOfABadEntryGoesWhenTheEntryLeavesTheWindow(t *testing.T) {
+	t.Parallel()
 	w := &world{t: t}
 	box, p := harness.Serve(t, sandbox.Options{Recording: withABadEntry(), Clock: w.clock}), fixture.Policy(t, harness.Fast)
 	client := box.Dial(gcp.Options{Policy: p, Clock: w.clock})
@@ -100,6 +106,7 @@ func TestTheNoteOfABadEntryGoesWhenTheEntryLeavesTheWindow(t *testing.T) {
 }
 
 func TestAPastedRunIsFoundOutsideTheWindow(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, time.Minute)
 	old := d.Scene("warehouse_010")
 	feed := harness.Feed(t, d.Client, d.Policy, live.Options{Window: time.Minute})
@@ -109,6 +116,7 @@ func TestAPastedRunIsFoundOutsideTheWindow(t *testing.T) {
 }
 
 func TestARunsLogIsBoundedAndKeepsToItsRegion(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, time.Minute)
 	lines, err := d.Feed.Logs(t.Context(), d.Scene("kitchen_014"))
 	fixture.Must(t, err)

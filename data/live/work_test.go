@@ -59,6 +59,7 @@ func resourceOf(t *testing.T, run *data.Run) *data.Resource {
 }
 
 func TestEachSourceIsReadOnceAndStepsOnlyWhereTheyDecide(t *testing.T) {
+	t.Parallel()
 	feed, box := project{
 		recording: unloggedRuns(5, harness.UnloggedTime.Add(-time.Hour), "launch"),
 		options:   live.Options{Follow: true, Alerts: true},
@@ -71,6 +72,7 @@ func TestEachSourceIsReadOnceAndStepsOnlyWhereTheyDecide(t *testing.T) {
 }
 
 func TestAResourceFromBeforeTheHorizonIsFoundAndKeptCurrent(t *testing.T) {
+	t.Parallel()
 	for _, runs := range []int{1, 30} { // a few are read one by one, and many by a listing
 		feed, box := project{
 			recording: unloggedRuns(runs, harness.UnloggedTime.Add(-72*time.Hour), "launch"),
@@ -89,6 +91,7 @@ func TestAResourceFromBeforeTheHorizonIsFoundAndKeptCurrent(t *testing.T) {
 }
 
 func TestTheLimitOnResourcesIsToldOf(t *testing.T) {
+	t.Parallel()
 	feed, _ := project{
 		recording: unloggedRuns(5, harness.UnloggedTime.Add(-time.Hour), "launch"),
 		overlay:   "refresh: {cloud_run_limit: 2}",
@@ -99,6 +102,7 @@ func TestTheLimitOnResourcesIsToldOf(t *testing.T) {
 }
 
 func TestAResourceIsNotListedByItselfWhileItsRunLoads(t *testing.T) {
+	t.Parallel()
 	for _, slow := range []string{"GetWorkflow", "executions/ListExecutions"} {
 		feed, _ := project{
 			recording: harness.Unlogged(t),
@@ -124,6 +128,7 @@ func TestAResourceIsNotListedByItselfWhileItsRunLoads(t *testing.T) {
 }
 
 func TestASourceThatWasDeniedIsTriedAgain(t *testing.T) {
+	t.Parallel()
 	feed, box := project{
 		recording: harness.Unlogged(t),
 		faults:    []string{"deny=GetWorkflow"},
@@ -141,6 +146,7 @@ func TestASourceThatWasDeniedIsTriedAgain(t *testing.T) {
 }
 
 func TestADisabledCloudBuildCostsOnlyTheBuildsOwnClock(t *testing.T) {
+	t.Parallel()
 	feed, _ := project{recording: harness.Unlogged(t), faults: []string{"disabled=cloudbuild"}}.load(t)
 	view := feed.View()
 	fixture.Contains(t, "the remedy", data.Remedy(view.Builds.Err), "gcloud services enable cloudbuild.googleapis.com")
@@ -149,6 +155,7 @@ func TestADisabledCloudBuildCostsOnlyTheBuildsOwnClock(t *testing.T) {
 }
 
 func TestAOneOffListingThatRunsOutOfPatienceIsNotCalm(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []string{"hang=GetWorkflow", "hang=ListStepEntries"} {
 		feed, _ := project{
 			recording: unloggedRuns(1, harness.UnloggedTime.Add(-time.Hour), "approve"),
@@ -161,6 +168,7 @@ func TestAOneOffListingThatRunsOutOfPatienceIsNotCalm(t *testing.T) {
 }
 
 func TestStepEntriesAreReadWithinTheBudget(t *testing.T) {
+	t.Parallel()
 	feed, box := project{
 		recording: unloggedRuns(20, harness.UnloggedTime.Add(-time.Hour), "approve"),
 		overlay:   "refresh: {step_lists_per_minute: 2, patience: 1s}",
@@ -172,6 +180,7 @@ func TestStepEntriesAreReadWithinTheBudget(t *testing.T) {
 }
 
 func TestAttemptsComeFromTheStepEntriesThatWereRead(t *testing.T) {
+	t.Parallel()
 	feed, box := project{
 		recording: unloggedRuns(1, harness.UnloggedTime.Add(-time.Hour), "approve"),
 		overlay:   "refresh: {poll: 1h}",
@@ -182,6 +191,7 @@ func TestAttemptsComeFromTheStepEntriesThatWereRead(t *testing.T) {
 }
 
 func TestARunOutsideTheWindowIsFoundWithItsUnloggedJob(t *testing.T) {
+	t.Parallel()
 	feed, _ := project{recording: harness.Unlogged(t), options: live.Options{Window: time.Minute}}.load(t)
 	fixture.Equal(t, "the run is on the board", feed.View().Run(timedOutThumbnails) != nil, false)
 	run, err := feed.Find(t.Context(), timedOutThumbnails)
@@ -191,6 +201,7 @@ func TestARunOutsideTheWindowIsFoundWithItsUnloggedJob(t *testing.T) {
 }
 
 func TestAnUnreachableLocationIsAGap(t *testing.T) {
+	t.Parallel()
 	feed, _ := project{
 		recording: harness.Unlogged(t),
 		faults:    []string{"unreachable=europe-west1"},
@@ -213,12 +224,14 @@ func tickingWith(t *testing.T, feed *live.Feed, test func(data.Job) bool) (*data
 }
 
 func TestARetriedTaskSaysHowItsLastAttemptEnded(t *testing.T) {
+	t.Parallel()
 	feed := harness.NewDesk(t, time.Minute).Feed
 	_, job := tickingWith(t, feed, func(job data.Job) bool { return job.Resource != nil && job.Resource.Retried > 0 })
 	fixture.Contains(t, "the last failure", job.Resource.LastFailure, data.CloudRunTimeoutMessage)
 }
 
 func TestALogHasTheLinesOfItsResources(t *testing.T) {
+	t.Parallel()
 	feed := harness.NewDesk(t, time.Minute).Feed
 	for what, test := range map[string]func(*data.Resource) bool{
 		"a build":                  func(r *data.Resource) bool { return r.Provider == definition.CloudBuild },
@@ -235,6 +248,7 @@ func TestALogHasTheLinesOfItsResources(t *testing.T) {
 }
 
 func TestUnloggedWorkShowsWithoutWaitingForASweep(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, 4*time.Second, "refresh: {sweep: 1h, slow: 1h}")
 	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "thumbnails"}, "{}", nil)
 	fixture.Must(t, err)
@@ -253,6 +267,7 @@ func TestUnloggedWorkShowsWithoutWaitingForASweep(t *testing.T) {
 type releasedCloud struct{ live.Cloud }
 
 func TestACloudWithoutTheOptionalMethodsStillGivesLoggedJobs(t *testing.T) {
+	t.Parallel()
 	box, p := harness.Serve(t, sandbox.Options{}), fixture.Policy(t, harness.Fast)
 	feed := harness.Feed(t, releasedCloud{box.Dial(gcp.Options{Policy: p})}, p, live.Options{Alerts: true})
 	run, _ := tickingWith(t, feed, func(job data.Job) bool { return !job.Unlogged && job.Scene == "kitchen_014" })
