@@ -41,10 +41,13 @@ func (f *Feed) backfill(ctx context.Context, firstPassDone func()) {
 		passed()
 		// A workflow that could not be listed at first may bring old runs later.
 		for !f.stream.lost.Load() {
-			if !f.pause(f.pace.Poll, nil) {
+			if !f.pause(f.pace.Discover, f.olderRuns) {
 				return
 			}
-			b.readOlderRuns(ctx, f.View())
+			b.readOlderRuns(ctx, f.Flush())
+			if !f.sleep(f.pace.Poll) { // each look goes through every run
+				return
+			}
 		}
 		f.stream.lost.Store(false)
 		f.update(func(s *state) { s.logs.Loading = true })

@@ -79,22 +79,33 @@ func (f *Feed) announce(entries []data.Entry) {
 		}
 		run := view.Run(e.ExecutionID)
 		if run == nil || !run.Over() && run.State != e.System.State {
-			f.listEarly(data.WorkflowRef{Location: e.Location, Name: e.Workflow})
+			f.listEarly(workflowOf(e))
 		}
 	}
 	f.stream.deliver(entries)
 }
 
-// store puts entries in the store.
+// store returns once the store has the entries.
 func (f *Feed) store(batch data.LogBatch) {
 	damagedAt := cmp.Or(batch.DamagedAt, f.Now())
-	f.update(func(s *state) {
+	f.updateNow(func(s *state) {
 		for i := range batch.Entries {
-			s.store.AddEntry(&batch.Entries[i])
+			f.addEntry(s, &batch.Entries[i])
 		}
 		if batch.Damaged != nil && !damagedAt.Before(s.entryErrAt) {
 			s.entryErr = fmt.Errorf("an entry in Cloud Logging was skipped: %w", batch.Damaged)
 			s.entryErrAt = damagedAt
 		}
 	})
+}
+
+func (f *Feed) addEntry(s *state, e *data.Entry) {
+	s.store.AddEntry(e)
+	if e.System != nil {
+		f.revisions.add(revisionKey{WorkflowRef: workflowOf(e), id: e.System.Revision})
+	}
+}
+
+func workflowOf(e *data.Entry) data.WorkflowRef {
+	return data.WorkflowRef{Location: e.Location, Name: e.Workflow}
 }

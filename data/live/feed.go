@@ -62,6 +62,8 @@ type Feed struct {
 	view     atomic.Pointer[data.View]
 	changed  chan struct{}
 	refresh  signal
+	// boardChanged fires for a view with other runs, sources or workflows.
+	boardChanged signal
 
 	began time.Time
 	// The start-up milestones, roughly in order. The first replies set the clock.
@@ -74,6 +76,10 @@ type Feed struct {
 	workers workers
 	stream  stream
 	steps   stepLogs
+	// revisions are those that the runs stored since the last round of sources use.
+	revisions revisionSet
+	// olderRuns wakes the backfill: a run from before the window was listed, or the whole window missed.
+	olderRuns chan struct{}
 }
 
 // Start begins reading. Stop must be called.
@@ -113,6 +119,8 @@ func newFeed(cloud Cloud, p *policy.Policy, options Options) *Feed {
 		changed: make(chan struct{}, 1),
 		began:   time.Now(),
 
+		olderRuns: make(chan struct{}, 1),
+
 		clockSet:      make(chan struct{}),
 		activeListed:  make(chan struct{}),
 		historyListed: make(chan struct{}),
@@ -123,7 +131,7 @@ func newFeed(cloud Cloud, p *policy.Policy, options Options) *Feed {
 		loaded:        make(chan struct{}),
 
 		extras:  rate.NewLimiter(rate.Every(time.Minute/time.Duration(extraCalls)), max(extraCalls/burstShare, 1)),
-		workers: workers{byRef: map[data.WorkflowRef]*worker{}, slots: make(chan struct{}, p.Calls.Concurrency)},
+		workers: workers{byRef: map[data.WorkflowRef]*worker{}, slots: newPageSlots(p.Calls.Concurrency)},
 		steps:   stepLogs{budget: stepBudget(p.Refresh.StepListsPerMinute, options), byRun: map[string]stepLog{}},
 	}
 }
@@ -179,7 +187,7 @@ func (f *Feed) Refresh() { f.refresh.fire() }
 // Observe puts an execution on the board without waiting for it to be listed.
 func (f *Feed) Observe(e data.Execution) {
 	seen := f.Now()
-	f.update(func(s *state) { s.store.AddExecution(&e, seen) })
+	f.update(func(s *state) { f.addExecution(s, &e, seen) })
 }
 
 // ObserveRecord puts an operator's action on the board.
@@ -188,21 +196,6 @@ func (f *Feed) ObserveRecord(record data.Record) {
 }
 
 func (f *Feed) cutoff() time.Time { return f.Now().Add(-f.Window) }
-
-func (f *Feed) update(change func(*state)) {
-	select {
-	case f.updates <- change:
-	case <-f.stopped:
-	}
-}
-
-// Flush returns a view that holds every earlier update.
-func (f *Feed) Flush() data.View {
-	published := make(chan struct{})
-	f.update(func(s *state) { s.waiting = append(s.waiting, published) })
-	f.await(published)
-	return f.View()
-}
 
 // await reports whether the milestone came before the feed stopped.
 func (f *Feed) await(milestone <-chan struct{}) bool {
@@ -236,31 +229,6 @@ func (f *Feed) sleep(d time.Duration) bool {
 		return true
 	case <-f.stopped:
 		return false
-	}
-}
-
-// own is the one goroutine that touches the store.
-func (f *Feed) own(ctx context.Context, s *state) {
-	var due <-chan time.Time
-	var last time.Time
-	for {
-		select {
-		case change := <-f.updates:
-			change(s)
-			if due == nil {
-				due = time.After(f.pace.Publish - time.Since(last))
-			}
-		case <-due:
-			due, last = nil, time.Now()
-			f.view.Store(s.view(f.cloud.Skew()))
-			for _, published := range s.waiting {
-				close(published)
-			}
-			s.waiting = nil
-			notify(f.changed)
-		case <-ctx.Done():
-			return
-		}
 	}
 }
 

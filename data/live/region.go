@@ -34,7 +34,10 @@ type region struct {
 	// These three are by this machine's clock.
 	polled, jobsListed, wentBack time.Time
 	polls                        int
-	err                          error
+	// standings and refreshed are those of the latest round.
+	standings map[string]standing
+	refreshed bool
+	err       error
 	// news are the resources that the latest round found to have begun or ended.
 	news []data.Resource
 }
@@ -44,24 +47,26 @@ type tracked struct {
 	data.Resource
 	// poll is the last that read it, and explained the count of retries that LastFailure is for.
 	poll, explained int
+	// read is when that poll began, by this machine's clock.
+	read time.Time
 }
 
-func (g *region) read(ctx context.Context, r round, outlived map[string]bool) {
-	g.news = nil
-	if g.isDue(ctx, r, outlived) {
+func (g *region) read(ctx context.Context, r round, standings map[string]standing) {
+	g.news, g.standings, g.refreshed = nil, standings, r.refreshed
+	if g.isDue(ctx, r) {
 		g.polls++
 		g.polled = time.Now()
 		if r.refreshed {
 			g.jobsListed, g.wentBack = time.Time{}, time.Time{}
 		}
-		g.err = g.outOfPatience(ctx, g.service.name, g.poll(ctx, outlived))
+		g.err = g.outOfPatience(ctx, g.service.name, g.poll(ctx))
 	}
 	if g.err == nil {
 		g.err = g.outOfPatience(ctx, g.service.name, g.reachBack(ctx))
 	}
 }
 
-func (g *region) isDue(ctx context.Context, r round, outlived map[string]bool) bool {
+func (g *region) isDue(ctx context.Context, r round) bool {
 	switch {
 	case g.polled.IsZero() || r.refreshed:
 		return true
@@ -70,16 +75,19 @@ func (g *region) isDue(ctx context.Context, r round, outlived map[string]bool) b
 	case g.err != nil:
 		return g.Follow && time.Since(g.polled) >= g.retryDelay(g.err)
 	}
-	for name := range outlived {
-		if g.atWork[name] != nil {
+	for name := range g.atWork {
+		if g.standings[name] == outlived {
 			return true
 		}
+	}
+	if r.loading { // a round comes with each change
+		return g.Follow && time.Since(g.polled) >= g.service.interval
 	}
 	// Rounds come at the interval, but each begins its polls a little earlier or later.
 	return g.Follow && time.Since(g.polled) >= g.service.interval/2
 }
 
-func (g *region) poll(ctx context.Context, outlived map[string]bool) error {
+func (g *region) poll(ctx context.Context) error {
 	if err := g.listJobs(ctx); err != nil {
 		return err
 	}
@@ -92,7 +100,7 @@ func (g *region) poll(ctx context.Context, outlived map[string]bool) error {
 	if err := g.list(ctx, anyJob, g.widen(since)); err != nil {
 		return err
 	}
-	if err := g.rereadOlder(ctx, outlived); err != nil {
+	if err := g.rereadOlder(ctx); err != nil {
 		return err
 	}
 	g.listed = began
@@ -125,8 +133,8 @@ func (g *region) widen(since time.Time) time.Time {
 		}
 	}
 	tooManyToGet := older > g.gets.Burst() || g.service.get == nil
-	if g.service.filters || tooManyToGet && time.Since(g.wentBack) >= g.pace.Sweep {
-		g.wentBack = time.Now()
+	if g.service.filters || tooManyToGet && g.polled.Sub(g.wentBack) >= g.pace.Sweep {
+		g.wentBack = g.polled
 		return oldest
 	}
 	return since
@@ -145,15 +153,15 @@ func (g *region) list(ctx context.Context, job string, since time.Time) error {
 }
 
 // rereadOlder reads what the listing did not reach, as far as the budget goes.
-func (g *region) rereadOlder(ctx context.Context, outlived map[string]bool) error {
+func (g *region) rereadOlder(ctx context.Context) error {
 	var older []*tracked
 	for _, r := range g.atWork {
-		if r.poll != g.polls {
+		if g.needsRereading(r) {
 			older = append(older, r)
 		}
 	}
 	turn := func(r *tracked) int {
-		if outlived[r.Name] {
+		if g.standings[r.Name] == outlived {
 			return 0
 		}
 		return r.poll
@@ -177,6 +185,13 @@ func (g *region) rereadOlder(ctx context.Context, outlived map[string]bool) erro
 		}
 	}
 	return nil
+}
+
+func (g *region) needsRereading(r *tracked) bool {
+	if g.standings[r.Name] == logged && !g.refreshed {
+		return g.polled.Sub(r.read) >= g.pace.Sweep
+	}
+	return r.poll != g.polls
 }
 
 // reachBack lists the jobs that may have work from before the listing: those that
@@ -213,34 +228,48 @@ func (g *region) reach(ctx context.Context, job string, since time.Time) error {
 
 // take puts resources on the board, and keeps track of those at work.
 func (g *region) take(ctx context.Context, resources ...data.Resource) {
-	if len(resources) == 0 {
-		return
-	}
+	var changed []data.Resource
 	for i := range resources {
 		r := &resources[i]
 		before := g.atWork[r.Name]
 		if beganOrEnded := isAtWork(r) == (before == nil); beganOrEnded && !g.listed.IsZero() {
 			g.news = append(g.news, *r)
 		}
-		if !isAtWork(r) {
-			delete(g.atWork, r.Name)
-			continue
+		g.track(ctx, r, before)
+		if before == nil || !g.standings[r.Name].isAwaited() || !sameButForSeen(*r, before.Resource) {
+			changed = append(changed, *r)
 		}
-		now := &tracked{poll: g.polls}
-		if before != nil {
-			r.LastFailure, now.explained = before.LastFailure, before.explained
-		}
-		if r.Retried > now.explained && g.explainRetry(ctx, r) {
-			now.explained = r.Retried
-		}
-		now.Resource = *r
-		g.atWork[r.Name] = now
+	}
+	if len(changed) == 0 {
+		return
 	}
 	g.update(func(s *state) {
-		for _, r := range resources {
+		for _, r := range changed {
 			s.store.AddResource(r)
 		}
 	})
+}
+
+func sameButForSeen(a, b data.Resource) bool {
+	a.Seen = b.Seen
+	return a == b
+}
+
+// track replaces the last reading of a resource, which may be nil, and adds what was learnt of its retries.
+func (g *region) track(ctx context.Context, r *data.Resource, before *tracked) {
+	if !isAtWork(r) {
+		delete(g.atWork, r.Name)
+		return
+	}
+	now := &tracked{poll: g.polls, read: g.polled}
+	if before != nil {
+		r.LastFailure, now.explained = before.LastFailure, before.explained
+	}
+	if r.Retried > now.explained && g.explainRetry(ctx, r) {
+		now.explained = r.Retried
+	}
+	now.Resource = *r
+	g.atWork[r.Name] = now
 }
 
 // explainRetry reads why Cloud Run has tried a task again, and reports whether that is settled.

@@ -95,23 +95,25 @@ func (f *Feed) watchResources(ctx context.Context, s service, passed func()) {
 	if !f.Follow {
 		milestones = append(milestones, f.logsRead)
 	}
-	f.inRounds(milestones, passed, func(r round) { reader.read(ctx, r) })
+	f.inRounds(milestones, passed, func(r round) time.Duration {
+		reader.read(ctx, r)
+		return s.interval - time.Since(reader.planned)
+	})
 }
 
 func (rr *resourceReader) read(ctx context.Context, r round) {
-	outlived := rr.outlivedByTheirRuns(r.view)
-	isDue := r.loading || r.refreshed || len(outlived) > 0 || time.Since(rr.planned) >= rr.service.interval
+	isDue := r.loading || r.refreshed || time.Since(rr.planned) >= rr.service.interval || rr.anyOutlived(r.view)
 	if !isDue {
 		return
 	}
 	rr.planned = time.Now()
-	regions := rr.chooseRegions(rr.plan(r))
+	regions, standings := rr.chooseRegions(rr.plan(r)), rr.standings(r.view)
 	done := inParallel(ctx, rr.Feed, rr.service.source, regions, func(ctx context.Context, g *region) {
-		g.read(ctx, r, outlived)
+		g.read(ctx, r, standings)
 	})
 	defer done()
 	health := rr.health(regions)
-	health.Loading = r.loading && !r.endsLoading && health.Err == nil
+	health.Loading = r.stillLoading() && health.Err == nil
 	rr.update(func(s *state) {
 		health.Lasts = s.lasts(s.pace.Slow)
 		*rr.service.health(s) = health
@@ -119,21 +121,6 @@ func (rr *resourceReader) read(ctx context.Context, r round) {
 	for _, g := range regions {
 		rr.listCallersEarly(g.news)
 	}
-}
-
-// outlivedByTheirRuns names the resources that were last seen at work before
-// their run ended. Until they are read again, they would seem left behind.
-func (rr *resourceReader) outlivedByTheirRuns(view data.View) map[string]bool {
-	names := map[string]bool{}
-	for _, run := range view.Ticking {
-		for i := range run.Jobs {
-			r := run.Jobs[i].Resource
-			if r != nil && r.Provider == rr.provider && isAtWork(r) && !r.Seen.IsZero() && r.Seen.Before(run.End) {
-				names[r.Name] = true
-			}
-		}
-	}
-	return names
 }
 
 func isAtWork(r *data.Resource) bool {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -16,7 +17,7 @@ import (
 type workers struct {
 	mu    sync.Mutex
 	byRef map[data.WorkflowRef]*worker
-	slots chan struct{}
+	slots pageSlots
 	// unknown fires when the list of workflows seems out of date.
 	unknown signal
 }
@@ -115,7 +116,7 @@ func (f *Feed) deploy(ctx context.Context, d deployment, first *firstListings) {
 	f.update(func(s *state) {
 		*s.locations[d.location] = part{err: d.err, tried: true}
 		if d.err == nil || len(d.workflows) > 0 {
-			s.deployed[d.location] = d.workflows
+			s.setDeployed(d.location, d.workflows)
 		}
 	})
 }
@@ -182,12 +183,8 @@ func (f *Feed) awaitSweep(ctx context.Context, w *worker, lastErr error) bool {
 
 // list puts runs on the board. Of each that is or was under way, it returns whether it is now.
 func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (underWay map[string]bool, err error) {
-	select {
-	case f.workers.slots <- struct{}{}:
-		defer func() { <-f.workers.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	slot := f.workers.slots.take(ctx)
+	defer slot.release()
 	underWay = map[string]bool{}
 	pages, isHistory := 0, w.through.IsZero()
 	err = f.cloud.Executions(ctx, w.ref, query, func(page []data.Execution) {
@@ -200,14 +197,34 @@ func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (
 				underWay[e.ID] = e.State.UnderWay()
 			}
 		}
-		seen := f.Now()
-		f.update(func(s *state) {
-			for i := range page {
-				s.store.AddExecution(&page[i], seen)
-			}
-		})
+		f.storePage(w, page)
+		if len(page) >= fullPage {
+			slot.queueForNextPage(ctx)
+		}
 	})
 	return underWay, err
+}
+
+// storePage returns once the store has the runs.
+func (f *Feed) storePage(w *worker, page []data.Execution) {
+	if len(page) == 0 {
+		return
+	}
+	seen, cutoff := f.Now(), f.cutoff()
+	f.updateNow(func(s *state) {
+		for i := range page {
+			f.addExecution(s, &page[i], seen)
+		}
+	})
+	isNewAndOlder := func(e data.Execution) bool { return cmp.Or(e.Start, seen).Before(cutoff) && !w.underWay[e.ID] }
+	if slices.ContainsFunc(page, isNewAndOlder) {
+		notify(f.olderRuns)
+	}
+}
+
+func (f *Feed) addExecution(s *state, e *data.Execution, seen time.Time) {
+	s.store.AddExecution(e, seen)
+	f.revisions.add(revisionKey{WorkflowRef: e.Ref(), id: e.Revision})
 }
 
 // chargeExtraCall counts a call that has been made. The debt is bounded, so that a flood

@@ -3,7 +3,9 @@ package live
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"headroom/data"
@@ -22,6 +24,28 @@ type fetch struct {
 	err error
 }
 
+// revisionSet hands keys from the store's goroutine to the reader of sources.
+type revisionSet struct {
+	mu   sync.Mutex
+	keys map[revisionKey]bool
+}
+
+func (s *revisionSet) add(key revisionKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.keys == nil {
+		s.keys = map[revisionKey]bool{}
+	}
+	s.keys[key] = true
+}
+
+func (s *revisionSet) take() (keys map[revisionKey]bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keys, s.keys = s.keys, nil
+	return keys
+}
+
 // sourceReader reads each revision once, and again only if that failed.
 type sourceReader struct {
 	*Feed
@@ -32,7 +56,13 @@ type sourceReader struct {
 func (f *Feed) watchSources(ctx context.Context) {
 	reader := sourceReader{Feed: f}
 	passed := func() { close(f.sourcesRead) }
-	f.inRounds([]chan struct{}{f.activeListed, f.historyListed}, passed, func(r round) { reader.read(ctx, r) })
+	f.inRounds([]chan struct{}{f.activeListed, f.historyListed}, passed, func(r round) time.Duration {
+		reader.read(ctx, r)
+		if len(reader.failed) > 0 {
+			return f.roundInterval()
+		}
+		return f.pace.Discover
+	})
 }
 
 func (sr *sourceReader) read(ctx context.Context, r round) {
@@ -54,31 +84,54 @@ func (sr *sourceReader) read(ctx context.Context, r round) {
 			sr.failed[try.revisionKey] = try
 		}
 	}
-	health := data.Health{Loading: r.loading && !r.endsLoading, At: sr.Now(), Err: whySourcesAreMissing(all)}
+	health := data.Health{Loading: r.stillLoading(), At: sr.Now(), Err: whySourcesAreMissing(all)}
 	sr.update(func(s *state) { s.sources = health })
 	sr.Flush() // or the next round would find the same revisions missing
 }
 
 // choose returns the revisions that are missing, and those of them to fetch now.
 func (sr *sourceReader) choose(r round) (all, due []*fetch) {
+	used := sr.revisions.take()
 	if sr.work == nil {
 		return nil, nil
 	}
-	for _, key := range missingRevisions(r.view) {
+	isDue := func(try *fetch) bool {
+		return try.err == nil || sr.Follow && (r.refreshed || time.Since(try.at) >= sr.retryDelay(try.err))
+	}
+	failed := slices.Collect(maps.Keys(sr.failed))
+	if slices.ContainsFunc(failed, func(key revisionKey) bool { return isDue(sr.failed[key]) }) {
+		failed = stillUsed(r.view, sr.failed)
+	}
+	for _, key := range missingRevisions(r.view, slices.AppendSeq(failed, maps.Keys(used))) {
 		try := cmp.Or(sr.failed[key], &fetch{revisionKey: key})
 		all = append(all, try)
-		mayRetry := sr.Follow && (r.refreshed || time.Since(try.at) >= sr.retryDelay(try.err))
-		if try.err == nil || mayRetry {
+		if isDue(try) {
 			due = append(due, try)
 		}
 	}
 	return all, due
 }
 
-// missingRevisions lists those that have not been fetched, the active runs' first.
-func missingRevisions(view data.View) (missing []revisionKey) {
+// stillUsed leaves out the revisions that no run has any more. It goes through every run.
+func stillUsed(view data.View, failed map[revisionKey]*fetch) []revisionKey {
+	used := map[revisionKey]bool{}
+	for run := range view.All() {
+		if key := revisionOf(run); failed[key] != nil {
+			used[key] = true
+		}
+	}
+	return slices.Collect(maps.Keys(used))
+}
+
+func revisionOf(run *data.Run) revisionKey {
+	return revisionKey{WorkflowRef: run.Ref(), id: run.Revision}
+}
+
+// missingRevisions lists those that have not been fetched: the active runs', the deployed ones, then some others.
+func missingRevisions(view data.View, others []revisionKey) (missing []revisionKey) {
 	seen := map[revisionKey]bool{}
-	add := func(key revisionKey, held *data.Revision) {
+	add := func(key revisionKey) {
+		held := view.Revision(key.WorkflowRef, key.id)
 		fetched := held != nil && held.Source != ""
 		if !fetched && key.id != "" && !seen[key] {
 			seen[key] = true
@@ -86,13 +139,13 @@ func missingRevisions(view data.View) (missing []revisionKey) {
 		}
 	}
 	for _, run := range view.Ticking {
-		add(revisionKey{WorkflowRef: run.Ref(), id: run.Revision}, run.Source)
+		add(revisionOf(run))
 	}
 	for _, w := range view.Workflows {
-		add(revisionKey{WorkflowRef: w.WorkflowRef, id: w.Revision}, view.Revision(w.WorkflowRef, w.Revision))
+		add(revisionKey{WorkflowRef: w.WorkflowRef, id: w.Revision})
 	}
-	for run := range view.All() {
-		add(revisionKey{WorkflowRef: run.Ref(), id: run.Revision}, run.Source)
+	for _, key := range others {
+		add(key)
 	}
 	return missing
 }

@@ -3,7 +3,6 @@ package live
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,13 +18,14 @@ const missedRounds = 2.5
 // state is what the owning goroutine holds.
 type state struct {
 	Options
-	store   *data.Store
-	pace    policy.Refresh
-	waiting []chan struct{}
+	store *data.Store
+	pace  policy.Refresh
 
 	locations map[string]*part
 	workflows map[data.WorkflowRef]*part
 	deployed  map[string][]data.Workflow
+	// allDeployed joins deployed. Views share it, so it is replaced and never changed.
+	allDeployed []data.Workflow
 
 	logs                           data.Health
 	backfillErr, pollErr, entryErr error
@@ -88,7 +88,7 @@ func (s *state) view(skew time.Duration) *data.View {
 	v := &data.View{
 		Snapshot: s.store.Snapshot(),
 		Runs:     s.runsHealth(), Logs: s.logs, CloudRun: s.cloudRun, Monitoring: s.monitoring,
-		Incidents: s.incidents, Window: s.Window, Skew: skew,
+		Workflows: s.allDeployed, Incidents: s.incidents, Window: s.Window, Skew: skew,
 	}
 	// One bad entry must not leave every job unconfirmed, and so silent, for good.
 	v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr)
@@ -112,10 +112,15 @@ func (s *state) view(skew time.Duration) *data.View {
 	v.Sources = s.withStalls(s.sources, workflowSource)
 	v.Steps = s.withStalls(s.steps, stepSource)
 	v.Builds = s.withStalls(s.builds, buildSource)
-	for _, location := range s.Locations {
-		v.Workflows = append(v.Workflows, s.deployed[location]...)
-	}
 	return v
+}
+
+func (s *state) setDeployed(location string, workflows []data.Workflow) {
+	s.deployed[location], s.allDeployed = workflows, nil
+	for _, location := range s.Locations {
+		s.allDeployed = append(s.allDeployed, s.deployed[location]...)
+	}
+	s.allDeployed = slices.Clip(s.allDeployed)
 }
 
 func (s *state) runsHealth() data.Health {
@@ -134,18 +139,25 @@ func (s *state) runsHealth() data.Health {
 		note(location, s.locations[location])
 	}
 	done := 0
-	for _, ref := range slices.SortedFunc(maps.Keys(s.workflows), func(a, b data.WorkflowRef) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
-	}) {
-		p := s.workflows[ref]
-		note(ref.Name, p)
+	var failing []data.WorkflowRef
+	for ref, p := range s.workflows {
 		if p.tried {
 			done++
+		}
+		if p.err != nil {
+			failing = append(failing, ref)
 		}
 		if !p.at.IsZero() && (h.At.IsZero() || p.at.Before(h.At)) {
 			h.At = p.at
 		}
 	}
+	slices.SortFunc(failing, func(a, b data.WorkflowRef) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
+	})
+	for _, ref := range failing {
+		note(ref.Name, s.workflows[ref])
+	}
+	h.Loading = h.Loading || done < len(s.workflows)
 	h.Progress = fmt.Sprintf("%d/%d workflows", done, len(s.workflows))
 	h.Err = blame(failed, h.Err)
 	if h.Err == nil && !h.Loading && len(s.workflows) == 0 {

@@ -133,6 +133,7 @@ func (f *Feed) catchUp(ctx context.Context) {
 		began := f.Now()
 		if through.Before(f.cutoff()) {
 			f.stream.lost.Store(true)
+			notify(f.olderRuns)
 			through = began
 		}
 		if err := f.listArrivals(ctx, through); err != nil {

@@ -1,0 +1,173 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"headroom/data"
+	"headroom/data/definition"
+)
+
+// urgency ranks the reasons to read a run's step entries.
+type urgency uint8
+
+const (
+	activeRunChanged urgency = iota
+	readBefore
+	endedAndUnread
+	notDue
+)
+
+type stepRequest struct {
+	run     *data.Run
+	urgency urgency
+	read    time.Time
+}
+
+// stepReader reads step entries where they decide something.
+type stepReader struct {
+	*Feed
+	backlog backlog
+}
+
+func (f *Feed) watchSteps(ctx context.Context) {
+	reader := stepReader{Feed: f, backlog: newBacklog(&f.steps)}
+	passed := func() { close(f.stepsRead) }
+	f.inRounds([]chan struct{}{f.resourcesRead, f.logsRead}, passed, func(r round) time.Duration {
+		// The resources settle most runs, which then need no step entries.
+		if !isClosed(f.resourcesRead) && time.Since(f.began) < f.pace.Patience/2 {
+			return f.roundInterval()
+		}
+		return reader.read(ctx, r)
+	})
+}
+
+func (sr *stepReader) read(ctx context.Context, r round) (idle time.Duration) {
+	if !r.stillLoading() { // until then, log entries may yet settle a run that has ended
+		sr.backlog.follow(r.view.Snapshot)
+	}
+	open := sr.openRuns(r.view)
+	due := sr.choose(open, r)
+	done := inParallel(ctx, sr.Feed, stepSource, due, func(ctx context.Context, request stepRequest) {
+		if sr.mayListSteps(ctx, request.run) {
+			sr.readSteps(ctx, request.run)
+		}
+	})
+	defer done()
+	for _, request := range due {
+		sr.backlog.file(request.run)
+	}
+	health := sr.health(open)
+	health.Loading = r.stillLoading()
+	if shown := r.view.Steps; len(due) > 0 || r.loading || shown.Note != health.Note || shown.Err != nil {
+		sr.update(func(s *state) { s.steps = health })
+	}
+	if len(open) == 0 && len(sr.backlog.unread) == 0 {
+		return sr.pace.Discover
+	}
+	return sr.roundInterval()
+}
+
+// openRuns lists the runs whose step entries may have to be read, but for those that have ended unread.
+func (sr *stepReader) openRuns(view data.View) (open []*data.Run) {
+	for _, run := range view.Ticking {
+		if run.NeedsSteps || sr.Alerts && sr.mayBeStarting(run, sr.steps.of(run.ID).seen) {
+			open = append(open, run)
+		}
+	}
+	return slices.AppendSeq(open, maps.Values(sr.backlog.unsettled))
+}
+
+// choose returns the runs to read now, the most urgent first.
+func (sr *stepReader) choose(open []*data.Run, r round) (due []stepRequest) {
+	for _, run := range open {
+		log := sr.steps.of(run.ID)
+		if u := sr.urgencyOf(run, log, r); u != notDue {
+			due = append(due, stepRequest{run: run, urgency: u, read: log.read})
+		}
+	}
+	slices.SortFunc(due, func(a, b stepRequest) int {
+		return cmp.Or(cmp.Compare(a.urgency, b.urgency), a.read.Compare(b.read), b.run.Began().Compare(a.run.Began()))
+	})
+	room := max(int(sr.steps.budget.Tokens()), 0)
+	for _, run := range sr.backlog.takeUnread(room - len(due)) {
+		due = append(due, stepRequest{run: run, urgency: endedAndUnread})
+	}
+	if sr.Follow { // the next round chooses afresh
+		return due[:min(len(due), room)]
+	}
+	return due
+}
+
+// mayListSteps takes one call from the budget. Only a one-off command waits, and only for an active run.
+func (f *Feed) mayListSteps(ctx context.Context, run *data.Run) bool {
+	if f.Follow || run.Over() {
+		return ctx.Err() == nil && f.steps.budget.Allow()
+	}
+	return f.steps.budget.Wait(ctx) == nil
+}
+
+func (f *Feed) urgencyOf(run *data.Run, log stepLog, r round) urgency {
+	age, starting := time.Since(log.read), f.Alerts && f.mayBeStarting(run, log.seen)
+	switch {
+	case log.final || !run.NeedsSteps && !starting:
+		return notDue
+	case run.Over() && r.stillLoading(): // its log entries may yet settle it
+		return notDue
+	case log.read.IsZero() && run.Over():
+		return endedAndUnread
+	case log.read.IsZero():
+		return activeRunChanged
+	case !f.Follow:
+		return notDue
+	case r.refreshed:
+		return readBefore
+	case log.err != nil && age < f.retryDelay(log.err):
+		return notDue
+	case log.stage != stageOf(run) && !run.Over():
+		return activeRunChanged
+	case log.stage != stageOf(run), age >= f.pace.Sweep, age >= f.pace.Poll && (starting || run.Over()):
+		return readBefore
+	}
+	return notDue
+}
+
+// mayBeStarting reports whether a run's step entries could hold news of a streak
+// of attempts, which are never logged one by one.
+func (f *Feed) mayBeStarting(run *data.Run, lastRead time.Time) bool {
+	job := run.RunningJob()
+	if job == nil || run.State != data.StateActive {
+		return false
+	}
+	if run.Launch != nil && run.Launch.InProgress && run.Launch.Retries() >= f.policy.Alerts.RetryStreak {
+		return true
+	}
+	onCloudRun := job.Provider == "" || job.Provider == definition.CloudRun
+	return onCloudRun && !job.Launched && lastRead.Before(job.Start.Add(data.LaunchWindow(f.policy, run, job)))
+}
+
+func (sr *stepReader) health(open []*data.Run) data.Health {
+	health := data.Health{At: sr.Now()}
+	unread := len(sr.backlog.unread)
+	for _, run := range open {
+		if !run.NeedsSteps {
+			continue
+		}
+		log := sr.steps.of(run.ID)
+		if log.read.IsZero() {
+			unread++
+		}
+		if log.err != nil && !data.IsFault(log.err, data.NotFound) {
+			health.Err = cmp.Or(health.Err, log.err)
+		}
+	}
+	if unread > 0 && isClosed(sr.logsRead) {
+		health.Note = fmt.Sprintf("Runs whose step entries are not read, so that they may lack jobs: %d. "+
+			"refresh.step_lists_per_minute limits the reading", unread)
+	}
+	return health
+}
