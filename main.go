@@ -1,5 +1,5 @@
-// Headroom is a terminal console for Google Cloud Workflows that launch Cloud
-// Run jobs under a timeout and retry policy.
+// Headroom is a terminal console for the on-call engineers of Google Cloud
+// Workflows. It shows how much of its timeout each running job has used.
 package main
 
 import (

@@ -27,32 +27,46 @@ var (
 // Each page's yaml blocks are saved under the name on their first line, and its
 // sh blocks are run in order against one sandbox.
 func TestTheManualsCommandsWork(t *testing.T) {
+	t.Parallel()
 	pages, err := filepath.Glob("../../docs/*.md")
 	fixture.Must(t, err)
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip(err)
 	}
-	ran := 0
+	found := 0
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		fixture.Must(t, err)
-		home := t.TempDir()
-		fixture.Must(t, os.CopyFS(home, os.DirFS(nightShift)))
-		box := harness.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: []string{harness.FastQuota}})
-		for _, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
-			if name, _, _ := strings.Cut(block[2], "\n"); block[1] == "yaml" {
-				path := filepath.Join(home, strings.TrimLeft(name, "#~ "))
-				fixture.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-				fixture.Must(t, os.WriteFile(path, []byte(block[2]), 0o600))
-				continue
-			}
-			for line := range strings.Lines(block[2]) {
-				runDocumented(t, home, box.Address, strings.TrimSpace(line))
-				ran++
+		blocks := codeBlock.FindAllStringSubmatch(string(text), -1)
+		for _, block := range blocks {
+			if block[1] == "sh" {
+				found += strings.Count(block[2], "\n")
 			}
 		}
+		if len(blocks) > 0 {
+			t.Run(filepath.Base(page), func(t *testing.T) { runPage(t, blocks) })
+		}
 	}
-	fixture.Equal(t, "enough commands were found", ran > 25, true)
+	fixture.Equal(t, "enough commands were found", found > 25, true)
+}
+
+func runPage(t *testing.T, blocks [][]string) {
+	t.Parallel()
+	home := t.TempDir()
+	fixture.Must(t, os.CopyFS(home, os.DirFS(nightShift)))
+	options := sandbox.Options{History: time.Hour, LaunchTakes: 2 * time.Second, Faults: []string{harness.FastQuota}}
+	box := harness.Serve(t, options)
+	for _, block := range blocks {
+		if name, _, _ := strings.Cut(block[2], "\n"); block[1] == "yaml" {
+			path := filepath.Join(home, strings.TrimLeft(name, "#~ "))
+			fixture.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			fixture.Must(t, os.WriteFile(path, []byte(block[2]), 0o600))
+			continue
+		}
+		for line := range strings.Lines(block[2]) {
+			runDocumented(t, home, box.Address, strings.TrimSpace(line))
+		}
+	}
 }
 
 func runDocumented(t *testing.T, home, endpoint, line string) {
@@ -65,7 +79,7 @@ func runDocumented(t *testing.T, home, endpoint, line string) {
 	}
 	command := exec.CommandContext(t.Context(), "sh", "-c", line)
 	command.Dir = home
-	command.Env = isolatedEnvironment(home)
+	command.Env = append(isolatedEnvironment(home), "HEADROOM_POLICY="+highLimits(t))
 	printed, _ := command.CombinedOutput()
 	if got := fmt.Sprint(command.ProcessState.ExitCode()); got != cmp.Or(want, "0") {
 		t.Errorf("%s: exit status %s\n%s", line, got, printed)
@@ -73,6 +87,7 @@ func runDocumented(t *testing.T, home, endpoint, line string) {
 }
 
 func TestEveryHelpHasAnExample(t *testing.T) {
+	t.Parallel()
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
 		path := strings.Fields(command.CommandPath())[1:]

@@ -64,6 +64,7 @@ With no command it opens the console, or prints ` + "`runs`" + ` if there is no 
 			root.AddCommand(command)
 		}
 	}
+	root.AddCommand(manCommand())
 	addBuiltInCommands(root)
 	return root
 }
