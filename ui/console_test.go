@@ -46,8 +46,8 @@ func openAdjusted(t testing.TB, d *harness.Desk, adjust func(*ui.Options)) *harn
 // jumpable is a desk whose cloud can be moved on in time.
 func jumpable(t *testing.T, faults ...string) (*harness.Desk, func(time.Duration)) {
 	clock := fixture.RunningClock()
-	d := harness.Serve(t, sandbox.Options{Clock: clock.Now, Faults: append(faults, harness.FastQuota)}).Desk("on-call")
-	return d, clock.Advance
+	options := sandbox.Options{History: harness.ShortHistory, Clock: clock.Now, Faults: append(faults, harness.FastQuota)}
+	return harness.Serve(t, options).Desk("on-call"), clock.Advance
 }
 
 func choose(term *harness.Terminal, scene string) *harness.Terminal {
@@ -57,6 +57,7 @@ func choose(term *harness.Terminal, scene string) *harness.Terminal {
 func launches(d *harness.Desk) int { return d.Box.Calls()["executions/CreateExecution"] }
 
 func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
+	t.Parallel()
 	d, jump := jumpable(t)
 	term := open(t, d)
 	fixture.Equal(t, "a bell for history", strings.Contains(term.Raw(), "\a\x1b]9;"), false)
@@ -77,7 +78,8 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 }
 
 func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
-	d := harness.NewDesk(t, 2*time.Second)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, 2*time.Second)
 	term := open(t, d).See("Retry spike")
 	term.Press("3").See("▸", "5", "arena-export", "retryable", "HTTP 429")
 	term.See("1", "arena-export", "non_retryable", "HTTP 403").See("a retry")
@@ -93,7 +95,8 @@ func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 }
 
 func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("r").See("[ Cancel ]", "Retry").Press("y", "r", "enter").Lose("Cancel")
 	term.Press("x").See("already ended").Press("enter").Lose("Cancel")
@@ -108,7 +111,8 @@ func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
 }
 
 func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("/arena", "1 of 5")
 	term.See("▸", "studio_004")
 	term.Press("space", "space").See("▸", "kitchen_503").See("2 marked", "3 of 5")
@@ -123,7 +127,8 @@ func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
 }
 
 func TestAWayThroughABlockedRetry(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("r").See("blocked", "the run would skip").See("Unblock…", "Force it")
 	term.Press("tab", "enter").See("Set aside").See("dwm/.dwm_complete")
@@ -132,6 +137,7 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 }
 
 func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "kitchen_014")
 	term.Press("t").See("ignores an override").See(`Set "for" to once`).See("Nearly all past jobs")
@@ -141,7 +147,8 @@ func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 }
 
 func TestAManualSubmission(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := open(t, d).Press("N").See("which pipeline").Press("/", "upsell", "enter").See("1 of 1")
 	term.Press("enter").See("bucket", "demo-scenes")
 	term.Press("tab", "厨房_1", "enter").See("bundle_tier is required")
@@ -150,7 +157,8 @@ func TestAManualSubmission(t *testing.T) {
 }
 
 func TestARunsEvidence(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("enter").See("HTTP 429").See("(retryable)").See("arena-export", "exhausted", "policy")
 	term.Press("ctrl+f").See("arena/.failed").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
@@ -170,7 +178,8 @@ func TestARunsEvidence(t *testing.T) {
 }
 
 func TestThePreviewTheDetailAndTheTimeoutDialogShowAJobsLastLogLine(t *testing.T) {
-	term := choose(open(t, harness.NewDesk(t, time.Minute)), "kitchen_014")
+	t.Parallel()
+	term := choose(open(t, harness.NewSmallDesk(t, time.Minute)), "kitchen_014")
 	term.Press("P").See("Last log line", "processed batch").See("replicator", "running", "█")
 	term.Press("P").Lose("Last log line").Press("enter").See("Last log line", "processed batch")
 	term.Press("t").See("Change the timeout of").See("│ Last log line", "processed batch")
@@ -179,13 +188,15 @@ func TestThePreviewTheDetailAndTheTimeoutDialogShowAJobsLastLogLine(t *testing.T
 }
 
 func TestAnAcknowledgementReachesColleagues(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := open(t, d).Press("7", "/", "spike", "enter").See("▸", "CRIT", "retry spike")
 	term.Press("a", "quota asked for", "enter").See("Acknowledge", "Cancel").Press("tab", "enter").Lose("Retry spike")
 	open(t, d.Box.Desk("colleague")).Press("7", "/", "spike", "enter").See("acknowledged by on-call", "quota asked for")
 }
 
 func TestTrendsAndPolicyScreens(t *testing.T) {
+	t.Parallel()
 	term := open(t, harness.NewDesk(t, time.Minute))
 	term.Press("4", "/", "replicator", "enter").See("▸", "replicator", "30m").See("from loaded jobs")
 	term.Press("enter").See("critical above 95%").Press("enter").See("The jobs behind replicator")
@@ -199,6 +210,7 @@ func TestTrendsAndPolicyScreens(t *testing.T) {
 }
 
 func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {
+	t.Parallel()
 	d, _ := jumpable(t, "deny=logging")
 	term := open(t, d).See("INCOMPLETE").See("Logged jobs and their timeouts are missing")
 	term.See("logs missing")
@@ -208,6 +220,7 @@ func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {
 }
 
 func TestWithoutLoggingOrCloudRunNoLevelIsClaimed(t *testing.T) {
+	t.Parallel()
 	d, _ := jumpable(t, "deny=logging", "deny=run/", "deny=ListStepEntries")
 	term := open(t, d).See("INCOMPLETE", "levels unknown").See("Cloud Run is not read")
 	d.Box.Break()
@@ -215,7 +228,8 @@ func TestWithoutLoggingOrCloudRunNoLevelIsClaimed(t *testing.T) {
 }
 
 func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	ref := data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}
 	_, err := d.Client.Launch(t.Context(), ref, `{"scene_id":"evil\u001b]0;owned\u0007\u009b2J"}`, nil)
 	fixture.Must(t, err)

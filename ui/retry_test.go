@@ -18,12 +18,16 @@ const (
 	backspace = "\x7f"
 	ctrlO     = "\x0f"
 	shiftTab  = "\x1b[Z"
+	// fullDay is enough history for odds and advice.
+	fullDay = 26 * time.Hour
 )
 
 // slowDesk is a jumpable desk whose launched runs take six minutes.
-func slowDesk(t *testing.T) (*harness.Desk, func(time.Duration)) {
+func slowDesk(t *testing.T, history time.Duration) (*harness.Desk, func(time.Duration)) {
 	clock := fixture.RunningClock()
-	options := sandbox.Options{Clock: clock.Now, LaunchTakes: 6 * time.Minute, Faults: []string{harness.FastQuota}}
+	options := sandbox.Options{
+		History: history, Clock: clock.Now, LaunchTakes: 6 * time.Minute, Faults: []string{harness.FastQuota},
+	}
 	return harness.Serve(t, options).Desk("on-call"), clock.Advance
 }
 
@@ -62,7 +66,8 @@ func standOverride(t *testing.T, d *harness.Desk, timeout, lasts time.Duration) 
 }
 
 func TestARetryOfATimeoutOffersTheRaiseAndRestoresIt(t *testing.T) {
-	d, jump := slowDesk(t)
+	t.Parallel()
+	d, jump := slowDesk(t, fullDay)
 	term := choose(open(t, d), "warehouse_010")
 	term.Press("r").See("timed out at 30m").See("past jobs (").See("finished stages run again").See("partial outputs")
 	term.See("Retry", "Raise to 55m…").Press("tab", "tab", "enter").See("task timeout: 30m → 55m")
@@ -77,7 +82,8 @@ func TestARetryOfATimeoutOffersTheRaiseAndRestoresIt(t *testing.T) {
 }
 
 func TestTRaisesOnceAndForcingNeedsAReason(t *testing.T) {
-	d, _ := slowDesk(t)
+	t.Parallel()
+	d, _ := slowDesk(t, fullDay)
 	t.Run("in the console", func(t *testing.T) {
 		term := choose(open(t, d), "warehouse_010")
 		term.Press("t").See("for", "once").See("The workflow waits only 30m")
@@ -95,7 +101,8 @@ func TestTRaisesOnceAndForcingNeedsAReason(t *testing.T) {
 }
 
 func TestAStandingOverrideIsWhatTStartsFromUntilItIsOverdueAndReverted(t *testing.T) {
-	d, jump := slowDesk(t)
+	t.Parallel()
+	d, jump := slowDesk(t, fullDay)
 	term := open(t, d).Press("5", "tab").See("replicator", "tight")
 	standOverride(t, d.Box.Desk("colleague"), 55*time.Minute, time.Minute)
 	term.See("replicator-job", "has 55m").See("No stage with enough history")
@@ -109,7 +116,8 @@ func TestAStandingOverrideIsWhatTStartsFromUntilItIsOverdueAndReverted(t *testin
 }
 
 func TestAFailedProbeSparesTheBatchWhichThenCountsWork(t *testing.T) {
-	d := harness.NewDesk(t, time.Second)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Second)
 	d.Box.Break("run-429")
 	term := open(t, d).Press("3").See("▸", "arena-export", "429")
 	term.Press("r").See("5 of 5", "one as a probe").See("5 runs: arena-export-job has not started well")
@@ -122,7 +130,8 @@ func TestAFailedProbeSparesTheBatchWhichThenCountsWork(t *testing.T) {
 }
 
 func TestAWaitIsShownCanBeCancelledAndGoesWhenTheRunHasFailed(t *testing.T) {
-	d, jump := slowDesk(t)
+	t.Parallel()
+	d, jump := slowDesk(t, harness.ShortHistory)
 	term := choose(open(t, d), "loft_002")
 	wait := func() {
 		term.Press("r").See("When ready")
@@ -138,7 +147,8 @@ func TestAWaitIsShownCanBeCancelledAndGoesWhenTheRunHasFailed(t *testing.T) {
 }
 
 func TestAWrongBucketIsEditedInPlace(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	old := d.Scene("garage_007")
 	term := choose(open(t, d), "garage_007")
 	term.Press("e").See("▸", "data.bucket", "demo-scenes").Press("other", "enter")
@@ -152,7 +162,8 @@ func TestAWrongBucketIsEditedInPlace(t *testing.T) {
 }
 
 func TestInvalidJSONInAFormIsShownWithItsPlaceAndKept(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(open(t, d), "lab_030").Press("e").See("wandb_api_key", "***")
 	term.Press("tab", "tab", "tab", "48o", "enter")
 	term.See("episode_count: invalid JSON at line 1, column 3").See("▸", "48o")
@@ -162,12 +173,13 @@ func TestInvalidJSONInAFormIsShownWithItsPlaceAndKept(t *testing.T) {
 }
 
 func TestTheEditorSeesNoSecretAndLosesNoText(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	editor, seen := filepath.Join(folder, "editor"), filepath.Join(folder, "seen")
 	// The first go leaves a comma too many, and the second takes it away.
 	script := "#!/bin/sh\ncp \"$1\" " + seen + "\nsed -e 's/480,,/480,/' -e 's/240,/480,,/' " + seen + " >\"$1\"\n"
 	fixture.Must(t, os.WriteFile(editor, []byte(script), 0o700))
-	d := harness.NewDesk(t, time.Minute)
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(openWith(t, d, map[string]string{"EDITOR": editor}), "lab_030")
 	term.Press("e").See("opens $EDITOR").Press(ctrlO).See("invalid JSON at line 5, column 24").See("5", "480,,")
 	term.Press("enter").See("+ episode_count: 480")
@@ -180,7 +192,8 @@ func TestTheEditorSeesNoSecretAndLosesNoText(t *testing.T) {
 }
 
 func TestANewRunFromAnEarlierOneTakesSixKeys(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(open(t, d), "lab_030")
 	term.Press("n", "8", "h", "enter").See("Launch").Press("tab", "enter")
 	e := launched(t, d)
@@ -190,7 +203,8 @@ func TestANewRunFromAnEarlierOneTakesSixKeys(t *testing.T) {
 }
 
 func TestUndoFromTheJournal(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("u").See("Set aside").Press("tab", "enter").See("moved 1 object")
 	term.Press("6").See("▸", "unblock").Press("U").See("Put back").Press("tab", "enter").See("put back 1 object")
@@ -200,7 +214,8 @@ func TestUndoFromTheJournal(t *testing.T) {
 }
 
 func TestAColleaguesAcknowledgementAndLaunchAreNamed(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	theirs := choose(open(t, d.Box.Desk("colleague")), "warehouse_010")
 	theirs.Press("a", "mine now", "enter").See("Acknowledge", "Cancel").Press("tab", "enter").See("acknowledged")
 	term := choose(open(t, d), "warehouse_010").See("acknowledged by colleague", "mine now")
@@ -213,7 +228,8 @@ func TestAColleaguesAcknowledgementAndLaunchAreNamed(t *testing.T) {
 }
 
 func TestALongerTimeoutCanWaitForTheRunToFail(t *testing.T) {
-	d, jump := slowDesk(t)
+	t.Parallel()
+	d, jump := slowDesk(t, harness.ShortHistory)
 	term := choose(open(t, d), "loft_002").Press("t", "8h", "enter").See("Stop and relaunch", "Only if it fails…")
 	term.Press("tab", "tab", "enter").See("When ready").Press("tab", "tab", "enter").See("Waiting to retry")
 	jump(20 * time.Minute)
@@ -223,7 +239,8 @@ func TestALongerTimeoutCanWaitForTheRunToFail(t *testing.T) {
 }
 
 func TestTwoConsolesRaiseOneJobAndTheLastRestoresIt(t *testing.T) {
-	d, _ := slowDesk(t)
+	t.Parallel()
+	d, _ := slowDesk(t, fullDay)
 	raise := func(d *harness.Desk, filter string) *harness.Terminal {
 		term := open(t, d).Press("/", filter, "enter").See("1 of").See("▸", "usd-assembly")
 		term.Press("t").See("timeout of replicator-job").Press("tab", "large", "enter").See("Force it")

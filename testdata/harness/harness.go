@@ -34,6 +34,12 @@ actions: {verify_poll: 20ms, verify_timeout: 20s, wave_wait: 20s}
 	FastQuota = "quota-window=1200ms"
 )
 
+// HighLimits raises only Headroom's limits on calls, to suit FastQuota. Its clocks stay as they are.
+const HighLimits = `
+calls: {log_lists_per_minute: 1500, log_lists_floor: 300}
+refresh: {step_lists_per_minute: 7500, cloud_run_gets_per_minute: 12000}
+`
+
 // Sandbox is a running sandbox and its address.
 type Sandbox struct {
 	*sandbox.Sandbox
@@ -117,6 +123,16 @@ func NewDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk 
 	t.Helper()
 	box := Serve(t, sandbox.Options{LaunchTakes: launchTakes, Faults: []string{FastQuota}})
 	return box.Desk("on-call", overlays...)
+}
+
+// ShortHistory gives a sandbox its scenarios and little else. It is read several times faster than a day.
+const ShortHistory = time.Minute
+
+// NewSmallDesk is NewDesk with a short history, for a test that needs only the scenarios.
+func NewSmallDesk(t testing.TB, launchTakes time.Duration) *Desk {
+	t.Helper()
+	options := sandbox.Options{History: ShortHistory, LaunchTakes: launchTakes, Faults: []string{FastQuota}}
+	return Serve(t, options).Desk("on-call")
 }
 
 // Desk seats another operator, with a journal of their own.

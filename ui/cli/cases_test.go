@@ -61,12 +61,14 @@ func hasRows(t *testing.T, r result, expected []byte, tolerance float64) {
 }
 
 func TestNightShiftFromFiles(t *testing.T) {
+	t.Parallel()
 	for _, listing := range []string{"runs", "jobs"} {
 		hasExpectedRows(t, listing, headroom(t, append(caseFiles, listing)...))
 	}
 }
 
 func TestNightShiftThroughTheRealClients(t *testing.T) {
+	t.Parallel()
 	clock := func() time.Time { return gjson.Parse(`"` + caseTime + `"`).Time() }
 	recording := &sandbox.Recording{Executions: caseFile(t, "executions.json"), Entries: caseFile(t, "logs.json")}
 	box := harness.Serve(t, sandbox.Options{Clock: clock, Recording: recording})
@@ -77,6 +79,7 @@ func TestNightShiftThroughTheRealClients(t *testing.T) {
 }
 
 func TestNightShiftsExhaustionsFallIntoFourCategories(t *testing.T) {
+	t.Parallel()
 	var categories []string
 	groups := headroom(t, append(caseFiles, "triage")...).stdout
 	for _, category := range gjson.Get(groups, `#(kind=="retry_exhausted")#.category`).Array() {
@@ -88,6 +91,7 @@ func TestNightShiftsExhaustionsFallIntoFourCategories(t *testing.T) {
 
 // The expected figures come from the case's own answers, not from Headroom's jobs.
 func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
+	t.Parallel()
 	durations := map[string][]float64{}
 	for _, job := range gjson.ParseBytes(caseFile(t, "expected-jobs.json")).Array() {
 		key := job.Get("workflow").Str + job.Get("job").Str
@@ -115,7 +119,10 @@ func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
 }
 
 func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
+	d.Feed.Stop() // its first board is all that is needed
+	limits := highLimits(t)
 	id := func(scene string) string { return d.Scene(scene).ID }
 	for _, action := range []string{
 		"retry " + id("garage_007"), "retry --filter scene:garage_008",
@@ -123,7 +130,7 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 		"unblock " + id("office_022"),
 		"rollback " + id("warehouse_010"), "ack retry_spike", "override arena-export 20m --job arena-export-job",
 	} {
-		args := strings.Fields(action + " --yes -o json --endpoint " + d.Box.Address)
+		args := append(strings.Fields(action), "--yes", "-o", "json", "--endpoint", d.Box.Address, "--policy", limits)
 		for _, c := range []struct {
 			flag, status string
 			exit         int
@@ -141,7 +148,8 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 }
 
 func TestAQuestionNamesTheProjectAndDefaultsToNo(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Minute)
 	for _, c := range []struct {
 		answer         string
 		exit, launches int

@@ -81,6 +81,7 @@ func flagFacts(t *testing.T, path []string) (facts []string) {
 }
 
 func TestReleasedCommandsAndFlagsRemain(t *testing.T) {
+	t.Parallel()
 	keepsReleasedFacts(t, "flags.txt", flagFacts(t, nil))
 }
 
@@ -121,13 +122,14 @@ func csvFacts(name, output string) (facts []string) {
 // contractRunner runs command lines in which FILES is the night shift's export,
 // LIVE a sandbox, and @scene that scene's run in it.
 type contractRunner struct {
-	t    *testing.T
-	desk *harness.Desk
-	home string
+	t            *testing.T
+	desk         *harness.Desk
+	home, policy string
 }
 
-func newContractRunner(t *testing.T) contractRunner {
-	return contractRunner{t: t, desk: harness.NewDesk(t, time.Minute), home: t.TempDir()}
+func newContractRunner(t *testing.T, desk *harness.Desk) contractRunner {
+	desk.Feed.Stop() // its first board is all that is needed
+	return contractRunner{t: t, desk: desk, home: t.TempDir(), policy: highLimits(t)}
 }
 
 func (r contractRunner) run(line string) result {
@@ -138,7 +140,7 @@ func (r contractRunner) run(line string) result {
 		case isRun:
 			args = append(args, r.desk.Scene(scene).ID)
 		case word == "LIVE":
-			args = append(args, "--endpoint", r.desk.Box.Address)
+			args = append(args, "--endpoint", r.desk.Box.Address, "--policy", r.policy)
 		case word == "FILES":
 			args = append(args, "--from", nightShift+"executions.json", "--from", nightShift+"logs.json", "--at", caseTime)
 		default:
@@ -148,33 +150,42 @@ func (r contractRunner) run(line string) result {
 	return runBinary(r.t, r.home, args...)
 }
 
+func (r contractRunner) fieldFacts(line string) (facts []string) {
+	gjson.ForEachLine(r.run(line+" -o json").stdout, func(document gjson.Result) bool {
+		facts = append(facts, jsonFacts(line+": $", document)...)
+		return true
+	})
+	if strings.Contains(line, "--follow") {
+		return facts
+	}
+	return append(facts, csvFacts(line, r.run(line+" -o csv").stdout)...)
+}
+
 func TestReleasedFieldsRemain(t *testing.T) {
-	runner := newContractRunner(t)
+	t.Parallel()
+	runner := newContractRunner(t, harness.NewSmallDesk(t, time.Minute))
 	fixture.Equal(t, "a retry for the journal", runner.run("retry @garage_008 --yes --reason why LIVE").status, 0)
 	fixture.Equal(t, "an acknowledgement", runner.run("ack retry_spike --yes --note why LIVE").status, 0)
 	var facts []string
 	for _, line := range []string{
 		"runs FILES", "jobs FILES", "triage FILES", "trends FILES", "logs 282ee0bc FILES", "show 282ee0bc FILES",
 		"alerts LIVE", "alerts --follow FILES", "journal LIVE", "doctor LIVE", "trends --since 7d LIVE",
-		"policy show", "policy check", "policy explain regen3d-pipeline", "policy drift LIVE", "policy advise LIVE",
+		"policy show", "policy check", "policy explain regen3d-pipeline", "policy drift LIVE",
 		"retry @garage_007 --dry-run LIVE", "retry --filter scene:garage_007 --dry-run LIVE",
 		"override @lab_030 8h --dry-run LIVE", "override arena-export 20m --job arena-export-job --dry-run LIVE",
 		"cancel @kitchen_014 --dry-run LIVE", "unblock @office_022 --dry-run LIVE",
 		"rollback @warehouse_010 --dry-run LIVE", "ack retry_spike --dry-run LIVE",
 	} {
-		gjson.ForEachLine(runner.run(line+" -o json").stdout, func(document gjson.Result) bool {
-			facts = append(facts, jsonFacts(line+": $", document)...)
-			return true
-		})
-		if !strings.Contains(line, "--follow") {
-			facts = append(facts, csvFacts(line, runner.run(line+" -o csv").stdout)...)
-		}
+		facts = append(facts, runner.fieldFacts(line)...)
 	}
+	withHistory := newContractRunner(t, harness.NewDesk(t, time.Minute))
+	facts = append(facts, withHistory.fieldFacts("policy advise LIVE")...)
 	keepsReleasedFacts(t, "fields.txt", facts)
 }
 
 func TestReleasedExitStatusesRemain(t *testing.T) {
-	runner := newContractRunner(t)
+	t.Parallel()
+	runner := newContractRunner(t, harness.NewSmallDesk(t, time.Minute))
 	var facts []string
 	try := func(fault string, lines ...string) {
 		for _, line := range lines {

@@ -16,6 +16,7 @@ import (
 const ordinaryFailures = "../../testdata/ordinary-failures/"
 
 func TestOrdinaryFailuresGiveTheirAnswers(t *testing.T) {
+	t.Parallel()
 	text, err := os.ReadFile(ordinaryFailures + "expected.json")
 	fixture.Must(t, err)
 	cases := gjson.ParseBytes(text).Array()
@@ -53,6 +54,7 @@ func checkAnswer(t *testing.T, got result, key string, want gjson.Result) {
 }
 
 func TestShowAndTriageGiveOneCause(t *testing.T) {
+	t.Parallel()
 	for _, file := range []string{"fleet-generic-exit.json", "fleet-generic-merge.json", "group-exit-code.json"} {
 		from := []string{"--from", ordinaryFailures + file, "-o", "json"}
 		groups := gjson.Parse(headroom(t, append(from, "triage")...).stdout).Array()
@@ -67,6 +69,7 @@ func TestShowAndTriageGiveOneCause(t *testing.T) {
 }
 
 func TestAnAuditEntryAloneIsAFailedJobWithItsExitCode(t *testing.T) {
+	t.Parallel()
 	group := gjson.Get(headroom(t, "triage", "--from", ordinaryFailures+"job-audit-only.json", "-o", "json").stdout, "0")
 	fixture.Equal(t, "the job", group.Get("job").Str, "render")
 	fixture.Equal(t, "the cause", group.Get("cause").Str, "Container called exit(1).")
@@ -74,6 +77,7 @@ func TestAnAuditEntryAloneIsAFailedJobWithItsExitCode(t *testing.T) {
 }
 
 func TestTheDemosGroupsSayWhyWithinTheQuota(t *testing.T) {
+	t.Parallel()
 	box := harness.Serve(t, sandbox.Options{Faults: []string{harness.FastQuota}})
 	triage := func(samples string) (groups gjson.Result, logLists int) {
 		file := filepath.Join(t.TempDir(), "policy.yaml")

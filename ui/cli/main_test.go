@@ -20,11 +20,23 @@ import (
 const nightShift = "../../testdata/night-shift/"
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
+	testscript.Main(suite{m}, map[string]func(){
 		"headroom":        func() { os.Exit(Main()) },
 		"headroom-panics": panicUnderTheConsole,
 		"headroom-logs":   logUnderTheConsole,
 	})
+}
+
+// suite prepares the process that runs the tests, and not the commands that it starts.
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	harness.WidenParallel()
+	// Once for all, since a parallel test may not change the environment.
+	if err := os.Setenv("GOOGLE_APPLICATION_CREDENTIALS", missingCredentials(nightShift)); err != nil {
+		panic(err)
+	}
+	return s.M.Run()
 }
 
 // missingCredentials stops the search for credentials at its first step, so
@@ -38,7 +50,15 @@ func isolatedEnvironment(home string) []string {
 	}
 }
 
+// highLimits writes a policy under which no command waits for its share of a quota.
+func highLimits(t *testing.T) (path string) {
+	path = filepath.Join(t.TempDir(), "limits.yaml")
+	fixture.Must(t, os.WriteFile(path, []byte(harness.HighLimits), 0o600))
+	return path
+}
+
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	cases, err := filepath.Abs(nightShift)
 	fixture.Must(t, err)
 	testscript.Run(t, testscript.Params{
@@ -53,7 +73,10 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// sandbox FAULT... serves one at $ENDPOINT.
 			"sandbox": func(script *testscript.TestScript, _ bool, faults []string) {
-				script.Setenv("ENDPOINT", harness.Serve(t, sandbox.Options{LaunchTakes: 2 * time.Second, Faults: append(faults, harness.FastQuota)}).Address)
+				options := sandbox.Options{
+					History: time.Hour, LaunchTakes: 2 * time.Second, Faults: append(faults, harness.FastQuota),
+				}
+				script.Setenv("ENDPOINT", harness.Serve(t, options).Address)
 			},
 			// status N COMMAND... checks an exit status.
 			"status": func(script *testscript.TestScript, _ bool, args []string) {
@@ -78,7 +101,6 @@ type result struct {
 // invoke runs Headroom in this process, with a home of its own.
 func invoke(t *testing.T, a *app, home string, args ...string) result {
 	t.Helper()
-	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", missingCredentials(home))
 	var stdout, stderr bytes.Buffer
 	a.out = &output.Printer{Stdout: &stdout, Stderr: &stderr}
 	a.env = func(name string) string { return map[string]string{"HOME": home}[name] }

@@ -35,6 +35,7 @@ func (s *shift) expectTimeout(when string, want time.Duration) {
 }
 
 func TestOnceRaisesRelaunchesAndRestores(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, slowLaunch)
 	s.run(1, "override @warehouse_010 55m --once --yes").
 		says(t, "wipe the outputs", "Other launches in between get it too")
@@ -62,6 +63,7 @@ func (s *shift) otherReplicatorFailure() (other *data.Run) {
 }
 
 func TestTwoAtOnceRestoreTheOriginalOnce(t *testing.T) {
+	t.Parallel()
 	s := newShiftWith(t, sandbox.Options{LaunchTakes: slowLaunch})
 	other := s.otherReplicatorFailure()
 	first, second := s.start(raiseOnce), s.elsewhere().start("override "+other.ID+" 45m --once --force --yes")
@@ -75,6 +77,7 @@ func TestTwoAtOnceRestoreTheOriginalOnce(t *testing.T) {
 }
 
 func TestOnceLeavesAStandingOverrideStanding(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, slowLaunch)
 	s.run(0, "override usd-assembly 40m --job replicator-job --force --yes")
 	once := s.start(raiseOnce).await("Following")
@@ -85,6 +88,7 @@ func TestOnceLeavesAStandingOverrideStanding(t *testing.T) {
 }
 
 func TestOnceRestoresWhateverGoesWrong(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, slowLaunch)
 	s.desk.Box.Break("deny=CreateExecution")
 	s.run(1, raiseOnce).says(t, "is back at 30m")
@@ -103,6 +107,7 @@ func TestOnceRestoresWhateverGoesWrong(t *testing.T) {
 }
 
 func TestARestoreThatFailsIsOverdueAtOnce(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, slowLaunch)
 	once := s.start(raiseOnce).await("Following")
 	s.desk.Box.Break("no-act-as")
@@ -112,6 +117,7 @@ func TestARestoreThatFailsIsOverdueAtOnce(t *testing.T) {
 }
 
 func TestALiveRaiseKeepsRenewingItsLease(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Hour)
 	short := strings.Replace(harness.Fast, "actions: {", "actions: {once_lease: 2s, ", 1)
 	fixture.Must(t, os.WriteFile(s.policy, []byte(short), 0o600))
@@ -127,6 +133,7 @@ func TestALiveRaiseKeepsRenewingItsLease(t *testing.T) {
 }
 
 func TestAKilledOnceIsOverdueEverywhereAndOneActionRevertsIt(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Hour)
 	other := s.elsewhere()
 	once := s.start(raiseOnce).await("Following")
@@ -144,6 +151,7 @@ func TestAKilledOnceIsOverdueEverywhereAndOneActionRevertsIt(t *testing.T) {
 }
 
 func TestAStandingOverrideIsDueBack(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	const override = "override arena-export 20m --job arena-export-job --yes"
 	s.run(0, override).says(t, "due back in 4h")
@@ -155,6 +163,7 @@ func TestAStandingOverrideIsDueBack(t *testing.T) {
 }
 
 func TestAnOpenConsoleSeesAKilledOnceAndRevertsIt(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Hour)
 	screen := harness.NewTerminal(t, 120, 30)
 	console := onTerminal(t, screen, "HOME="+s.home, append([]string{"headroom"}, s.arguments("")...)...)
@@ -169,6 +178,7 @@ func TestAnOpenConsoleSeesAKilledOnceAndRevertsIt(t *testing.T) {
 }
 
 func TestQuittingTheConsoleSaysWhatBecameOfItsWait(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Hour)
 	screen := harness.NewTerminal(t, 120, 30)
 	program := append([]string{"headroom"}, s.arguments("--filter scene:loft_002")...)
@@ -181,6 +191,7 @@ func TestQuittingTheConsoleSaysWhatBecameOfItsWait(t *testing.T) {
 }
 
 func TestAnOverrideThatTheFirstReleaseWroteFallsDueAndReverts(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	then := s.clock.Now().Add(-5 * time.Hour)
 	written := data.JobOverride{Original: 30 * time.Minute, Since: then, Changed: then, By: "earlier"}
@@ -191,6 +202,7 @@ func TestAnOverrideThatTheFirstReleaseWroteFallsDueAndReverts(t *testing.T) {
 }
 
 func TestARevertSparesARaiseThatIsStillNeeded(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Hour)
 	s.run(0, "override usd-assembly 40m --job replicator-job --force --yes")
 	once := s.start(raiseOnce).await("Following")
@@ -204,6 +216,7 @@ func TestARevertSparesARaiseThatIsStillNeeded(t *testing.T) {
 }
 
 func TestAKilledConsolesWaitLaunchesNothing(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Hour)
 	screen := harness.NewTerminal(t, 120, 30)
 	program := append([]string{"headroom"}, s.arguments("--filter scene:loft_002")...)
@@ -222,6 +235,7 @@ func TestAKilledConsolesWaitLaunchesNothing(t *testing.T) {
 }
 
 func TestNoOtherPlanCountsOnARaiseForOneLaunch(t *testing.T) {
+	t.Parallel()
 	s := newShiftWith(t, sandbox.Options{LaunchTakes: slowLaunch})
 	other := s.otherReplicatorFailure()
 	s.start(raiseOnce).await("Following")

@@ -58,6 +58,7 @@ func differences(got, want string) string {
 }
 
 func TestAtGivesAProjectsBoardAsItWas(t *testing.T) {
+	t.Parallel()
 	p := serveProject(t, 1)
 	then := p.clock.Now().Format(time.RFC3339)
 	before := map[string]string{}
@@ -76,6 +77,7 @@ func TestAtGivesAProjectsBoardAsItWas(t *testing.T) {
 }
 
 func TestAtRefusesActionsAndTheFuture(t *testing.T) {
+	t.Parallel()
 	p := serveProject(t, 1)
 	retry := p.headroom("retry", "--filter", "is:broken", "--yes", "--at", "2026-03-10T02:50:00Z")
 	fixture.Equal(t, "a retry is refused", strings.Contains(retry.stderr, "--at shows the past"), true)
@@ -88,6 +90,7 @@ func TestAtRefusesActionsAndTheFuture(t *testing.T) {
 var boardCommands = []string{"runs", "jobs", "alerts", "journal"}
 
 func TestAnExportReplaysToTheLiveBoard(t *testing.T) {
+	t.Parallel()
 	limitChecks(t, 2)
 	rapid.Check(t, func(draw *rapid.T) {
 		possible := []string{"", "", "deny=logging", "deny=run/", "deny=StepEntries"}
@@ -129,6 +132,7 @@ func limitChecks(t *testing.T, checks int) {
 }
 
 func TestAnExportOfFilesReplaysToTheirBoard(t *testing.T) {
+	t.Parallel()
 	for _, source := range [][]string{
 		{"--from", "../../testdata/unlogged/export", "--at", caseTime},
 		{"--from", nightShift + "logs.json", "--from", nightShift + "executions.json", "--since", "3h"},

@@ -19,6 +19,7 @@ const (
 )
 
 func TestARetryOfATimeoutSaysWhatItWouldWaste(t *testing.T) {
+	t.Parallel()
 	s := newShiftWith(t, sandbox.Options{})
 	s.run(0, "retry @warehouse_010 --dry-run").says(t,
 		"replicator-job timed out at 30m, and the retry gets the same timeout", "past jobs (",
@@ -35,6 +36,7 @@ func TestARetryOfATimeoutSaysWhatItWouldWaste(t *testing.T) {
 }
 
 func TestOneProbeSparesABatchFromAnOutage(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, 400*time.Millisecond)
 	s.desk.Box.Break("run-429")
 	plan := s.run(1, retryTheSpike+" --yes").
@@ -49,12 +51,14 @@ func TestOneProbeSparesABatchFromAnOutage(t *testing.T) {
 }
 
 func TestTheWavesAfterAGoodProbeFollowTheUsualRule(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, 400*time.Millisecond)
 	s.run(0, retryTheSpike+" --yes").says(t, "a probe first", "wave 1, width 4 (as requested): 1 of 5 done")
 	fixture.Equal(t, "launches", s.launches(), 5)
 }
 
 func TestWhenReadyGoesOnceTheRunHasFailed(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	waiting := s.start("retry @loft_002 --when-ready --yes --reason overnight").await("at most: the run is still")
 	s.elsewhere().run(1, "retry @loft_002 --dry-run").says(t, "is waiting to retry when ready: overnight")
@@ -66,6 +70,7 @@ func TestWhenReadyGoesOnceTheRunHasFailed(t *testing.T) {
 }
 
 func TestWhenReadyGoesOnceTheJobHasStopped(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	waiting := s.start("retry @warehouse_003 --when-ready --yes").await("at most: ")
 	s.run(0, "cancel @warehouse_003 --jobs --yes")
@@ -74,6 +79,7 @@ func TestWhenReadyGoesOnceTheJobHasStopped(t *testing.T) {
 }
 
 func TestWhenReadyGoesOnceTheProviderIsBack(t *testing.T) {
+	t.Parallel()
 	for name, comeBack := range map[string]func(*shift){
 		"another run starts the job": func(s *shift) { s.run(0, "retry @garage_008 --yes") },
 		"nothing fails for a while":  func(s *shift) { s.clock.Advance(5 * time.Minute) },
@@ -89,6 +95,7 @@ func TestWhenReadyGoesOnceTheProviderIsBack(t *testing.T) {
 }
 
 func TestWhenReadyLaunchesNothingUnlessTheRunFailsInTime(t *testing.T) {
+	t.Parallel()
 	for lastWords, test := range map[string]struct {
 		line string
 		then func(*shift, *process)
@@ -125,6 +132,7 @@ func TestWhenReadyLaunchesNothingUnlessTheRunFailsInTime(t *testing.T) {
 }
 
 func TestWhenReadyNeverForces(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	s.run(2, "retry @loft_002 --when-ready --force --yes").says(t, "never forces")
 	s.run(1, "retry @atrium_018 --when-ready --yes").says(t, "waiting would not change that")
@@ -134,6 +142,7 @@ func TestWhenReadyNeverForces(t *testing.T) {
 }
 
 func TestAKilledWaitLaunchesNothingAndIsKnownToBeLost(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	waiting := s.start("retry @loft_002 --when-ready --yes").await("at most: ")
 	s.run(0, "journal").says(t, "waiting").omits(t, "was lost")
@@ -148,6 +157,7 @@ func TestAKilledWaitLaunchesNothingAndIsKnownToBeLost(t *testing.T) {
 }
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	old := s.desk.Scene("lab_030")
 	e, printed := s.launch(trainingPipeline,
@@ -163,6 +173,7 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestDataThatWasShownMaskedKeepsItsSecrets(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	old := s.desk.Scene("lab_030").Argument
 	shown := strings.NewReplacer("demo-not-a-real-key", "***", ",", ",\n  ", "240", "480").Replace(old)
@@ -180,6 +191,7 @@ func TestDataThatWasShownMaskedKeepsItsSecrets(t *testing.T) {
 }
 
 func TestAnEditToAnotherSceneRecoversNothing(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	e, printed := s.launch(arenaPipeline, "retry @garage_007 --set data.name=scenes/other/usd/.usd_complete")
 	fixture.Equal(t, "the run that it retries", e.RetryOf, "")
@@ -187,6 +199,7 @@ func TestAnEditToAnotherSceneRecoversNothing(t *testing.T) {
 }
 
 func TestSubmitStartsAnyWorkflow(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	e, _ := s.launch("mailer", `submit mailer --data {"n":9007199254740993}`)
 	fixture.Equal(t, "the argument", e.Argument, `{"n":9007199254740993}`)
@@ -201,6 +214,7 @@ func TestSubmitStartsAnyWorkflow(t *testing.T) {
 }
 
 func TestColleaguesAreNamed(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	run := s.desk.Scene("lab_023")
 	s.run(0, "ack "+run.ID+" --note mine-now --yes")
@@ -217,6 +231,7 @@ func TestColleaguesAreNamed(t *testing.T) {
 }
 
 func TestAPrintedUndoCommandReachesTheSameProject(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	for _, line := range []string{"unblock @office_005", "override arena-export 20m --job arena-export-job"} {
 		printed := strings.Split(s.run(0, line+" --yes").stdout, "`")
@@ -227,6 +242,7 @@ func TestAPrintedUndoCommandReachesTheSameProject(t *testing.T) {
 }
 
 func TestAnEditToABucketThatDoesNotExistIsBlocked(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	const missing = "the bucket gs://typo does not exist"
 	s.run(1, "retry @garage_007 --set data.bucket=typo --yes").says(t, missing, "--force passes this")
@@ -240,6 +256,7 @@ func TestAnEditToABucketThatDoesNotExistIsBlocked(t *testing.T) {
 }
 
 func TestARetryOfATimeoutKnowsHowLongTheWorkflowWaits(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	s.run(0, "retry @warehouse_010 --dry-run").says(t, "The workflow waits only 30m, so a raise needs a patch, or force")
 	s.run(0, "override usd-assembly 55m --job replicator-job --force --yes")
@@ -248,6 +265,7 @@ func TestARetryOfATimeoutKnowsHowLongTheWorkflowWaits(t *testing.T) {
 }
 
 func TestAHintCanBeTypedAsItIsAndDropsNoEdit(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	id := s.desk.Scene("warehouse_010").ShortID()
 	s.run(0, "retry @warehouse_010 --dry-run").says(t, "`headroom rollback "+id+" --endpoint ")
@@ -255,18 +273,21 @@ func TestAHintCanBeTypedAsItIsAndDropsNoEdit(t *testing.T) {
 }
 
 func TestAPlanToWaitSaysForWhatAndHowLong(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	s.run(0, "retry @loft_002 --when-ready --within 2h --dry-run").
 		says(t, "It waits, for at most 2h, because the run is still active").omits(t, "--cancel")
 }
 
 func TestNobodyWaitsForAMarkerToGo(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	s.run(1, "retry @office_005 --dry-run").says(t, "the marker").omits(t, "--when-ready")
 	s.run(1, "retry @office_005 --when-ready --dry-run").says(t, "waiting would not change that")
 }
 
 func TestABatchDoesNotChangeScenes(t *testing.T) {
+	t.Parallel()
 	s := newShift(t, time.Minute)
 	s.run(1, "retry @garage_007 @garage_008 --set data.name=scenes/other/usd/.usd_complete --force --yes").
 		says(t, "Retry 2 runs", "a batch only retries")

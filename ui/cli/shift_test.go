@@ -29,7 +29,7 @@ type shift struct {
 
 // newShift has the sandbox's scenarios and little else, since each command reads all of it.
 func newShift(t *testing.T, launchTakes time.Duration) *shift {
-	return newShiftWith(t, sandbox.Options{LaunchTakes: launchTakes, History: time.Minute})
+	return newShiftWith(t, sandbox.Options{LaunchTakes: launchTakes, History: harness.ShortHistory})
 }
 
 func newShiftWith(t *testing.T, options sandbox.Options) *shift {

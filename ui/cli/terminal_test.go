@@ -45,7 +45,6 @@ func panicUnderTheConsole() {
 	client, _ := gcp.Dial(ctx, gcp.Options{Project: sandbox.Project, Endpoint: listener.Addr().String(), Policy: p})
 	options := live.Options{Locations: []string{harness.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()}
 	feed := live.Start(ctx, &faultyCloud{Client: client}, p, options)
-	time.AfterFunc(2*time.Second, feed.Refresh)
 	_ = ui.Run(ctx, ui.Options{Source: feed, Badge: "DEMO"})
 }
 
@@ -60,6 +59,7 @@ func logUnderTheConsole() {
 }
 
 func TestALibrarysLogGoesToTheDebugLogAndNeverToTheScreen(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "debug.log")
 	quiet, debugged := harness.NewTerminal(t, 100, 30), harness.NewTerminal(t, 100, 30)
 	first := onTerminal(t, quiet, "TZ=UTC", "headroom-logs", "--demo")
@@ -87,6 +87,7 @@ func onTerminal(t testing.TB, screen *harness.Terminal, environment string, prog
 }
 
 func TestTheTerminalIsRestored(t *testing.T) {
+	t.Parallel()
 	for _, ending := range []string{"q", "\x03", "SIGTERM", "SIGHUP", "SIGINT", "panic"} {
 		screen := harness.NewTerminal(t, 100, 30)
 		before, err := term.GetState(int(screen.TTY.Fd()))
@@ -99,7 +100,9 @@ func TestTheTerminalIsRestored(t *testing.T) {
 		screen.See("DEMO")
 		if signal, isSignal := map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGHUP": syscall.SIGHUP, "SIGINT": syscall.SIGINT}[ending]; isSignal {
 			fixture.Must(t, command.Process.Signal(signal))
-		} else if ending != "panic" {
+		} else if ending == "panic" {
+			screen.Press("ctrl+r")
+		} else {
 			screen.Press(ending)
 		}
 		fixture.Equal(t, ending+" failed", command.Wait() != nil, ending == "panic")
@@ -111,6 +114,7 @@ func TestTheTerminalIsRestored(t *testing.T) {
 }
 
 func TestWithoutColourTheLevelIsStillAWord(t *testing.T) {
+	t.Parallel()
 	screen := harness.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "NO_COLOR=1", "headroom", "--demo")
 	screen.See("▸", "CRIT", "warehouse_003").See("[1 Runs]").Press("q")
@@ -119,6 +123,7 @@ func TestWithoutColourTheLevelIsStillAWord(t *testing.T) {
 }
 
 func TestInSixteenColoursAWarningIsNotRed(t *testing.T) {
+	t.Parallel()
 	screen := harness.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "TERM=xterm", "headroom", "--demo")
 	screen.See("WARN", "running").Press("q")
@@ -128,6 +133,7 @@ func TestInSixteenColoursAWarningIsNotRed(t *testing.T) {
 }
 
 func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
+	t.Parallel()
 	if _, err := time.LoadLocation("Asia/Tokyo"); err != nil {
 		t.Skip("this machine has no time zones")
 	}
@@ -138,7 +144,8 @@ func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
 }
 
 func TestAlertsFollowStreamsChanges(t *testing.T) {
-	d := harness.NewDesk(t, time.Second)
+	t.Parallel()
+	d := harness.NewSmallDesk(t, time.Second)
 	screen := harness.NewTerminal(t, 400, 100)
 	command := onTerminal(t, screen, "TZ=UTC", "headroom", "alerts", "--follow", "--endpoint", d.Box.Address)
 	screen.See(`{"event":"opened"`, `"kind":"retry_spike"`)

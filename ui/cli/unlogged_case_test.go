@@ -43,16 +43,19 @@ func checkUnloggedCase(t *testing.T, run func(args ...string) result) {
 }
 
 func TestTheUnloggedCaseFromFiles(t *testing.T) {
+	t.Parallel()
 	checkUnloggedCase(t, func(args ...string) result {
 		return headroom(t, append(args, "--from", "../../testdata/unlogged/export", "--at", caseTime)...)
 	})
 }
 
 func TestTheUnloggedCaseThroughTheRealClients(t *testing.T) {
+	t.Parallel()
 	checkUnloggedCase(t, serveUnloggedCase(t))
 }
 
 func TestTheUnloggedCaseInEveryLocation(t *testing.T) {
+	t.Parallel()
 	live := serveUnloggedCase(t)
 	checkUnloggedCase(t, func(args ...string) result { return live(append(args, "--location", "-")...) })
 
@@ -62,6 +65,7 @@ func TestTheUnloggedCaseInEveryLocation(t *testing.T) {
 }
 
 func TestWorkThatCannotBeReadIsNeverCalm(t *testing.T) {
+	t.Parallel()
 	for faults, remedy := range map[string]string{
 		"deny=GetWorkflow":               "roles/workflows.viewer",
 		"deny=ListStepEntries":           "roles/workflows.viewer",
@@ -79,6 +83,7 @@ func TestWorkThatCannotBeReadIsNeverCalm(t *testing.T) {
 }
 
 func TestDoctorOnAProjectThatLogsNothing(t *testing.T) {
+	t.Parallel()
 	findings := gjson.Parse(serveUnloggedCase(t, "deny=cloudbuild", "deny=StepEntries")("doctor", "-o", "json").stdout)
 	finding := func(check string) gjson.Result { return findings.Get(`#(check=="` + check + `")`) }
 	fixture.Equal(t, "bp_metric entries", finding("bp_metric entries").Get("status").Str, "ok")
@@ -92,6 +97,7 @@ func TestDoctorOnAProjectThatLogsNothing(t *testing.T) {
 }
 
 func TestDoctorNamesABrokenSourceAndSparesAProjectWithNoBuilds(t *testing.T) {
+	t.Parallel()
 	const broken = `[{"name":"projects/p/locations/us-central1/workflows/w",` +
 		`"revisionId":"1","sourceContents":"main: ["}]`
 	recording := &sandbox.Recording{Workflows: []byte(broken)}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestSceneAnswersWhereASceneIsAndWhyItIsLate(t *testing.T) {
+	t.Parallel()
 	box := harness.Serve(t, sandbox.Options{History: 4 * time.Hour})
 	run := func(args ...string) result {
 		return headroom(t, append(args, "--endpoint", box.Address, "--since", "4h")...)
@@ -30,6 +31,7 @@ func TestSceneAnswersWhereASceneIsAndWhyItIsLate(t *testing.T) {
 }
 
 func TestASceneAndARunAreToldApart(t *testing.T) {
+	t.Parallel()
 	run := func(args ...string) result {
 		return headroom(t, append(args, "--from", nightShift+"executions.json", "--from", nightShift+"logs.json")...)
 	}
@@ -46,6 +48,7 @@ func TestASceneAndARunAreToldApart(t *testing.T) {
 }
 
 func TestAReportEndsAtUntil(t *testing.T) {
+	t.Parallel()
 	box := harness.Serve(t, sandbox.Options{History: 4 * time.Hour})
 	run := func(args ...string) result {
 		return headroom(t, append(args, "--endpoint", box.Address, "--since", "2h", "--utc")...)

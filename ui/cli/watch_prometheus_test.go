@@ -60,6 +60,7 @@ func promtool(t *testing.T, input string, args ...string) {
 }
 
 func TestAJobAt95PercentPagesThroughPrometheus(t *testing.T) {
+	t.Parallel()
 	for _, program := range []string{"prometheus", "promtool", "prometheus-alertmanager"} {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skipf("skipped, since %s is not installed; .ci/run installs Debian's", program)

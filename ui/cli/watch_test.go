@@ -150,6 +150,7 @@ func (w watched) watch(t *testing.T, args ...string) *daemon {
 const nothingPending = `headroom_webhook_pending_alerts\S+ 0`
 
 func TestWatchSurvivesAKillAndEndsCleanly(t *testing.T) {
+	t.Parallel()
 	w := newWatched(t)
 	webhook, received := receiveJSON(t)
 	args := []string{"--webhook", webhook, "--filter", "kind:retry_spike OR (scene:café_017 level:critical)"}
@@ -181,6 +182,7 @@ func TestWatchSurvivesAKillAndEndsCleanly(t *testing.T) {
 }
 
 func TestWatchGoesBlindAndRecovers(t *testing.T) {
+	t.Parallel()
 	w := newWatched(t)
 	webhook, received := receiveJSON(t)
 	p := w.watch(t, "--webhook", webhook, "--write-metrics")
@@ -210,6 +212,7 @@ func TestWatchGoesBlindAndRecovers(t *testing.T) {
 }
 
 func TestWatchNeverShowsItsWebhook(t *testing.T) {
+	t.Parallel()
 	w := newWatched(t)
 	refusing := httptest.NewServer(http.NotFoundHandler())
 	defer refusing.Close()
@@ -227,6 +230,7 @@ func TestWatchNeverShowsItsWebhook(t *testing.T) {
 }
 
 func TestWatchTestSendsOneMarkedMessage(t *testing.T) {
+	t.Parallel()
 	webhook, received := receiveJSON(t)
 	home := t.TempDir()
 	config := "default_context: prod\ncontexts:\n  prod:\n    project: prod\n" +

@@ -49,7 +49,7 @@ func awaitOpened(t *testing.T, b *backend.Backend, kind alerts.Kind) {
 
 func TestABackendGivesAlertsEachTimeItIsOpened(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	settings := settingsFor(t, policy.Builtin())
+	settings := settingsFor(t, fixture.Policy(t, harness.HighLimits))
 	settings.Demo = true
 	for range 2 {
 		b, err := backend.Open(t.Context(), settings, backend.Options{Follow: true, Alerts: true, Writes: true})
