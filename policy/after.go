@@ -38,19 +38,15 @@ func (p *Pipeline) Triggers() []Trigger {
 type orderCheck struct {
 	policy *Policy
 	names  []string
-	byName map[string]*Pipeline
 	// path holds the pipelines being visited, each of which comes after the next.
 	path             []string
 	entered, cleared map[string]bool
 }
 
 func (p *Policy) validateOrder() error {
-	check := orderCheck{
-		policy: p, byName: map[string]*Pipeline{}, entered: map[string]bool{}, cleared: map[string]bool{},
-	}
+	check := orderCheck{policy: p, entered: map[string]bool{}, cleared: map[string]bool{}}
 	for i := range p.Pipelines {
 		check.names = append(check.names, p.Pipelines[i].Name)
-		check.byName[p.Pipelines[i].Name] = &p.Pipelines[i]
 	}
 	for _, name := range check.names {
 		if err := check.visit(name); err != nil {
@@ -69,7 +65,8 @@ func (c *orderCheck) visit(name string) error {
 	}
 	c.entered[name] = true
 	c.path = append(c.path, name)
-	for _, trigger := range c.byName[name].Triggers() {
+	pipeline, _ := c.policy.Pipeline(name)
+	for _, trigger := range pipeline.Triggers() {
 		if problem := c.whyUnknown(trigger); problem != "" {
 			return c.refuse(name, problem)
 		}
@@ -83,9 +80,9 @@ func (c *orderCheck) visit(name string) error {
 }
 
 func (c *orderCheck) whyUnknown(trigger Trigger) string {
-	earlier := c.byName[trigger.Pipeline]
+	earlier, known := c.policy.Pipeline(trigger.Pipeline)
 	switch {
-	case earlier == nil:
+	case !known:
 		return fmt.Sprintf("unknown pipeline %q: %s (or list it under pipelines)",
 			trigger.Pipeline, Suggest(trigger.Pipeline, c.names))
 	case trigger.Stage == "" || earlier.Stage(trigger.Stage) != nil:

@@ -246,15 +246,8 @@ func (b *binder) bindElement(entry pair, target reflect.Value, path []string) er
 }
 
 func (b *binder) bindNamed(entry pair, list reflect.Value, path []string) error {
-	var builtins []string
-	for i := range list.Len() {
-		name := list.Index(i).Field(0).String()
-		if name == entry.key {
-			return b.bind(entry.value, list.Index(i), path, "")
-		}
-		if b.policy.Setting(append(slices.Clone(path[:len(path)-1]), name)...).Source == builtinName {
-			builtins = append(builtins, name)
-		}
+	if known := b.policy.origins.find(path...); known != nil {
+		return b.bind(entry.value, list.Index(known.index), path, "")
 	}
 	list.Set(reflect.Append(list, reflect.Zero(list.Type().Elem())))
 	added := list.Index(list.Len() - 1)
@@ -263,7 +256,11 @@ func (b *binder) bindNamed(entry pair, list reflect.Value, path []string) error 
 	if err := b.bind(entry.value, added, path, ""); err != nil {
 		return err
 	}
-	if b.file == builtinName || len(builtins) == 0 {
+	if b.file == builtinName {
+		return nil
+	}
+	builtins := b.policy.origins.find(path[:len(path)-1]...).builtinChildren()
+	if len(builtins) == 0 {
 		return nil
 	}
 	return b.checkNewName(entry, added, path, builtins)

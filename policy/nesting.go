@@ -35,11 +35,8 @@ func checkNesting(name string, tokens token.Tokens) error {
 }
 
 func (n *nesting) follow(t *token.Token) {
+	n.brackets += bracketsOpenedBy(t)
 	switch t.Type {
-	case token.SequenceStartType, token.MappingStartType:
-		n.brackets++
-	case token.SequenceEndType, token.MappingEndType:
-		n.brackets--
 	case token.SequenceEntryType, token.MappingKeyType:
 		n.enterBlock(t.Position.Column)
 	case token.MappingValueType:

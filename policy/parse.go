@@ -12,7 +12,6 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -85,15 +84,18 @@ func ParseYAML(name string, text []byte) (documents []ast.Node, err error) {
 }
 
 func firstDocument(tokens token.Tokens) token.Tokens {
-	next := slices.IndexFunc(tokens[1:], func(t *token.Token) bool { return t.Type == token.DocumentHeaderType })
-	if next < 0 {
-		return tokens
+	for i := 1; i < len(tokens); i++ {
+		before, t := tokens[i-1], tokens[i]
+		followsEnd := before.Type == token.DocumentEndType && before.Position.Line < t.Position.Line
+		if followsEnd || t.Type == token.DocumentHeaderType {
+			return tokens[:i]
+		}
 	}
-	return tokens[:next+1]
+	return tokens
 }
 
 func appendDocuments(documents []ast.Node, name string, tokens token.Tokens) ([]ast.Node, error) {
-	file, err := parser.Parse(tokens, 0)
+	bodies, err := parseInPieces(tokens, pieceTokens)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, fmt.Errorf("%s:%d: is not valid YAML: %s; check the indentation, colons and quotes there",
 			name, syntax.GetToken().Position.Line, syntax.GetMessage())
@@ -101,10 +103,5 @@ func appendDocuments(documents []ast.Node, name string, tokens token.Tokens) ([]
 	if err != nil {
 		return nil, fmt.Errorf("%s: is not valid YAML: %w", name, err)
 	}
-	for _, document := range file.Docs {
-		if document.Body != nil && document.Body.Type() != ast.CommentType {
-			documents = append(documents, document.Body)
-		}
-	}
-	return documents, nil
+	return append(documents, bodies...), nil
 }

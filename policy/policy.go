@@ -5,6 +5,7 @@ package policy
 
 import (
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -263,12 +264,25 @@ type Stage struct {
 // Pipeline returns the named pipeline. One that the policy does not name has
 // no stages and the default run timeout, so it can still be judged.
 func (p *Policy) Pipeline(name string) (pipeline *Pipeline, known bool) {
-	for i := range p.Pipelines {
-		if p.Pipelines[i].Name == name {
-			return &p.Pipelines[i], true
-		}
+	if i := p.indexOfPipeline(name); i >= 0 {
+		return &p.Pipelines[i], true
 	}
 	return &Pipeline{Name: name, Timeout: p.RunTimeout}, false
+}
+
+// indexOfPipeline is -1 for an unknown name. It searches only if a caller has
+// changed the list since it was loaded.
+func (p *Policy) indexOfPipeline(name string) int {
+	if loaded := p.origins.byName["pipelines"]; loaded != nil && len(loaded.children) == len(p.Pipelines) {
+		found := loaded.byName[name]
+		if found == nil {
+			return -1
+		}
+		if p.Pipelines[found.index].Name == name {
+			return found.index
+		}
+	}
+	return slices.IndexFunc(p.Pipelines, func(pipeline Pipeline) bool { return pipeline.Name == name })
 }
 
 // Stage returns the named stage, or nil.

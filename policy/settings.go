@@ -30,6 +30,8 @@ type origin struct {
 	setting  Setting
 	children []*origin
 	byName   map[string]*origin
+	// index is its place among its siblings, and so in a list of named things, such as the pipelines.
+	index int
 }
 
 func (o *origin) record(path []string, literal, source string, line int) {
@@ -47,22 +49,40 @@ func (o *origin) addChild(name string) *origin {
 	if o.byName == nil {
 		o.byName = map[string]*origin{}
 	}
-	child := &origin{name: name}
+	child := &origin{name: name, index: len(o.children)}
 	o.children = append(o.children, child)
 	o.byName[name] = child
 	return child
 }
 
-// Setting returns the value at a path of keys; it is empty if nothing set it.
-func (p *Policy) Setting(path ...string) Setting {
-	o := &p.origins
+// find returns the origin at a path of keys, or nil.
+func (o *origin) find(path ...string) *origin {
 	for _, name := range path {
 		o = o.byName[name]
 		if o == nil {
-			return Setting{}
+			return nil
 		}
 	}
-	return o.setting
+	return o
+}
+
+// builtinChildren names the children that the built-in policy made, which come first.
+func (o *origin) builtinChildren() (names []string) {
+	for _, child := range o.children {
+		if child.setting.Source != builtinName {
+			break
+		}
+		names = append(names, child.name)
+	}
+	return names
+}
+
+// Setting returns the value at a path of keys; it is empty if nothing set it.
+func (p *Policy) Setting(path ...string) Setting {
+	if o := p.origins.find(path...); o != nil {
+		return o.setting
+	}
+	return Setting{}
 }
 
 // Settings lists every value that a file or the environment set.

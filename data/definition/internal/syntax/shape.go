@@ -7,8 +7,8 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// The YAML parser's cost grows with the square of a map's keys and of the
-// empty values, and it keeps with every value a copy of the keys above it.
+// The YAML parser's cost grows with the square of the empty values within
+// brackets, and it keeps with every value a copy of the keys above it.
 const (
 	maxTokens    = 80_000
 	maxKeys      = 1000
