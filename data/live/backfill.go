@@ -8,11 +8,15 @@ import (
 	"time"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 	"headroom/policy"
 )
 
 // runsPerQuery keeps a filter under Logging's 20,000 characters.
 const runsPerQuery = 150
+
+// headStart is how many pages of the window may use Logging's quota before the active runs have their entries.
+const headStart = 3
 
 // backfiller reads the entries of one window.
 type backfiller struct {
@@ -22,6 +26,8 @@ type backfiller struct {
 	// fetched holds the runs whose entries have been asked for by id.
 	fetched map[string]bool
 	passed  func()
+	// gaveUp is set once a list by id has failed for good, so that no later one clears its error.
+	gaveUp bool
 }
 
 // backfill reads the window's entries, those of active runs first, and the
@@ -54,23 +60,58 @@ func (f *Feed) backfill(ctx context.Context, firstPassDone func()) {
 	}
 }
 
+// readWindow lists the whole window and, alongside, the entries of single runs.
 func (b *backfiller) readWindow(ctx context.Context) {
-	if b.Follow {
-		// One slow workflow must not hold up the jobs of the others.
-		b.pause(b.pace.Poll/5, b.activeListed)
-		b.readRuns(ctx, b.Flush().Ticking, time.Time{})
-	}
-	query := data.LogQuery{Board: b.Locations, Journal: true, Since: b.from}
-	err := b.readEntries(ctx, listing{query: query, onPage: b.showProgress, report: b.report})
-	if err == nil && b.await(b.historyListed) {
+	activeRead, windowRead := make(chan struct{}), make(chan struct{})
+	var byRun crash.Group
+	byRun.Go(func() {
+		b.readActiveRuns(ctx, windowRead)
+		close(activeRead)
+		if b.await(b.historyListed) {
+			b.readOlderRuns(ctx, b.Flush())
+		}
+	})
+	pages := 0
+	err := b.readEntries(ctx, listing{
+		query: data.LogQuery{Board: b.Locations, Journal: true, Since: b.from},
+		onPage: func(page []data.Entry) {
+			b.showProgress(page)
+			pages++
+			if pages > headStart {
+				b.await(activeRead)
+			}
+		},
+		report: func(err error) {
+			b.update(func(s *state) { s.backfillErr = err })
+			b.passOnFailure(err)
+		},
+	})
+	close(windowRead)
+	byRun.Wait()
+	if err == nil { // the window may tell of runs that no listing has
 		b.readOlderRuns(ctx, b.Flush())
 	}
 	b.update(func(s *state) {
 		s.logs.Loading, s.logs.Progress = false, ""
 		if err == nil { // arrivals were listed meanwhile, so a slow window is not stale when it is whole
-			s.logs.At = slices.MaxFunc([]time.Time{s.logs.At, b.began, s.caughtUp}, time.Time.Compare)
+			s.logs.At = latest(s.logs.At, b.began, s.caughtUp)
 		}
 	})
+}
+
+// readActiveRuns stops once the window's list has brought the same entries.
+func (b *backfiller) readActiveRuns(ctx context.Context, windowRead <-chan struct{}) {
+	if !b.Follow {
+		return
+	}
+	// One slow workflow must not hold up the jobs of the others.
+	b.pause(b.pace.Poll/5, b.activeListed)
+	for some := range slices.Chunk(b.Flush().Ticking, runsPerQuery) {
+		if isClosed(windowRead) {
+			return
+		}
+		b.readRuns(ctx, some, time.Time{})
+	}
 }
 
 func (b *backfiller) showProgress(page []data.Entry) {
@@ -82,15 +123,21 @@ func (b *backfiller) showProgress(page []data.Entry) {
 	b.update(func(s *state) { s.logs.Progress = progress })
 }
 
-func (b *backfiller) report(err error) {
-	b.update(func(s *state) { s.backfillErr = err })
+func (b *backfiller) reportRuns(err error) {
+	b.update(func(s *state) { s.runEntriesErr = err })
+	b.passOnFailure(err)
+}
+
+func (b *backfiller) passOnFailure(err error) {
 	if err != nil && b.Follow && !data.IsFault(err, data.Throttled) {
 		b.passed() // it goes on trying, but nobody should wait for that
 	}
 }
 
 func (b *backfiller) readOlderRuns(ctx context.Context, view data.View) {
-	b.readRuns(ctx, beganBefore(view, b.from, b.began), b.from)
+	if !b.gaveUp {
+		b.readRuns(ctx, beganBefore(view, b.from, b.began), b.from)
+	}
 }
 
 // beganBefore lists the runs that may have entries from before the window.
@@ -116,7 +163,8 @@ func (b *backfiller) readRuns(ctx context.Context, runs []*data.Run, until time.
 				query.Since = from
 			}
 		}
-		if err := b.readEntries(ctx, listing{query: query, report: b.report}); err != nil {
+		if err := b.readEntries(ctx, listing{query: query, report: b.reportRuns}); err != nil {
+			b.gaveUp = true
 			return
 		}
 	}

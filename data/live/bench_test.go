@@ -37,8 +37,15 @@ func shows(feed *live.Feed, withJob bool) bool {
 		func(run *data.Run) bool { return run.Scene == "loft_002" && (!withJob || len(run.Jobs) > 0) })
 }
 
+// The long round trip counts the calls that wait for each other. In the short one,
+// the CPU time of the feed and of the sandbox counts for several trips more.
 func BenchmarkFirstRows(b *testing.B) {
-	const roundTrip = 50 * time.Millisecond
+	for _, roundTrip := range []time.Duration{50 * time.Millisecond, 500 * time.Millisecond} {
+		b.Run(roundTrip.String(), func(b *testing.B) { measureFirstRows(b, roundTrip) })
+	}
+}
+
+func measureFirstRows(b *testing.B, roundTrip time.Duration) {
 	var rows, jobs, all time.Duration
 	for b.Loop() {
 		box := harness.Serve(b, sandbox.Options{Faults: []string{fmt.Sprint("latency=", roundTrip)}})
@@ -48,6 +55,7 @@ func BenchmarkFirstRows(b *testing.B) {
 		jobs += until(began, func() bool { return shows(feed, true) })
 		<-feed.Loaded()
 		all += time.Since(began)
+		feed.Stop()
 	}
 	for unit, total := range map[string]time.Duration{"trips-to-active-runs": rows, "trips-to-their-jobs": jobs,
 		"trips-to-all": all} {

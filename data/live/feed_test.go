@@ -264,3 +264,37 @@ func TestFollowingALogSharesTheOneTail(t *testing.T) {
 	}
 	t.Errorf("the lines of both jobs and the run's end did not come: %+v", lines.Entries)
 }
+
+func TestActiveRunsDoNotWaitForALongHistory(t *testing.T) {
+	t.Parallel()
+	box, p := harness.Serve(t, sandbox.Options{}), fixture.Policy(t, harness.Fast)
+	feed := live.Start(t.Context(), endlessHistory{box.Dial(gcp.Options{Policy: p})}, p,
+		live.Options{Locations: []string{harness.Location}, Window: 24 * time.Hour, Follow: true})
+	t.Cleanup(feed.Stop)
+	harness.Eventually(t, func() string { return harness.Unless(shows(feed, true), "the active run has no job") })
+	fixture.Equal(t, "the runs are loading", feed.View().Runs.Loading, true)
+}
+
+// endlessHistory gives each window a full page of ended runs, and never the next.
+// It lists log entries only by run.
+type endlessHistory struct{ *gcp.Client }
+
+func (c endlessHistory) Executions(
+	ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, each func([]data.Execution),
+) error {
+	if query.EndedSince.IsZero() {
+		return c.Client.Executions(ctx, ref, query, each)
+	}
+	ended := data.Execution{ID: runID(0), Workflow: ref.Name, State: data.StateSucceeded, Start: c.Now(), End: c.Now()}
+	each(slices.Repeat([]data.Execution{ended}, 100))
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func (c endlessHistory) Entries(ctx context.Context, query data.LogQuery, each func(data.LogBatch) bool) error {
+	if len(query.OnlyRuns) > 0 {
+		return c.Client.Entries(ctx, query, each)
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}

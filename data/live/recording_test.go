@@ -49,12 +49,13 @@ func unloggedRuns(each int, newest time.Time, calls ...string) *sandbox.Recordin
 			}
 		}
 	}
-	array := func(items []string) []byte { return []byte("[" + strings.Join(items, ",") + "]") }
 	return &sandbox.Recording{
-		Workflows:          array(workflows),
-		Executions:         array(runs),
-		StepEntries:        array(steps),
-		CloudRunExecutions: array(executions),
-		Builds:             array(builds),
+		Workflows:          jsonArray(workflows),
+		Executions:         jsonArray(runs),
+		StepEntries:        jsonArray(steps),
+		CloudRunExecutions: jsonArray(executions),
+		Builds:             jsonArray(builds),
 	}
 }
+
+func jsonArray(items []string) []byte { return []byte("[" + strings.Join(items, ",") + "]") }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -37,7 +39,11 @@ type region struct {
 	// standings and refreshed are those of the latest round.
 	standings map[string]standing
 	refreshed bool
-	err       error
+	// stalls clear the marks of the round's parallel calls.
+	stalls []func()
+	// taking lets one of several listings at a time record what it found.
+	taking sync.Mutex
+	err    error
 	// news are the resources that the latest round found to have begun or ended.
 	news []data.Resource
 }
@@ -88,16 +94,17 @@ func (g *region) isDue(ctx context.Context, r round) bool {
 }
 
 func (g *region) poll(ctx context.Context) error {
-	if err := g.listJobs(ctx); err != nil {
-		return err
-	}
 	began, since := g.Now(), g.horizon()
 	if resume := g.listed.Add(-g.pace.Overlap); resume.After(since) {
 		since = resume
 	} else {
 		g.reached = map[string]time.Time{anyJob: since}
 	}
-	if err := g.list(ctx, anyJob, g.widen(since)); err != nil {
+	calls := []regionCall{func(ctx context.Context) error { return g.list(ctx, anyJob, g.widen(since)) }}
+	if g.service.provider == definition.CloudRun && time.Since(g.jobsListed) >= g.pace.Slow {
+		calls = append(calls, g.listJobs)
+	}
+	if err := g.atOnce(ctx, calls); err != nil {
 		return err
 	}
 	if err := g.rereadOlder(ctx); err != nil {
@@ -107,11 +114,32 @@ func (g *region) poll(ctx context.Context) error {
 	return nil
 }
 
+type regionCall func(context.Context) error
+
+// atOnce makes some calls side by side, and returns the first error in their order.
+func (g *region) atOnce(ctx context.Context, calls []regionCall) error {
+	failures := make([]error, len(calls))
+	places := make([]int, len(calls))
+	for i := range places {
+		places[i] = i
+	}
+	done := inParallel(ctx, g.Feed, g.service.source, places, func(ctx context.Context, i int) {
+		failures[i] = calls[i](ctx)
+	})
+	g.stalls = append(g.stalls, done)
+	return cmp.Or(failures...)
+}
+
+// clearStalls is for when the round's outcome is recorded.
+func (g *region) clearStalls() {
+	for _, done := range g.stalls {
+		done()
+	}
+	g.stalls = nil
+}
+
 // listJobs reads the definitions of Cloud Run's jobs, which seldom change.
 func (g *region) listJobs(ctx context.Context) error {
-	if g.service.provider != definition.CloudRun || time.Since(g.jobsListed) < g.pace.Slow {
-		return nil
-	}
 	jobs, err := g.cloud.CloudJobs(ctx, g.location)
 	if err != nil {
 		return err
@@ -142,6 +170,8 @@ func (g *region) widen(since time.Time) time.Time {
 
 func (g *region) list(ctx context.Context, job string, since time.Time) error {
 	resources, err := g.service.list(ctx, g.location, job, since)
+	g.taking.Lock()
+	defer g.taking.Unlock()
 	g.take(ctx, resources...)
 	if !errors.Is(err, data.ErrTooMany) || len(resources) == 0 {
 		return err
@@ -197,31 +227,52 @@ func (g *region) needsRereading(r *tracked) bool {
 // reachBack lists the jobs that may have work from before the listing: those that
 // a run needs, and those whose executions can last longer than it reaches.
 func (g *region) reachBack(ctx context.Context) error {
-	for job, since := range g.needed {
-		if err := g.reach(ctx, job, since); err != nil {
-			return err
+	short := map[string]time.Time{}
+	need := func(job string, since time.Time) {
+		earlier, has := short[job]
+		if !g.hasReached(job, since) && (!has || since.Before(earlier)) {
+			short[job] = since
 		}
+	}
+	for job, since := range g.needed {
+		need(job, since)
 	}
 	for _, job := range g.jobs {
-		if err := g.reach(ctx, job.Name, g.Now().Add(-job.Total())); err != nil {
+		need(job.Name, g.Now().Add(-job.Total()))
+	}
+	if len(short) > g.policy.Calls.Concurrency { // a listing for each could use up the region's quota
+		need(anyJob, slices.MinFunc(slices.Collect(maps.Values(short)), time.Time.Compare))
+	}
+	// A listing of every job goes first, since it may spare the others.
+	if since, has := short[anyJob]; has {
+		if err := g.reach(ctx, anyJob, since); err != nil {
 			return err
 		}
 	}
-	return nil
+	var calls []regionCall
+	for job, since := range short {
+		if !g.hasReached(job, since) {
+			calls = append(calls, func(ctx context.Context) error { return g.reach(ctx, job, since) })
+		}
+	}
+	return g.atOnce(ctx, calls)
 }
 
-func (g *region) reach(ctx context.Context, job string, since time.Time) error {
+func (g *region) hasReached(job string, since time.Time) bool {
 	own, wasListed := g.reached[job]
 	byOwnListing := wasListed && !since.Before(own)
 	byGeneralListing := !since.Before(g.reached[anyJob]) && since.After(g.cutAt)
-	if byOwnListing || byGeneralListing {
-		return nil
-	}
+	return byOwnListing || byGeneralListing
+}
+
+func (g *region) reach(ctx context.Context, job string, since time.Time) error {
 	since = since.Add(-g.pace.Overlap)
 	err := g.list(ctx, job, since)
 	if err != nil && !data.IsFault(err, data.NotFound) {
 		return err
 	}
+	g.taking.Lock()
+	defer g.taking.Unlock()
 	g.reached[job] = since
 	return nil
 }

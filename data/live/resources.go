@@ -119,6 +119,7 @@ func (rr *resourceReader) read(ctx context.Context, r round) {
 		*rr.service.health(s) = health
 	})
 	for _, g := range regions {
+		g.clearStalls()
 		rr.listCallersEarly(g.news)
 	}
 }

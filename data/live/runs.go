@@ -47,6 +47,7 @@ func (f *Feed) discover(ctx context.Context, passed func()) {
 			d := f.listWorkflows(listing, location)
 			openWindow()
 			f.deploy(ctx, d, &first)
+			f.Flush() // so that the sources are read alongside the runs
 			found.Done()
 			for f.awaitDiscovery(ctx, d.err) {
 				d = f.listWorkflows(listing, location)
@@ -141,20 +142,37 @@ func (s *state) undeploy(ref data.WorkflowRef) {
 	}
 }
 
-// watch lists a workflow's active runs, then its history, then what changes.
+// watch lists a workflow's window, then what changes. A window that fits one page
+// has the active runs in it. For a longer one they are listed too, so as not to wait for it.
 func (f *Feed) watch(ctx context.Context, w *worker, first *firstListings) {
-	ctx, done := f.showStalls(ctx, runsSource, w.ref.Name)
-	defer done()
-	if f.Follow {
-		if _, err := f.list(ctx, w, data.ExecutionQuery{UnderWay: true}); err != nil {
-			slog.DebugContext(ctx, "leaving the active runs to the sweep", "workflow", w.ref.Name, "error", err)
-		}
+	var listsActive sync.Once
+	listActiveToo := func() {
+		listsActive.Do(func() {
+			f.routines.Go(func() {
+				defer first.active.Done()
+				f.listActive(ctx, w.ref)
+			})
+		})
 	}
-	first.active.Done()
-	err := f.sweep(ctx, w)
+	sweeping, done := f.showStalls(ctx, runsSource, w.ref.Name)
+	defer done()
+	err := f.sweep(sweeping, w, listActiveToo)
+	listsActive.Do(first.active.Done)
 	first.history.Done()
 	for f.awaitSweep(ctx, w, err) {
-		err = f.sweep(ctx, w)
+		err = f.sweep(sweeping, w, f.chargeExtraCall)
+	}
+}
+
+func (f *Feed) listActive(ctx context.Context, ref data.WorkflowRef) {
+	if !f.Follow { // nothing is shown until the window is whole
+		return
+	}
+	ctx, done := f.showStalls(ctx, runsSource, ref.Name)
+	defer done()
+	err := f.list(ctx, ref, data.ExecutionQuery{UnderWay: true}, func([]data.Execution) {})
+	if err != nil {
+		slog.DebugContext(ctx, "leaving the active runs to the sweep", "workflow", ref.Name, "error", err)
 	}
 }
 
@@ -181,45 +199,32 @@ func (f *Feed) awaitSweep(ctx context.Context, w *worker, lastErr error) bool {
 	return true
 }
 
-// list puts runs on the board. Of each that is or was under way, it returns whether it is now.
-func (f *Feed) list(ctx context.Context, w *worker, query data.ExecutionQuery) (underWay map[string]bool, err error) {
+// list puts runs on the board, and shows each page to its caller once it is stored.
+func (f *Feed) list(
+	ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, stored func([]data.Execution),
+) error {
 	slot := f.workers.slots.take(ctx)
 	defer slot.release()
-	underWay = map[string]bool{}
-	pages, isHistory := 0, w.through.IsZero()
-	err = f.cloud.Executions(ctx, w.ref, query, func(page []data.Execution) {
-		pages++
-		if pages > 1 && !isHistory {
-			f.chargeExtraCall()
-		}
-		for i := range page {
-			if e := &page[i]; e.State.UnderWay() || w.underWay[e.ID] {
-				underWay[e.ID] = e.State.UnderWay()
-			}
-		}
-		f.storePage(w, page)
+	return f.cloud.Executions(ctx, ref, query, func(page []data.Execution) {
+		f.storePage(page)
+		stored(page)
 		if len(page) >= fullPage {
 			slot.queueForNextPage(ctx)
 		}
 	})
-	return underWay, err
 }
 
 // storePage returns once the store has the runs.
-func (f *Feed) storePage(w *worker, page []data.Execution) {
+func (f *Feed) storePage(page []data.Execution) {
 	if len(page) == 0 {
 		return
 	}
-	seen, cutoff := f.Now(), f.cutoff()
+	seen := f.Now()
 	f.updateNow(func(s *state) {
 		for i := range page {
 			f.addExecution(s, &page[i], seen)
 		}
 	})
-	isNewAndOlder := func(e data.Execution) bool { return cmp.Or(e.Start, seen).Before(cutoff) && !w.underWay[e.ID] }
-	if slices.ContainsFunc(page, isNewAndOlder) {
-		notify(f.olderRuns)
-	}
 }
 
 func (f *Feed) addExecution(s *state, e *data.Execution, seen time.Time) {
@@ -237,12 +242,31 @@ func (f *Feed) chargeExtraCall() {
 
 // sweep lists what is under way or has ended since the last sweep. No row ever
 // leaves that set, so rows that shift between pages repeat but are not missed.
-func (f *Feed) sweep(ctx context.Context, w *worker) error {
-	began, since := f.Now(), f.cutoff()
-	if resume := w.through.Add(-f.pace.Overlap); resume.After(since) {
-		since = resume
-	}
-	underWay, err := f.list(ctx, w, data.ExecutionQuery{UnderWay: true, EndedSince: since})
+// It calls onExtraPage for each page but the first, as soon as there is a sign of it.
+func (f *Feed) sweep(ctx context.Context, w *worker, onExtraPage func()) error {
+	began, cutoff := f.Now(), f.cutoff()
+	query := data.ExecutionQuery{UnderWay: true, EndedSince: latest(cutoff, w.through.Add(-f.pace.Overlap))}
+	// underWay says, of each run that is or was under way, whether it is now.
+	underWay := map[string]bool{}
+	expected := true
+	err := f.list(ctx, w.ref, query, func(page []data.Execution) {
+		if !expected {
+			onExtraPage()
+		}
+		expected = len(page) >= fullPage
+		if expected {
+			onExtraPage()
+		}
+		for i := range page {
+			e := &page[i]
+			if e.State.UnderWay() || w.underWay[e.ID] {
+				underWay[e.ID] = e.State.UnderWay()
+			}
+			if cmp.Or(e.Start, began).Before(cutoff) && !w.underWay[e.ID] {
+				notify(f.olderRuns)
+			}
+		}
+	})
 	if err == nil {
 		for id := range w.underWay {
 			if _, listed := underWay[id]; !listed {
@@ -263,6 +287,8 @@ func (f *Feed) sweep(ctx context.Context, w *worker) error {
 	}
 	return err
 }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // recheck asks after a run that dropped out of the listing, and reports
 // whether it may still be under way.

@@ -27,8 +27,10 @@ type state struct {
 	// allDeployed joins deployed. Views share it, so it is replaced and never changed.
 	allDeployed []data.Workflow
 
-	logs                           data.Health
-	backfillErr, pollErr, entryErr error
+	logs data.Health
+	// backfillErr is that of the window's list, and runEntriesErr that of a list by run.
+	backfillErr, runEntriesErr error
+	pollErr, entryErr          error
 	// caughtUp is when the last whole list of arrivals began.
 	caughtUp time.Time
 	// entryErrAt is the time of the newest entry that was skipped.
@@ -91,7 +93,7 @@ func (s *state) view(skew time.Duration) *data.View {
 		Workflows: s.allDeployed, Incidents: s.incidents, Window: s.Window, Skew: skew,
 	}
 	// One bad entry must not leave every job unconfirmed, and so silent, for good.
-	v.Logs.Err = cmp.Or(s.backfillErr, s.pollErr)
+	v.Logs.Err = cmp.Or(s.backfillErr, s.runEntriesErr, s.pollErr)
 	if s.Follow && s.entryErr != nil {
 		v.Logs.Note = s.entryErr.Error()
 	} else {

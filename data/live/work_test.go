@@ -276,3 +276,18 @@ func TestACloudWithoutTheOptionalMethodsStillGivesLoggedJobs(t *testing.T) {
 	fixture.Equal(t, "it has attempts", len(launches) > 0, true)
 	fixture.Equal(t, "sources read", box.Calls()["workflows/GetWorkflow"], 0)
 }
+
+func TestManyJobsWithLongTimeoutsShareOneListing(t *testing.T) {
+	t.Parallel()
+	const job = `{"name":"%s-%d","template":{"template":{"timeout":"600000s"}}}`
+	var jobs []string
+	for i := range 200 {
+		jobs = append(jobs, fmt.Sprintf(job, recordedJob, i))
+	}
+	recording := unloggedRuns(1, harness.UnloggedTime.Add(-72*time.Hour), "launch")
+	recording.CloudRunJobs = jsonArray(jobs)
+	feed, box := project{recording: recording}.load(t)
+	resourceOf(t, feed.View().Run(runID(0)))
+	// One of the workflow's region, and two of the jobs' region.
+	fixture.Equal(t, "listings", box.Calls()["run/ListExecutions"], 3)
+}
