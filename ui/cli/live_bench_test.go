@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"headroom/data/sandbox/testdata/flood"
+	"headroom/testdata/fixture"
+	"headroom/testdata/harness"
+)
+
+// noLoggingQuota spares the minutes that a backfill would wait for Google's quota. Waiting costs no processor time.
+const noLoggingQuota = "calls: {log_lists_per_minute: 60000}\n"
+
+// floods are the projects that the live benchmarks read.
+var floods = []struct {
+	name string
+	flood.Options
+}{
+	{"10000", flood.Options{Runs: 10_000, WorkEvery: 10, Running: 50}},
+	{"100000", flood.Options{Runs: 100_000, WorkEvery: 10, Running: 50}},
+	{"100000-all-work", flood.Options{Runs: 100_000, WorkEvery: 1, Running: 50}},
+}
+
+// metered is the real binary at work on a flood. The server's work is not counted.
+type metered struct {
+	*exec.Cmd
+	b *testing.B
+}
+
+// floodArguments builds the binary, unless HEADROOM_BINARY names one to compare with.
+func floodArguments(b *testing.B, server *flood.Server) []string {
+	binary, policyFile := filepath.Join(b.TempDir(), "headroom"), filepath.Join(b.TempDir(), "policy.yaml")
+	if os.Getenv("HEADROOM_BINARY") == "" {
+		fixture.Must(b, exec.CommandContext(b.Context(), "go", "build", "-o", binary, "headroom").Run())
+	}
+	fixture.Must(b, os.WriteFile(policyFile, []byte(noLoggingQuota), 0o600))
+	return []string{
+		cmp.Or(os.Getenv("HEADROOM_BINARY"), binary),
+		"--endpoint", server.Address, "--project", flood.Project, "--policy", policyFile,
+	}
+}
+
+// openConsole returns once the whole window is on the screen.
+func openConsole(b *testing.B, server *flood.Server, options flood.Options) (metered, *harness.Terminal) {
+	screen := harness.NewTerminal(b, 160, 45)
+	console := metered{Cmd: onTerminal(b, screen, "TZ=UTC", floodArguments(b, server)...), b: b}
+	isWhole := func(text string) bool {
+		return strings.Contains(text, "logs live") && !strings.Contains(text, "so far")
+	}
+	for deadline := time.Now().Add(10 * time.Minute); !isWhole(screen.Screen()); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatal("the console did not load:\n" + screen.Screen())
+		}
+	}
+	screen.See(fmt.Sprintf(" %d running", options.Running))
+	if skipped := options.Skipped(); skipped > 0 {
+		screen.See(fmt.Sprintf(" %d skipped", skipped))
+	}
+	b.Cleanup(func() { _ = console.Wait() })
+	return console, screen
+}
+
+func (p metered) readProc(file string) string {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Process.Pid, file))
+	if err != nil {
+		p.b.Skip("a process's costs are read from /proc")
+	}
+	return string(text)
+}
+
+func (p metered) cpuTime() time.Duration {
+	const tick, userField, systemField = 10 * time.Millisecond, 13, 14
+	fields := strings.Fields(p.readProc("stat"))
+	user, _ := strconv.Atoi(fields[userField])
+	system, _ := strconv.Atoi(fields[systemField])
+	return time.Duration(user+system) * tick
+}
+
+func (p metered) peakMB() float64 {
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(p.readProc("status"))[1]
+	kilobytes, err := strconv.ParseFloat(peak, 64)
+	fixture.Must(p.b, err)
+	return kilobytes * 1024 / 1e6
+}
+
+// percentOfACore watches the process for a while.
+func (p metered) percentOfACore(span time.Duration) float64 {
+	before, began := p.cpuTime(), time.Now()
+	time.Sleep(span)
+	return 100 * float64(p.cpuTime()-before) / float64(time.Since(began))
+}
+
+// A minute holds each of the console's slower rounds once.
+func BenchmarkLiveConsole(b *testing.B) {
+	const entriesPerSecond, settling = 20, 5 * time.Second
+	for _, project := range floods {
+		b.Run(project.name, func(b *testing.B) {
+			for b.Loop() {
+				server := flood.Serve(b, project.Options)
+				console, screen := openConsole(b, server, project.Options)
+				b.ReportMetric(console.cpuTime().Seconds(), "CPU-s-to-load")
+
+				server.Surge(entriesPerSecond, 2*time.Minute)
+				time.Sleep(settling)
+				b.ReportMetric(console.percentOfACore(time.Minute), "%-of-a-core-tailing")
+				b.ReportMetric(console.peakMB(), "peak-MB")
+				screen.Lose(fmt.Sprintf(" %d running", project.Running)).See("logs live").Press("q")
+			}
+		})
+	}
+}
+
+func BenchmarkLiveRuns(b *testing.B) {
+	for _, project := range floods {
+		b.Run(project.name, func(b *testing.B) {
+			arguments := append(floodArguments(b, flood.Serve(b, project.Options)), "runs")
+			for b.Loop() {
+				command := exec.CommandContext(b.Context(), arguments[0], arguments[1:]...)
+				command.Env = isolatedEnvironment(b.TempDir())
+				table, err := command.Output()
+				fixture.Must(b, err)
+				fixture.Equal(b, "rows", strings.Count(string(table), "\n")-1, project.Runs+project.Running)
+				state := command.ProcessState
+				b.ReportMetric((state.UserTime() + state.SystemTime()).Seconds(), "CPU-s")
+				b.ReportMetric(float64(state.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "peak-MB")
+			}
+		})
+	}
+}
+
+func BenchmarkIdle(b *testing.B) {
+	options := flood.Options{Runs: 1000, WorkEvery: 2, Running: 50}
+	console, screen := openConsole(b, flood.Serve(b, options), options)
+	time.Sleep(5 * time.Second)
+	for b.Loop() {
+		b.ReportMetric(console.percentOfACore(2*time.Minute), "%-of-a-core")
+	}
+	screen.Press("q")
+}
