@@ -213,19 +213,18 @@ func (j *runJudge) judgeAttempts() {
 // retry speaks for the chain, and one that succeeded ends a streak.
 func (j *runJudge) judgeRetries() {
 	run, limit := j.run, j.policy.Alerts.RetryStreak
-	if run.RetryOf == "" || run.Outcome == data.Succeeded {
+	if run.RetryOf == "" || run.Outcome == data.Succeeded || !j.snapshot.IsNewestOfChain(run) {
 		return
 	}
-	chain := j.snapshot.Chain(run)
 	var streak []*data.Run
-	for _, link := range chain {
+	for _, link := range j.snapshot.Chain(run) {
 		if link.Outcome == data.Succeeded {
 			streak = nil
 		} else if link.RetryOf != "" {
 			streak = append(streak, link)
 		}
 	}
-	if len(streak) < limit || chain[len(chain)-1] != run {
+	if len(streak) < limit {
 		return
 	}
 	alert := Alert{

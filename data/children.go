@@ -1,67 +1,71 @@
 package data
 
-import (
-	"maps"
+import "headroom/data/definition"
 
-	"headroom/data/definition"
-)
+// anyWorkflow is the callee of a call whose source does not decide it.
+const anyWorkflow = ""
 
-// childRuns returns the runs of the workflows that some calls start. One that has
-// not changed stays the same resource, so that its parent does not change either.
-func (s *Store) childRuns(calls []*call) (children []*Resource) {
-	s.work.childWorkflows = map[string]bool{}
-	for _, c := range calls {
-		s.work.childWorkflows[c.callee] = true
+// expectChildren makes a resource of every run of a workflow that some call starts.
+func (w *work) expectChildren(workflow string) {
+	if !w.childWorkflows[workflow] {
+		w.childWorkflows[workflow], w.hasNewChildWorkflow = true, true
 	}
-	known := map[resourceKey]*Resource{}
-	maps.DeleteFunc(s.work.resources, func(key resourceKey, r *Resource) bool {
-		if key.provider == definition.Workflow {
-			known[key] = r
-		}
-		return key.provider == definition.Workflow
-	})
-	if len(calls) == 0 {
-		return nil
+}
+
+// listChildren brings the resources of child runs up to date.
+func (s *Store) listChildren() {
+	for _, held := range s.changed {
+		s.listAsChild(held)
 	}
+	if !s.work.hasNewChildWorkflow {
+		return
+	}
+	s.work.hasNewChildWorkflow = false
 	for _, held := range s.runs {
-		if !s.mayBeChild(held.run) || held.dropped {
-			continue
-		}
-		child, possible := held.run.AsChild()
-		if !possible {
-			continue
-		}
-		resource := known[child.key()]
-		if resource == nil || *resource != child {
-			resource = &child
-		}
-		s.work.resources[child.key()] = resource
-		children = append(children, resource)
+		s.listAsChild(held)
 	}
-	return children
+}
+
+// listAsChild keeps the resource of a run that has not changed, so that its parent does not change either.
+func (s *Store) listAsChild(held *stored) {
+	if !s.mayBeChild(held.run) || held.dropped {
+		s.unlistChild(held)
+		return
+	}
+	child, possible := held.run.AsChild()
+	if held.work != nil && held.work.child != nil && *held.work.child == child && possible {
+		return
+	}
+	s.unlistChild(held)
+	if possible {
+		held.ownWork().child = new(child)
+		s.work.of(definition.Workflow).setResource(held.work.child)
+	}
+}
+
+func (s *Store) unlistChild(held *stored) {
+	if held.work != nil && held.work.child != nil {
+		s.work.of(definition.Workflow).forgetResource(held.work.child.key())
+		held.work.child = nil
+	}
 }
 
 func (s *Store) mayBeChild(run *Run) bool {
-	return !run.Detached && (s.work.childWorkflows[run.Workflow] || s.work.childWorkflows[""])
+	return !run.Detached && (s.work.childWorkflows[run.Workflow] || s.work.childWorkflows[anyWorkflow])
 }
 
-func (s *Store) setParents(claimants []*claimant, changed map[*stored]bool) {
+// setParents gives each of some child runs the run whose call has it, or none.
+func (s *Store) setParents(children []*Resource, claimants []*claimant, changed map[*stored]bool) {
 	parents := map[string]string{}
 	for _, c := range claimants {
 		for _, t := range c.ties {
 			parents[t.resource.Name] = c.run
 		}
 	}
-	children := map[string]*stored{}
-	for id := range parents {
-		children[id] = s.runs[id]
-	}
-	for _, some := range []map[string]*stored{s.work.children, children} {
-		for id, held := range some {
-			if work := held.ownWork(); work.parent != parents[id] && s.runs[id] == held {
-				work.parent, changed[held] = parents[id], true
-			}
+	for _, child := range children {
+		held := s.runs[child.Name]
+		if held != nil && held.ownWork().parent != parents[child.Name] {
+			held.work.parent, changed[held] = parents[child.Name], true
 		}
 	}
-	s.work.children = children
 }

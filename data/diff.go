@@ -27,7 +27,8 @@ func (s *Snapshot) Since(earlier *Snapshot) Diff {
 		changes = appendChanges(changes, earlier.shards[i], s.shards[i])
 	}
 	// Updating the earlier links is much cheaper than finding them all again.
-	s.linksOnce.Do(func() { s.links = earlier.linked().with(changes) })
+	earlierLinks := earlier.linked() // outside Do, since the two may be one snapshot
+	s.linksOnce.Do(func() { s.links = earlierLinks.with(changes) })
 
 	var diff Diff
 	listed := make(map[string]bool, len(changes))

@@ -1,6 +1,9 @@
 package data
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // links finds the runs that bear on each other: those of one workflow and
 // scene, and the retries of one run.
@@ -44,39 +47,17 @@ func (l *links) with(changes []runChange) links {
 
 func (l *links) retriesOf(id string) []*Run { return l.byOriginal.group(groupKey{name: id}) }
 
-// descendants lists a run's retries, their retries, and so on.
-func (l *links) descendants(run *Run) []*Run {
-	all := slices.Clone(l.retriesOf(run.ID))
-	for i := 0; i < len(all); i++ {
-		for _, retry := range l.retriesOf(all[i].ID) {
-			if retry.ID != run.ID { // labels are free text, so they can form a cycle
-				all = append(all, retry)
-			}
-		}
+// MendedBy returns the later run that recovered a broken job or, with a nil
+// job, every failure of the run. It returns nil if none has.
+func (s *Snapshot) MendedBy(run *Run, job *Job) *Run {
+	if run == nil || !run.Broken() {
+		return nil
 	}
-	return all
-}
-
-// successors lists a run's retries, and then the later runs of its scene.
-func (l *links) successors(run *Run) []*Run {
-	peers := l.byScene.group(sceneKey(run))
-	at, found := slices.BinarySearchFunc(peers, run, oldestFirst)
-	if found {
-		at++
+	if job != nil {
+		return s.jobRecoveredBy(run, job)
 	}
-	retries := l.descendants(run)
-	if len(retries) == 0 {
-		return peers[at:]
-	}
-	return append(retries, peers[at:]...)
-}
-
-// runRecoveredBy returns the successor that completed the recovery of a broken run, or nil.
-func runRecoveredBy(run *Run, successors []*Run) *Run {
 	if run.BrokenJob() == nil {
-		return firstWhere(successors, func(later *Run) bool {
-			return surelySucceeded(later) && !later.Latest().Before(run.Latest())
-		})
+		return s.firstSuccess(run, success{wholeRun: true}, run.Latest())
 	}
 	var last *Run
 	for i := range run.Jobs {
@@ -84,7 +65,7 @@ func runRecoveredBy(run *Run, successors []*Run) *Run {
 		if !job.State.Broken() {
 			continue
 		}
-		last = jobRecoveredBy(job, successors)
+		last = s.jobRecoveredBy(run, job)
 		if last == nil {
 			return nil
 		}
@@ -92,43 +73,30 @@ func runRecoveredBy(run *Run, successors []*Run) *Run {
 	return last
 }
 
-// jobRecoveredBy returns the first successor that did a broken job's stage well, or nil.
-func jobRecoveredBy(job *Job, successors []*Run) *Run {
-	return firstWhere(successors, func(later *Run) bool {
-		return later.Outcome != Skipped && slices.ContainsFunc(later.Jobs, func(again Job) bool {
-			return again.Stage == job.Stage && wentWell(later, &again) && !again.End().Before(job.End())
-		})
-	})
+func (s *Snapshot) jobRecoveredBy(run *Run, job *Job) *Run {
+	return s.firstSuccess(run, success{stage: job.Stage}, job.End())
 }
 
-func surelySucceeded(run *Run) bool { return run.Outcome == Succeeded && !run.Unverified }
-
-// wentWell takes the run's word for a job that was only submitted, or logs no end.
-func wentWell(run *Run, job *Job) bool {
-	if job.State == JobSubmitted || job.State == JobUnreported {
-		return surelySucceeded(run)
+// firstSuccess looks through a run's retries, and then the later runs of its
+// scene, for one that had a success no earlier than a failure.
+func (s *Snapshot) firstSuccess(run *Run, kind success, failed time.Time) *Run {
+	if len(s.Retries(run)) > 0 {
+		if retry := s.familyOf(run).firstSuccessBelow(run, kind, failed); retry != nil {
+			return retry
+		}
 	}
-	return job.State == JobSucceeded
-}
-
-func firstWhere(runs []*Run, test func(*Run) bool) *Run {
-	if i := slices.IndexFunc(runs, test); i >= 0 {
-		return runs[i]
+	peers := s.linked().byScene.group(sceneKey(run))
+	next, found := slices.BinarySearchFunc(peers, run, oldestFirst)
+	if found {
+		next++
 	}
-	return nil
-}
-
-// MendedBy returns the later run that recovered a broken job or, with a nil
-// job, every failure of the run. It returns nil if none has.
-func (s *Snapshot) MendedBy(run *Run, job *Job) *Run {
-	if run == nil || !run.Broken() {
+	if next == len(peers) {
 		return nil
 	}
-	successors := s.linked().successors(run)
-	if job == nil {
-		return runRecoveredBy(run, successors)
+	for place := range s.successesIn(peers).from(next, kind, failed) {
+		return peers[place]
 	}
-	return jobRecoveredBy(job, successors)
+	return nil
 }
 
 // Retries lists the direct retries of a run, oldest first.
@@ -140,25 +108,19 @@ func (s *Snapshot) Retried(run *Run) bool { return s.TakenOverBy(run) != nil }
 
 // TakenOverBy returns the newest retry of the run, or of one of its retries, that
 // neither skipped nor was cancelled. It returns nil if there is none.
-func (s *Snapshot) TakenOverBy(run *Run) (newest *Run) {
-	for _, retry := range s.linked().descendants(run) {
-		didWork := retry.Outcome != Skipped && retry.Outcome != Cancelled
-		if didWork && (newest == nil || oldestFirst(newest, retry) < 0) {
-			newest = retry
-		}
+func (s *Snapshot) TakenOverBy(run *Run) *Run {
+	if len(s.Retries(run)) == 0 {
+		return nil
 	}
-	return newest
+	return s.familyOf(run).member(run).takenOverBy
 }
 
 // Chain lists the first run of which this is a retry, and all its retries,
 // oldest first.
-func (s *Snapshot) Chain(run *Run) []*Run {
-	seen := map[*Run]bool{run: true}
-	for parent := s.Run(run.RetryOf); parent != nil && !seen[parent]; parent = s.Run(parent.RetryOf) {
-		run = parent
-		seen[parent] = true
-	}
-	chain := append(s.linked().descendants(run), run)
-	slices.SortFunc(chain, oldestFirst)
-	return chain
+func (s *Snapshot) Chain(run *Run) []*Run { return slices.Clone(s.familyOf(run).byAge) }
+
+// IsNewestOfChain reports whether the run is the last of its Chain.
+func (s *Snapshot) IsNewestOfChain(run *Run) bool {
+	chain := s.familyOf(run).byAge
+	return chain[len(chain)-1] == run
 }

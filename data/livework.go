@@ -108,6 +108,7 @@ func (s *Snapshot) callsAround(run *Run, provider Provider) (calls []*call) {
 			add(other)
 		}
 	}
+	slices.SortStableFunc(calls, firstCallFirst)
 	return calls
 }
 

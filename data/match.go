@@ -72,11 +72,17 @@ type matcher struct {
 	deferred  time.Time
 }
 
-// matchResources takes the resources oldest first. A zero young trusts the
-// listing of runs to be complete.
+func firstCallFirst(a, b *call) int {
+	if order := a.from.Compare(b.from); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.run, b.run)
+}
+
+// matchResources takes the calls and the resources oldest first. A zero young
+// trusts the listing of runs to be complete.
 func matchResources(calls []*call, resources []*Resource, young time.Time) *matcher {
 	m := &matcher{young: young}
-	slices.SortStableFunc(calls, func(a, b *call) int { return cmp.Or(a.from.Compare(b.from), cmp.Compare(a.run, b.run)) })
 	for _, c := range calls {
 		m.claimants = append(m.claimants, &claimant{call: c})
 	}
@@ -127,24 +133,39 @@ func (m *matcher) expectAfterWaits(c *claimant, attempt time.Time) {
 
 func (m *matcher) expect(c *claimant, from, until time.Time) {
 	w := &window{claimant: c, from: from.Add(-clockSlack), until: until}
+	if c.pool != nil && c.stretchWindow(w) { // or each call of a crowd would have a window for each resource
+		return
+	}
 	c.windows = append(c.windows, w)
 	at, _ := slices.BinarySearchFunc(m.coming, w, func(a, b *window) int { return cmp.Or(a.from.Compare(b.from), -1) })
 	m.coming = slices.Insert(m.coming, at, w)
 }
 
-// consume records that a call may have created a resource, and when it would
-// then create another.
-func (m *matcher) consume(c *claimant, r *Resource) {
-	if c.repeats {
-		return
+// stretchWindow reports whether an unused window held the start of another. It then holds all of it.
+func (c *claimant) stretchWindow(other *window) bool {
+	for _, w := range slices.Backward(c.windows) {
+		if !w.used && !w.until.IsZero() && w.holds(other.from) {
+			w.until = latest(w.until, other.until)
+			return true
+		}
 	}
+	return false
+}
+
+// serve records that a call has had the resource that it was expected to create.
+func (c *claimant) serve(r *Resource) {
 	for _, w := range c.windows {
-		if w.holds(r.Created) && !w.used {
+		if w.holds(r.Created) && !w.used && !c.repeats {
 			w.used, w.until = true, r.Created.Add(c.window)
 		}
 	}
+}
+
+// expectRetry opens the windows in which a call would start its work again, had it created a resource.
+func (m *matcher) expectRetry(c *claimant, r *Resource) {
 	endedInTime := r.State.Ended() && (c.wait == 0 || r.Ended.Before(r.Created.Add(c.wait)))
 	switch {
+	case c.repeats:
 	case !endedInTime:
 		m.expectAfterWaits(c, r.Created)
 	case c.retried && r.State != ResourceSucceeded:
@@ -154,7 +175,8 @@ func (m *matcher) consume(c *claimant, r *Resource) {
 
 func (m *matcher) tie(c *claimant, r *Resource, how Match) {
 	c.ties = append(c.ties, tie{resource: r, match: how})
-	m.consume(c, r)
+	c.serve(r)
+	m.expectRetry(c, r)
 }
 
 // tieExplicitly matches by names and stamps, and returns the other resources.
@@ -317,10 +339,11 @@ func (m *matcher) doubt(r *Resource, possible, served []*claimant) {
 func (m *matcher) addToPool(r *Resource, possible []*claimant) *pool {
 	p := joinPools(possible)
 	p.resources = append(p.resources, r)
-	if p.settled() {
-		for _, c := range possible {
-			m.consume(c, r)
+	for _, c := range possible {
+		if p.settled() {
+			c.serve(r)
 		}
+		m.expectRetry(c, r)
 	}
 	return p
 }

@@ -438,3 +438,20 @@ func names(resources []data.Resource) string {
 	}
 	return strings.Join(all, " ")
 }
+
+func TestARetryIsExpectedAfterAnyResourceOfAPool(t *testing.T) {
+	var p project
+	p.start("retrying", 1.5)
+	short := p.start("plain", 4)
+	endRun(short, data.StateSucceeded, 9)
+	p.create(worker, 5)
+	endResource(p.create(worker, 5), data.ResourceSucceeded, 8)
+	// The first run gives up waiting and starts again, just as a run begins whose resource was not read.
+	bystander := p.start("plain", 1800)
+	again := p.create(worker, 1803)
+	for _, job := range p.board(1900).Run(bystander.ID).Jobs {
+		if job.Resource != nil {
+			t.Errorf("%s is tied (%s), but two runs fit it", again.Name, job.Match)
+		}
+	}
+}

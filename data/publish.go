@@ -1,11 +1,8 @@
 package data
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-
-	"headroom/data/definition"
 )
 
 // Snapshot judges the runs that changed and returns the whole. It returns the
@@ -41,10 +38,8 @@ func (s *Store) deriveChanged() {
 		if held.dropped {
 			s.setCalls(held, nil)
 		}
-		if s.mayBeChild(held.run) {
-			s.work.markUnmatched(definition.Workflow)
-		}
 	}
+	s.listChildren()
 	for held := range s.matchWork() {
 		s.edit(held)
 		s.derive(held)
@@ -78,28 +73,31 @@ func (s *Store) isStale(run *Run) bool {
 }
 
 func (s *Store) publishChanged(next *Snapshot) {
-	var touched [shardCount]bool
-	var added [shardCount][]*Run
+	var changed [shardCount][]*stored
 	for _, held := range s.changed {
 		shard := shardOf(held.run.ID)
-		touched[shard] = true
-		if held.dropped || s.outside(held.run) {
-			s.remove(held)
-			continue
-		}
-		added[shard] = append(added[shard], held.run)
-		if held.run.Ticking() {
+		changed[shard] = append(changed[shard], held)
+		held.dropped = held.dropped || s.outside(held.run)
+		if !held.dropped && held.run.Ticking() {
 			next.Ticking = append(next.Ticking, held.run)
 		}
 	}
 	for shard := range next.shards {
-		if touched[shard] {
-			next.shards[shard] = s.withUnchanged(added[shard], next.shards[shard])
+		if len(changed[shard]) > 0 {
+			next.shards[shard] = withChanges(next.shards[shard], changed[shard])
 		}
 	}
-	next.Ticking = s.withUnchanged(next.Ticking, s.last.Ticking)
+	for _, run := range s.last.Ticking {
+		if !s.runs[run.ID].changed {
+			next.Ticking = append(next.Ticking, run)
+		}
+	}
+	slices.SortFunc(next.Ticking, func(a, b *Run) int { return compareID(a, b.ID) })
 	for _, held := range s.changed {
 		held.changed = false
+		if held.dropped {
+			s.remove(held)
+		}
 	}
 }
 
@@ -107,18 +105,28 @@ func (s *Store) publishChanged(next *Snapshot) {
 // ended before the cutoff, so they would not be listed by themselves either.
 func (s *Store) remove(held *stored) {
 	delete(s.runs, held.run.ID)
-	delete(s.work.callers, held)
 	delete(s.work.wakeAt, held)
+	for _, c := range held.callsForResources() {
+		s.work.of(c.provider).calls.delete(c.call)
+	}
+	s.unlistChild(held)
 }
 
-// withUnchanged adds to fresh those of the old runs that still stand, by id.
-func (s *Store) withUnchanged(fresh, old []*Run) []*Run {
-	fresh = slices.Grow(fresh, len(old))
-	for _, run := range old {
-		if held := s.runs[run.ID]; held != nil && !held.changed {
-			fresh = append(fresh, run)
+// withChanges returns a new version of a shard. It reads few of the runs that stay,
+// since they lie all over memory.
+func withChanges(shard []*Run, changed []*stored) []*Run {
+	slices.SortFunc(changed, func(a, b *stored) int { return compareID(a.run, b.run.ID) })
+	next := make([]*Run, 0, len(shard)+len(changed))
+	for _, held := range changed {
+		at, wasThere := slices.BinarySearchFunc(shard, held.run.ID, compareID)
+		next = append(next, shard[:at]...)
+		if !held.dropped {
+			next = append(next, held.run)
 		}
+		if wasThere {
+			at++
+		}
+		shard = shard[at:]
 	}
-	slices.SortFunc(fresh, func(a, b *Run) int { return cmp.Compare(a.ID, b.ID) })
-	return fresh
+	return append(next, shard...)
 }

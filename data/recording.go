@@ -42,7 +42,7 @@ func (s *Store) Recording(until time.Time) *Recording {
 		Until:     until,
 		policy:    s.policy,
 		runs:      make([]recordedRun, 0, len(s.runs)),
-		resources: slices.Collect(maps.Values(s.work.resources)),
+		resources: s.work.readResources(),
 		revisions: maps.Clone(s.revisions),
 		cloudJobs: maps.Clone(s.cloudJobs),
 		records:   slices.Collect(maps.Values(s.records)),

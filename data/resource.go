@@ -146,7 +146,10 @@ func (r *Resource) key() resourceKey {
 }
 
 func oldestResourceFirst(a, b *Resource) int {
-	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
+	if order := a.Created.Compare(b.Created); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
 }
 
 // Resource returns the execution as a resource.

@@ -2,17 +2,15 @@ package data
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
-
-	"headroom/data/definition"
 )
 
 // dropOldResources drops what ended before the cutoff and before every run. Of
 // those read live it also drops the oldest beyond the policy's limit.
 func (s *Store) dropOldResources(cutoff time.Time) {
-	if len(s.work.resources) == 0 {
+	all := s.work.readResources()
+	if len(all) == 0 {
 		return
 	}
 	cutoff = cutoff.Add(-s.policy.SoftTimeout) // a run that straddles it may yet be listed
@@ -22,8 +20,7 @@ func (s *Store) dropOldResources(cutoff time.Time) {
 		}
 	}
 	inUse := s.resourcesOfTickingRuns()
-	all := slices.SortedFunc(maps.Values(s.work.resources), oldestResourceFirst)
-	all = slices.DeleteFunc(all, func(r *Resource) bool { return r.Provider == definition.Workflow })
+	slices.SortFunc(all, oldestResourceFirst)
 	s.work.horizon = time.Time{}
 	for i, r := range all {
 		overLimit := len(all)-i > s.policy.Refresh.CloudRunLimit && !r.Seen.IsZero()

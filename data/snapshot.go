@@ -1,7 +1,6 @@
 package data
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -36,6 +35,7 @@ type Snapshot struct {
 	shards    [shardCount][]*Run
 	linksOnce sync.Once
 	links     links
+	kin       kinCache
 	trackOnce sync.Once
 	track     map[recordKey]TrackRecord
 }
@@ -64,11 +64,13 @@ func (s *Snapshot) Len() (n int) {
 // Run returns the run with an id, or nil.
 func (s *Snapshot) Run(id string) *Run {
 	shard := s.shards[shardOf(id)]
-	if i, ok := slices.BinarySearchFunc(shard, id, func(r *Run, id string) int { return cmp.Compare(r.ID, id) }); ok {
+	if i, ok := slices.BinarySearchFunc(shard, id, compareID); ok {
 		return shard[i]
 	}
 	return nil
 }
+
+func compareID(run *Run, id string) int { return strings.Compare(run.ID, id) }
 
 // Find resolves an id or a unique prefix of one, as ParseReference reads them.
 func (s *Snapshot) Find(reference string) (*Run, error) {
@@ -114,4 +116,9 @@ func (s *Snapshot) SameScene(run *Run) []*Run {
 	return others
 }
 
-func oldestFirst(a, b *Run) int { return cmp.Or(a.Began().Compare(b.Began()), cmp.Compare(a.ID, b.ID)) }
+func oldestFirst(a, b *Run) int {
+	if order := a.Began().Compare(b.Began()); order != 0 {
+		return order
+	}
+	return compareID(a, b.ID)
+}

@@ -30,7 +30,7 @@ func (s *Store) addVerdict(e *Entry) {
 	key := resourceKey{provider: definition.CloudRun, location: e.Location, name: e.CloudExecution}
 	l := s.work.logged[key]
 	if l == nil {
-		l = &logged{read: s.work.resources[key]}
+		l = &logged{read: s.work.of(key.provider).resources.get(key)}
 		s.work.logged[key] = l
 	}
 	l.add(e.Verdict, e.Time)

@@ -13,8 +13,9 @@ type runWork struct {
 	steps steps
 	// matches has an element for each of the run's calls, or none at all.
 	matches []matched
-	// parent is the run that started this one.
+	// parent is the run that started this one, and child this one as a resource.
 	parent string
+	child  *Resource
 	// unclaimed is set on the holder of a resource that has no run.
 	unclaimed *tie
 }
@@ -35,24 +36,20 @@ func (m matched) equal(other matched) bool {
 
 // work is what the store knows of resources, and of the runs that call for them.
 type work struct {
-	resources map[resourceKey]*Resource
+	ledgers map[Provider]*ledger
 	// logged holds what Cloud Run's own entries say of some of them. Only files have such entries.
 	logged map[resourceKey]*logged
 	// horizon is when the oldest resource was created, or zero.
 	horizon time.Time
 	// droppedUntil is the latest end of those that were dropped for the policy's limit.
 	droppedUntil time.Time
-	// callers are the runs that have calls to match.
-	callers map[*stored]bool
-	// unmatched marks the providers whose calls or resources have changed.
-	unmatched map[Provider]bool
-	// childWorkflows names the workflows that runs start; "" stands for any.
-	childWorkflows map[string]bool
-	children       map[string]*stored
-	// holders are the keys of the resources that are listed with no run.
-	holders map[string]bool
+	// childWorkflows names the workflows that runs have started, and may hold anyWorkflow.
+	childWorkflows      map[string]bool
+	hasNewChildWorkflow bool
+	// holders are the resources that are listed with no run.
+	holders map[resourceKey]bool
 	// withheld are the resources with no run that withholds keeps from being listed.
-	withheld  []*Resource
+	withheld  map[resourceKey]*Resource
 	withholds func(*Resource) bool
 
 	// now is the store's clock. At rematchAt it changes a match, and at wakeAt a run.
@@ -62,20 +59,33 @@ type work struct {
 
 func newWork() work {
 	return work{
-		resources: map[resourceKey]*Resource{},
-		logged:    map[resourceKey]*logged{},
-		callers:   map[*stored]bool{},
-		unmatched: map[Provider]bool{},
-		wakeAt:    map[*stored]time.Time{},
-		withholds: func(*Resource) bool { return false },
+		ledgers:        map[Provider]*ledger{},
+		logged:         map[resourceKey]*logged{},
+		childWorkflows: map[string]bool{},
+		holders:        map[resourceKey]bool{},
+		withheld:       map[resourceKey]*Resource{},
+		wakeAt:         map[*stored]time.Time{},
+		withholds:      func(*Resource) bool { return false },
 	}
 }
 
 var resourceProviders = []Provider{definition.CloudRun, definition.CloudBuild, definition.Workflow}
 
+func (w *work) of(provider Provider) *ledger {
+	if w.ledgers[provider] == nil {
+		w.ledgers[provider] = &ledger{}
+	}
+	return w.ledgers[provider]
+}
+
+// readResources lists the resources that were read, and so not the child runs.
+func (w *work) readResources() []*Resource {
+	return slices.Concat(w.of(definition.CloudRun).resources.values, w.of(definition.CloudBuild).resources.values)
+}
+
 // AddResource takes a Cloud Run execution or a build.
 func (s *Store) AddResource(r Resource) {
-	old, entries := s.work.resources[r.key()], s.work.logged[r.key()]
+	old, entries := s.work.of(r.Provider).resources.get(r.key()), s.work.logged[r.key()]
 	if entries != nil {
 		old = entries.read
 	}
@@ -90,8 +100,7 @@ func (s *Store) AddResource(r Resource) {
 }
 
 func (s *Store) setResource(r *Resource) {
-	s.work.resources[r.key()] = r
-	s.work.unmatched[r.Provider] = true
+	s.work.of(r.Provider).setResource(r)
 	if s.work.horizon.IsZero() || r.Created.Before(s.work.horizon) {
 		s.work.horizon = r.Created
 		s.stale.horizon = true
@@ -106,10 +115,7 @@ func (s *Store) AddCloudExecutions(executions []CloudExecution) {
 }
 
 // ForgetResource drops a resource that no longer exists.
-func (s *Store) ForgetResource(r Resource) {
-	delete(s.work.resources, r.key())
-	s.work.unmatched[r.Provider] = true
-}
+func (s *Store) ForgetResource(r Resource) { s.work.of(r.Provider).forgetResource(r.key()) }
 
 // SetClock tells the store the time, which two things depend on: an HTTP call is
 // a job only once it has lasted a while, and a resource that has only just been
@@ -119,7 +125,9 @@ func (s *Store) SetClock(now time.Time) {
 	s.work.now = now
 	if first || !s.work.rematchAt.IsZero() && !now.Before(s.work.rematchAt) {
 		s.work.rematchAt = time.Time{}
-		s.work.markUnmatched(resourceProviders...)
+		for _, provider := range resourceProviders {
+			s.work.of(provider).allTouched = true
+		}
 	}
 	for held, at := range s.work.wakeAt {
 		if !now.Before(at) {
@@ -128,72 +136,62 @@ func (s *Store) SetClock(now time.Time) {
 	}
 }
 
-func (w *work) markUnmatched(providers ...Provider) {
-	for _, provider := range providers {
-		w.unmatched[provider] = true
-	}
-}
-
 // setCalls replaces a run's calls. What was matched to the old ones is void.
 func (s *Store) setCalls(held *stored, calls []call) {
 	if slices.Equal(calls, held.run.calls) {
 		return
 	}
-	for _, c := range slices.Concat(calls, held.run.calls) {
-		s.work.unmatched[c.provider] = true
+	for _, c := range held.callsForResources() {
+		s.work.of(c.provider).withdrawCall(c)
 	}
 	held.run.calls = calls
 	if held.work != nil {
 		held.work.matches = nil
 	}
-	if len(calls) == 0 {
-		delete(s.work.callers, held)
-	} else {
-		s.work.callers[held] = true
+	for _, c := range held.callsForResources() {
+		s.work.of(c.provider).addCall(c)
+		if c.provider == definition.Workflow {
+			s.work.expectChildren(c.callee)
+		}
 	}
+}
+
+func (held *stored) callsForResources() (calls []heldCall) {
+	for i := range held.run.calls {
+		if c := &held.run.calls[i]; c.hasResource() {
+			calls = append(calls, heldCall{call: c, held: held, index: i})
+		}
+	}
+	return calls
 }
 
 // listingLag is how long a run can go unlisted after it has started.
 func (s *Store) listingLag() time.Duration { return s.policy.Refresh.Sweep + s.policy.Refresh.Poll }
 
-// matchWork matches the providers that need it, and returns the runs that it changed.
+// matchWork matches what has changed, and returns the runs that this changed.
 func (s *Store) matchWork() map[*stored]bool {
 	changed := map[*stored]bool{}
 	s.work.releaseWithheld()
 	for _, provider := range resourceProviders {
-		if s.work.unmatched[provider] {
+		if l := s.work.of(provider); l.allTouched || l.touched.size() > 0 {
 			s.matchProvider(provider, changed)
 		}
 	}
-	clear(s.work.unmatched)
 	return changed
 }
 
-// callPlace says whose call one is.
-type callPlace struct {
-	held  *stored
-	index int
-}
-
 func (s *Store) matchProvider(provider Provider, changed map[*stored]bool) {
-	var calls []*call
-	places := map[*call]callPlace{}
-	for held := range s.work.callers {
-		for i := range held.run.calls {
-			if c := &held.run.calls[i]; c.provider == provider && c.hasResource() {
-				calls = append(calls, c)
-				places[c] = callPlace{held: held, index: i}
-			}
-		}
-	}
+	l := s.work.of(provider)
+	unmatched, gone := l.takeUnmatched()
 	var young time.Time
 	if !s.work.now.IsZero() {
 		young = s.work.now.Add(-s.listingLag())
 	}
-	m := matchResources(calls, s.resourcesOf(provider, calls), young)
+	slices.SortFunc(unmatched.resources, oldestResourceFirst)
+	m := matchResources(unmatched.callsInOrder(), unmatched.resources, young)
 	for _, c := range m.claimants {
-		if place := places[c.call]; place.held.setMatched(place.index, c.result()) {
-			changed[place.held] = true
+		if owner := l.calls.get(c.call); owner.held.setMatched(owner.index, c.result()) {
+			changed[owner.held] = true
 		}
 	}
 	if !m.deferred.IsZero() {
@@ -202,9 +200,9 @@ func (s *Store) matchProvider(provider Provider, changed map[*stored]bool) {
 	}
 	switch provider {
 	case definition.CloudRun:
-		s.listUnclaimed(m.unclaimed, changed)
+		s.listUnclaimed(append(gone, unmatched.resources...), m.unclaimed, changed)
 	case definition.Workflow:
-		s.setParents(m.claimants, changed)
+		s.setParents(append(gone, unmatched.resources...), m.claimants, changed)
 	default: // a build that no run fits is not listed
 	}
 }
@@ -244,46 +242,4 @@ func (held *stored) ownWork() *runWork {
 		held.work = &runWork{}
 	}
 	return held.work
-}
-
-// resourcesOf lists a provider's resources, oldest first.
-func (s *Store) resourcesOf(provider Provider, calls []*call) (resources []*Resource) {
-	if provider == definition.Workflow {
-		resources = s.childRuns(calls)
-	}
-	for key, r := range s.work.resources {
-		if key.provider == provider && provider != definition.Workflow {
-			resources = append(resources, r)
-		}
-	}
-	slices.SortFunc(resources, oldestResourceFirst)
-	return resources
-}
-
-// listUnclaimed gives each Cloud Run execution that no run fits a holder of its own.
-func (s *Store) listUnclaimed(unclaimed []tie, changed map[*stored]bool) {
-	holders := map[string]bool{}
-	s.work.withheld = nil
-	for _, t := range unclaimed {
-		r := t.resource
-		if r.State == endedSomehow || r.State.Ended() && r.Ended.Before(s.cutoff) {
-			continue
-		}
-		id := "~" + r.Location + "/" + r.Name
-		if !s.work.holders[id] && s.work.withholds(r) {
-			s.work.withheld = append(s.work.withheld, r)
-			continue
-		}
-		holders[id] = true
-		held := s.find(id)
-		if work := held.ownWork(); work.unclaimed == nil || *work.unclaimed != t {
-			work.unclaimed, changed[held] = &t, true
-		}
-	}
-	for id := range s.work.holders {
-		if !holders[id] {
-			s.Forget(id)
-		}
-	}
-	s.work.holders = holders
 }

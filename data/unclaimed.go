@@ -1,0 +1,60 @@
+package data
+
+import "headroom/data/definition"
+
+// Withhold keeps a resource that no run fits from being listed as a job of its own
+// while a test holds of it, such as that its run may still be loading. The test
+// is asked again for each snapshot. A resource that is already listed stays so.
+func (s *Store) Withhold(test func(*Resource) bool) { s.work.withholds = test }
+
+// releaseWithheld has the resources matched again that may now be listed.
+func (w *work) releaseWithheld() {
+	for _, r := range w.withheld {
+		if !w.withholds(r) {
+			w.of(definition.CloudRun).touch(r)
+		}
+	}
+}
+
+// listUnclaimed gives a holder of its own to each of some Cloud Run executions
+// that no run fits, and takes it from the others.
+func (s *Store) listUnclaimed(resources []*Resource, unclaimed []tie, changed map[*stored]bool) {
+	ties := make(map[*Resource]tie, len(unclaimed))
+	for _, t := range unclaimed {
+		ties[t.resource] = t
+	}
+	for _, r := range resources {
+		t, isUnclaimed := ties[r]
+		isListed := s.work.holders[r.key()]
+		delete(s.work.withheld, r.key())
+		switch {
+		case !isUnclaimed || s.isPastListing(r):
+			s.dropHolder(r)
+		case !isListed && s.work.withholds(r):
+			s.work.withheld[r.key()] = r
+		default:
+			s.setHolder(t, changed)
+		}
+	}
+}
+
+func (s *Store) isPastListing(r *Resource) bool {
+	return r.State == endedSomehow || r.State.Ended() && r.Ended.Before(s.cutoff)
+}
+
+func holderID(r *Resource) string { return "~" + r.Location + "/" + r.Name }
+
+func (s *Store) setHolder(t tie, changed map[*stored]bool) {
+	s.work.holders[t.resource.key()] = true
+	held := s.find(holderID(t.resource))
+	if work := held.ownWork(); work.unclaimed == nil || *work.unclaimed != t {
+		work.unclaimed, changed[held] = &t, true
+	}
+}
+
+func (s *Store) dropHolder(r *Resource) {
+	if s.work.holders[r.key()] {
+		delete(s.work.holders, r.key())
+		s.Forget(holderID(r))
+	}
+}
