@@ -78,11 +78,6 @@ func (c *Client) LastTaskFailure(ctx context.Context, location, job, name string
 	reply, err := call(ctx, c, runRead, read, func(ctx context.Context) (*runpb.ListTasksResponse, error) {
 		return c.jobTasks.ListTasks(ctx, request)
 	})
-	for _, task := range reply.GetTasks() {
-		if status := task.GetLastAttemptResult().GetStatus(); status != nil {
-			status.Details = nil // their types may not be linked in
-		}
-	}
 	batch, damaged := decodeAll(c, reply.GetTasks()...)
 	for _, task := range batch.Tasks {
 		if task.Failure != "" {

@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"headroom/data/gcp/internal/pbjson"
 	"headroom/data/internal/wire"
 )
 
@@ -20,7 +20,7 @@ type decoder struct {
 	batch wire.Batch
 	// damaged says why the first item that could not be read was left out.
 	damaged error
-	buffer  []byte
+	json    pbjson.Encoder
 	// onRecord is Options.OnRecord.
 	onRecord func([]byte)
 }
@@ -28,6 +28,9 @@ type decoder struct {
 func (c *Client) newDecoder() *decoder {
 	return &decoder{Decoder: wire.Decoder{SceneEnv: c.policy.Storage.SceneEnv}, onRecord: c.onRecord}
 }
+
+// beginPage keeps the buffers and the names that earlier pages filled.
+func (d *decoder) beginPage() { d.batch, d.damaged = wire.Batch{}, nil }
 
 // decode reads JSON, and returns an error for each record that it had to leave out.
 func (d *decoder) decode(text []byte) []error {
@@ -37,12 +40,11 @@ func (d *decoder) decode(text []byte) []error {
 	return d.Decode(text, &d.batch)
 }
 
-// add reports whether the item could be read.
-func (d *decoder) add(item proto.Message) bool {
-	var err error
-	d.buffer, err = protojson.MarshalOptions{}.MarshalAppend(d.buffer[:0], item)
+// add reports whether an encoded record of some type could be read.
+func (d *decoder) add(ofType proto.Message, encoded []byte) bool {
+	text, err := d.json.Encode(ofType.ProtoReflect().Descriptor(), encoded)
 	if err == nil {
-		err = errors.Join(d.decode(d.buffer)...)
+		err = errors.Join(d.decode(text)...)
 	}
 	d.damaged = cmp.Or(d.damaged, err)
 	return err == nil
@@ -52,7 +54,11 @@ func (d *decoder) add(item proto.Message) bool {
 func decodeAll[T proto.Message](c *Client, items ...T) (wire.Batch, error) {
 	d := c.newDecoder()
 	for _, item := range items {
-		d.add(item)
+		encoded, err := proto.Marshal(item)
+		if err != nil {
+			return d.batch, err
+		}
+		d.add(item, encoded)
 	}
 	return d.batch, d.damaged
 }

@@ -15,9 +15,9 @@ import (
 
 	"cloud.google.com/go/logging/apiv2/loggingpb"
 	"google.golang.org/genproto/googleapis/api/monitoredres"
-	"google.golang.org/genproto/googleapis/cloud/audit"
+	_ "google.golang.org/genproto/googleapis/cloud/audit" // so that an audit entry's payload can be read
 	severity "google.golang.org/genproto/googleapis/logging/type"
-	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -95,15 +95,22 @@ func ofRuns(ids []string) string {
 	return fmt.Sprintf(`(labels.execution_id=%s OR labels."workflows.googleapis.com/execution_id"=%[1]s)`, anyOf(ids))
 }
 
-func (c *Client) logBatch(entries []*loggingpb.LogEntry, q data.LogQuery) (batch data.LogBatch) {
+func (c *Client) newLogDecoder(q data.LogQuery) *decoder {
 	d := c.newDecoder()
 	d.Text = q.Run != "" || len(q.CloudExecutions) > 0 || len(q.Builds) > 0
-	for _, entry := range entries {
-		if payload := entry.GetProtoPayload(); payload != nil {
-			entry.Payload = &loggingpb.LogEntry_TextPayload{TextPayload: auditText(payload)}
+	return d
+}
+
+func (d *decoder) logBatch(entries [][]byte) (batch data.LogBatch) {
+	d.beginPage()
+	d.batch.Entries = make([]data.Entry, 0, len(entries))
+	entry := &loggingpb.LogEntry{}
+	for _, encoded := range entries {
+		if d.add(entry, encoded) {
+			continue
 		}
-		readable := d.add(entry)
-		if at := timeOf(entry.GetTimestamp()); !readable && at.After(batch.DamagedAt) {
+		_ = proto.Unmarshal(encoded, entry) // only its time is wanted, if it has one
+		if at := timeOf(entry.GetTimestamp()); at.After(batch.DamagedAt) {
 			batch.DamagedAt = at
 		}
 	}
@@ -111,29 +118,17 @@ func (c *Client) logBatch(entries []*loggingpb.LogEntry, q data.LogQuery) (batch
 	return batch
 }
 
-// auditText words a protoPayload, which cannot go by way of JSON: it may nest
-// types that are not linked in.
-func auditText(payload *anypb.Any) string {
-	var log audit.AuditLog
-	if payload.UnmarshalTo(&log) != nil {
-		return payload.GetTypeUrl()
-	}
-	return cmp.Or(log.GetStatus().GetMessage(), log.GetMethodName())
-}
-
 // Entries lists log entries newest first, a page at a time, until each returns false.
 func (c *Client) Entries(ctx context.Context, query data.LogQuery, each func(data.LogBatch) bool) error {
-	filter := c.logFilter(query)
-	fetch := func(ctx context.Context, token string) (page[*loggingpb.LogEntry], error) {
+	filter, list, d := c.logFilter(query), newRawList(), c.newLogDecoder(query)
+	fetch := func(ctx context.Context, token string) (page[[]byte], error) {
 		reply, err := c.logging.ListLogEntries(ctx, &loggingpb.ListLogEntriesRequest{
 			ResourceNames: []string{c.projectName()}, Filter: filter, OrderBy: "timestamp desc",
 			PageSize: cmp.Or(query.PageSize, largePage), PageToken: token,
-		})
-		return pageOf(reply.GetEntries(), reply), err
+		}, list.option())
+		return pageOf(list.records, reply), err
 	}
-	return pages(ctx, c, loggingRead, logList, fetch, func(entries []*loggingpb.LogEntry) bool {
-		return each(c.logBatch(entries, query))
-	})
+	return pages(ctx, c, loggingRead, logList, fetch, func(entries [][]byte) bool { return each(d.logBatch(entries)) })
 }
 
 // Tail delivers entries as they arrive, and returns when the stream ends. It
@@ -143,7 +138,8 @@ func (c *Client) Tail(ctx context.Context, query data.LogQuery, opened func(), e
 	defer cancel()
 	// Only the opening has a deadline; a quiet stream can be a healthy one.
 	opening := time.AfterFunc(c.policy.Calls.Timeout, cancel)
-	stream, err := c.openTail(ctx, query)
+	list, d := newRawList(), c.newLogDecoder(query)
+	stream, err := c.openTail(ctx, query, list)
 	opening.Stop()
 	if err != nil {
 		return c.fault(ctx, loggingRead, err)
@@ -155,7 +151,7 @@ func (c *Client) Tail(ctx context.Context, query data.LogQuery, opened func(), e
 		if err != nil {
 			return c.fault(ctx, loggingRead, err)
 		}
-		batch := c.logBatch(reply.GetEntries(), query)
+		batch := d.logBatch(list.records)
 		for _, notice := range reply.GetSuppressionInfo() {
 			batch.Suppressed += max(int(notice.GetSuppressedCount()), 1)
 		}
@@ -164,9 +160,9 @@ func (c *Client) Tail(ctx context.Context, query data.LogQuery, opened func(), e
 }
 
 func (c *Client) openTail(
-	ctx context.Context, query data.LogQuery,
+	ctx context.Context, query data.LogQuery, list *rawList,
 ) (loggingpb.LoggingServiceV2_TailLogEntriesClient, error) {
-	stream, err := c.logging.TailLogEntries(ctx)
+	stream, err := c.logging.TailLogEntries(ctx, list.option())
 	if err != nil {
 		return nil, err
 	}

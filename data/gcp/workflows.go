@@ -126,18 +126,23 @@ func (c *Client) Executions(
 func (c *Client) listExecutions(
 	ctx context.Context, ref data.WorkflowRef, filter string, each func([]data.Execution),
 ) error {
-	fetch := func(ctx context.Context, token string) (page[*executionspb.Execution], error) {
+	list, d := newRawList(), c.newDecoder()
+	fetch := func(ctx context.Context, token string) (page[[]byte], error) {
 		reply, err := c.executions.ListExecutions(ctx, &executionspb.ListExecutionsRequest{
 			Parent: c.workflowName(ref), Filter: filter, View: executionspb.ExecutionView_FULL,
 			PageSize: smallPage, PageToken: token,
-		})
-		return pageOf(reply.GetExecutions(), reply), err
+		}, list.option())
+		return pageOf(list.records, reply), err
 	}
 	var damaged error
-	err := pages(ctx, c, executionsRead, read, fetch, func(rows []*executionspb.Execution) bool {
-		batch, err := decodeAll(c, rows...)
-		damaged = errors.Join(damaged, err)
-		each(batch.Executions)
+	err := pages(ctx, c, executionsRead, read, fetch, func(rows [][]byte) bool {
+		d.beginPage()
+		d.batch.Executions = make([]data.Execution, 0, len(rows))
+		for _, row := range rows {
+			d.add((*executionspb.Execution)(nil), row)
+		}
+		damaged = errors.Join(damaged, d.damaged)
+		each(d.batch.Executions)
 		return true
 	})
 	return errors.Join(err, damaged)

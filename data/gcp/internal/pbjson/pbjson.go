@@ -1,0 +1,211 @@
+// Package pbjson writes the JSON form of a protobuf message straight from its
+// bytes. Building the message and then calling protojson gives the same text, but
+// takes most of the time and the garbage of loading a large project.
+//
+// It knows the well-known types that the records of Google's APIs hold: times,
+// durations, structs and Any. Of an Any whose type is not linked in, it writes only the type.
+package pbjson
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+const deepestNesting = 1000
+
+var (
+	errTooDeep  = errors.New("the message is nested too deeply")
+	errWireType = errors.New("a field of the message is not of its declared type")
+)
+
+// Encoder keeps its buffers between messages. It is not safe for concurrent use.
+type Encoder struct {
+	out []byte
+	// fields is a stack, which holds those of each message that is being written.
+	fields []field
+	depth  int
+	// err is the first problem. Writing goes on after it, to no purpose.
+	err error
+}
+
+// field is one value on the wire: a number, or some bytes.
+type field struct {
+	tag     protowire.Number
+	kind    protowire.Type
+	number  uint64
+	content []byte
+	// key is set for an entry of a map.
+	key []byte
+}
+
+// Encode returns the JSON of a message of some type. It is valid until the next call.
+func (e *Encoder) Encode(message protoreflect.MessageDescriptor, encoded []byte) ([]byte, error) {
+	e.out, e.err = e.out[:0], nil
+	e.message(message, encoded)
+	return e.out, e.err
+}
+
+func (e *Encoder) fail(err error) { e.err = cmp.Or(e.err, err) }
+
+func (e *Encoder) write(text string) { e.out = append(e.out, text...) }
+
+// separate writes a comma, unless an object or an array has only just begun.
+func (e *Encoder) separate() {
+	if last := e.out[len(e.out)-1]; last != '{' && last != '[' {
+		e.write(",")
+	}
+}
+
+// next returns the first field of a message and the rest, which is empty after an error.
+func (e *Encoder) next(encoded []byte) (f field, rest []byte) {
+	var size int
+	if f.tag, f.kind, size = protowire.ConsumeTag(encoded); size < 0 {
+		e.fail(protowire.ParseError(size))
+		return field{}, nil
+	}
+	return e.nextValue(f, encoded[size:])
+}
+
+func (e *Encoder) nextValue(f field, encoded []byte) (_ field, rest []byte) {
+	var size int
+	switch f.kind {
+	case protowire.BytesType:
+		f.content, size = protowire.ConsumeBytes(encoded)
+	case protowire.VarintType:
+		f.number, size = protowire.ConsumeVarint(encoded)
+	case protowire.Fixed64Type:
+		f.number, size = protowire.ConsumeFixed64(encoded)
+	case protowire.Fixed32Type:
+		var bits uint32
+		bits, size = protowire.ConsumeFixed32(encoded)
+		f.number = uint64(bits)
+	default:
+		size = protowire.ConsumeFieldValue(f.tag, f.kind, encoded)
+	}
+	if size < 0 {
+		e.fail(protowire.ParseError(size))
+		return field{}, nil
+	}
+	return f, encoded[size:]
+}
+
+// pair returns fields 1 and 2, which are all that a map's entry, a time or an Any has.
+func (e *Encoder) pair(encoded []byte) (first, second field) {
+	for len(encoded) > 0 {
+		var f field
+		f, encoded = e.next(encoded)
+		switch f.tag {
+		case 1:
+			first = f
+		case 2:
+			second = f
+		}
+	}
+	return first, second
+}
+
+// push puts a message's fields on the stack, in the order of their tags. Pass them to pop afterwards.
+func (e *Encoder) push(encoded []byte) []field {
+	from := len(e.fields)
+	if e.depth++; e.depth > deepestNesting {
+		e.fail(errTooDeep)
+		return nil
+	}
+	for len(encoded) > 0 {
+		var f field
+		f, encoded = e.next(encoded)
+		e.fields = append(e.fields, f)
+	}
+	fields := e.fields[from:]
+	slices.SortStableFunc(fields, func(a, b field) int { return cmp.Compare(a.tag, b.tag) })
+	return fields
+}
+
+func (e *Encoder) pop(fields []field) {
+	e.fields = e.fields[:len(e.fields)-len(fields)]
+	e.depth--
+}
+
+func (e *Encoder) message(message protoreflect.MessageDescriptor, encoded []byte) {
+	if write := wellKnown(message); write != nil {
+		write(e, encoded)
+		return
+	}
+	e.write("{")
+	e.members(message, encoded)
+	e.write("}")
+}
+
+// members leaves out the fields that the type does not declare.
+func (e *Encoder) members(message protoreflect.MessageDescriptor, encoded []byte) {
+	fields := e.push(encoded)
+	for rest := fields; len(rest) > 0; {
+		same := 1
+		for same < len(rest) && rest[same].tag == rest[0].tag {
+			same++
+		}
+		if declared := message.Fields().ByNumber(rest[0].tag); declared != nil {
+			e.member(declared, rest[:same])
+		}
+		rest = rest[same:]
+	}
+	e.pop(fields)
+}
+
+func (e *Encoder) member(declared protoreflect.FieldDescriptor, values []field) {
+	e.separate()
+	e.write(`"`)
+	e.write(declared.JSONName())
+	e.write(`":`)
+	switch {
+	case declared.IsMap():
+		valueType := declared.MapValue()
+		e.object(values, func(value field) { e.value(valueType, value) })
+	case declared.IsList():
+		e.list(declared, values)
+	default:
+		e.value(declared, values[len(values)-1])
+	}
+}
+
+// object writes a map whose keys are text, sorted so that one record always gives one text.
+func (e *Encoder) object(entries []field, writeValue func(field)) {
+	for i, entry := range entries {
+		key, value := e.pair(entry.content)
+		entries[i], entries[i].key = value, key.content
+	}
+	slices.SortFunc(entries, func(a, b field) int { return bytes.Compare(a.key, b.key) })
+	e.write("{")
+	for _, entry := range entries {
+		e.separate()
+		e.quote(entry.key)
+		e.write(":")
+		writeValue(entry)
+	}
+	e.write("}")
+}
+
+func (e *Encoder) list(declared protoreflect.FieldDescriptor, values []field) {
+	e.write("[")
+	kind := wireTypeOf(declared.Kind())
+	for _, value := range values {
+		isPacked := value.kind == protowire.BytesType && kind != protowire.BytesType
+		if !isPacked {
+			e.separate()
+			e.value(declared, value)
+			continue
+		}
+		for rest := value.content; len(rest) > 0; {
+			var item field
+			item, rest = e.nextValue(field{tag: value.tag, kind: kind}, rest)
+			e.separate()
+			e.value(declared, item)
+		}
+	}
+	e.write("]")
+}

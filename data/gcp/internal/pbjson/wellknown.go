@@ -1,0 +1,126 @@
+package pbjson
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+var errUnknownKind = errors.New("a value of a struct is of an unknown kind")
+
+// wellKnown returns the writer of a type that has a JSON form of its own, or nil.
+func wellKnown(message protoreflect.MessageDescriptor) func(*Encoder, []byte) {
+	switch message.FullName() {
+	case "google.protobuf.Timestamp":
+		return (*Encoder).timestamp
+	case "google.protobuf.Duration":
+		return (*Encoder).duration
+	case "google.protobuf.Struct":
+		return (*Encoder).structure
+	case "google.protobuf.Any":
+		return (*Encoder).packed
+	}
+	return nil
+}
+
+func (e *Encoder) timestamp(encoded []byte) {
+	seconds, nanos := e.pair(encoded)
+	stamp := timestamppb.Timestamp{Seconds: int64(seconds.number), Nanos: int32(nanos.number)}
+	e.fail(stamp.CheckValid())
+	e.write(`"`)
+	e.out = stamp.AsTime().AppendFormat(e.out, "2006-01-02T15:04:05")
+	e.fraction(stamp.Nanos)
+	e.write(`Z"`)
+}
+
+func (e *Encoder) duration(encoded []byte) {
+	first, second := e.pair(encoded)
+	seconds, nanos := int64(first.number), int32(second.number)
+	e.write(`"`)
+	if seconds < 0 || nanos < 0 {
+		e.write("-")
+		seconds, nanos = -seconds, -nanos
+	}
+	e.out = strconv.AppendInt(e.out, seconds, 10)
+	e.fraction(nanos)
+	e.write(`s"`)
+}
+
+// fraction writes no digits, or three, six or nine.
+func (e *Encoder) fraction(nanos int32) {
+	if nanos == 0 {
+		return
+	}
+	point := len(e.out)
+	e.out = strconv.AppendInt(e.out, 1e9+int64(nanos), 10) // the leading one keeps the zeros after it
+	e.out[point] = '.'
+	for bytes.HasSuffix(e.out, []byte("000")) {
+		e.out = e.out[:len(e.out)-3]
+	}
+}
+
+func (e *Encoder) structure(encoded []byte) {
+	entries := e.push(encoded)
+	e.object(entries, e.structValue)
+	e.pop(entries)
+}
+
+// The tags of google.protobuf.Value.
+const (
+	nullTag = 1 + iota
+	numberTag
+	stringTag
+	boolTag
+	structTag
+	listTag
+)
+
+func (e *Encoder) structValue(value field) {
+	var f field
+	if len(value.content) > 0 {
+		f, _ = e.next(value.content)
+	}
+	switch f.tag {
+	case nullTag:
+		e.write("null")
+	case numberTag:
+		e.float(math.Float64frombits(f.number), 64)
+	case stringTag:
+		e.quote(f.content)
+	case boolTag:
+		e.out = strconv.AppendBool(e.out, f.number != 0)
+	case structTag:
+		e.structure(f.content)
+	case listTag:
+		e.structList(f.content)
+	default:
+		e.fail(errUnknownKind)
+	}
+}
+
+func (e *Encoder) structList(encoded []byte) {
+	items := e.push(encoded)
+	e.write("[")
+	for _, item := range items {
+		e.separate()
+		e.structValue(item)
+	}
+	e.write("]")
+	e.pop(items)
+}
+
+// packed writes an Any.
+func (e *Encoder) packed(encoded []byte) {
+	url, value := e.pair(encoded)
+	e.write(`{"@type":`)
+	e.quote(url.content)
+	if linked, err := protoregistry.GlobalTypes.FindMessageByURL(string(url.content)); err == nil {
+		e.members(linked.Descriptor(), value.content)
+	}
+	e.write("}")
+}
