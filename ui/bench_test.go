@@ -90,10 +90,9 @@ func residentMB(b *testing.B) float64 {
 // Run it by itself, since it reads the whole process's memory.
 func BenchmarkMemoryOverAWeek(b *testing.B) {
 	const runs, stepsPerDay = 100_000, 24
-	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	store, source := fleet(b, runs)
 	h := newDriver(b.Context(), source, 160, 45)
-	memory.FitBoard(h.options.Getenv, runs)
+	memory.FitBoard(h.options.Getenv)
 	debug.FreeOSMemory() // what making the fleet left behind
 	next := runs
 	for b.Loop() {
@@ -126,12 +125,12 @@ func BenchmarkChangeToBoard(b *testing.B) {
 	const hideSkipped = true
 	store, source := fleet(b, 100_000)
 	watcher := watch.New(source)
-	watcher.Board()
+	sorted := alerts.NewBoard(watcher.Board().View.Snapshot, alerts.Layout{Key: alerts.ByUrgency, Sectioned: true})
 	for n := 200_000; b.Loop(); n++ {
 		fixture.Busy(n, day-900, true).Into(store)
 		source.view.Snapshot = store.Snapshot()
 		board := watcher.Board()
-		sorted := alerts.NewBoard(board.View.Snapshot, alerts.Layout{Key: alerts.ByUrgency, Sectioned: true})
+		sorted = sorted.Next(board.View.Snapshot)
 		sorted.Select(alerts.Filter{}, hideSkipped, board.Now)
 	}
 }

@@ -32,6 +32,8 @@ type console struct {
 	latest        watch.Board
 	latestHistory *alerts.History
 	replay        *replayer
+	// computed is the cost of the panes' background work since the last board.
+	computed time.Duration
 
 	theme *theme.Theme
 	// prompt is nil unless a filter is being typed.
@@ -119,8 +121,9 @@ func (c *console) route(msg tea.Msg) pane.Effects {
 	case partedMsg:
 		return reportLastWords(msg)
 	case boardMsg:
-		return c.takeBoard(msg)
+		return pane.All(c.awaitNext(msg), c.takeBoard(msg))
 	case pane.ResultMsg:
+		c.computed += msg.Cost
 		return msg.To.Update(msg.Msg)
 	case tea.KeyPressMsg:
 		return c.press(msg)

@@ -95,15 +95,13 @@ func (h driver) run(cmd tea.Cmd) {
 }
 
 // newView is the watcher telling of a change in the source.
-func (h driver) newView() {
-	board := h.options.Watcher.Board()
-	h.send(boardMsg{update: watch.Update{Board: board, ViewChanged: true}, history: board.History()})
-}
+func (h driver) newView() { h.take(watch.Update{Board: h.options.Watcher.Board(), ViewChanged: true}) }
 
 // tick is the watcher telling that time has passed.
-func (h driver) tick() {
-	board := h.options.Watcher.Board()
-	h.send(boardMsg{update: watch.Update{Board: board}, history: board.History()})
+func (h driver) tick() { h.take(watch.Update{Board: h.options.Watcher.Board()}) }
+
+func (h driver) take(update watch.Update) {
+	h.run(h.carryOut(h.takeBoard(boardMsg{update: update, history: update.History()})))
 }
 
 var namedKeys = map[string]tea.KeyPressMsg{

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"headroom/alerts/watch"
 	"headroom/testdata/fixture"
 )
 
@@ -101,7 +102,9 @@ func TestASwitchClosesTheOldContextAndDropsItsResults(t *testing.T) {
 	h, closed := twoContexts(t, nil)
 	h.mustShow(t, "one (project-one)")
 	board := h.options.Watcher.Board()
-	late := boardMsg{history: board.History()}
+	ended := make(chan watch.Update)
+	close(ended)
+	late := boardMsg{history: board.History(), updates: ended}
 	late.update.Board = board
 	old := h.own(func() tea.Msg { return late })
 

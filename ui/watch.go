@@ -7,7 +7,6 @@ import (
 
 	"headroom/alerts"
 	"headroom/alerts/watch"
-	"headroom/ui/internal/memory"
 	"headroom/ui/internal/pane"
 )
 
@@ -15,51 +14,44 @@ import (
 type boardMsg struct {
 	update  watch.Update
 	history *alerts.History
-	// next waits for the message after this one.
-	next tea.Cmd
-}
-
-// subscription turns a watcher's updates into messages, off the Update loop.
-type subscription struct {
-	updates <-chan watch.Update
-	getenv  func(string) string
-	history *alerts.History
-	// cost is how long the last message took to make.
+	// cost is how long the history took to learn.
 	cost time.Duration
+	// updates has those after this one.
+	updates <-chan watch.Update
 }
 
 func (c *console) subscribe() pane.Effects {
-	ctx, options := c.env.Context, c.options
-	return pane.Run(func() tea.Msg {
-		s := &subscription{updates: options.Watcher.Subscribe(ctx), getenv: options.Getenv}
-		return s.await()
-	})
+	ctx, watcher := c.env.Context, c.options.Watcher
+	return pane.Run(func() tea.Msg { return awaitBoard(watcher.Subscribe(ctx)) })
 }
 
-// await rests in proportion to the last cost, so that loading a large board cannot take a core.
-func (s *subscription) await() tea.Msg {
-	const restFactor, longestRest = 4, 250 * time.Millisecond
-	time.Sleep(min(restFactor*s.cost, longestRest))
-	update, open := <-s.updates
+func awaitBoard(updates <-chan watch.Update) tea.Msg {
+	update, open := <-updates
 	if !open {
 		return nil
 	}
 	began := time.Now()
 	history := update.History()
-	s.cost = time.Since(began)
-	if history != s.history { // about once a minute, which is often enough
-		memory.FitBoard(s.getenv, update.View.Len())
-		s.history = history
-	}
-	return boardMsg{update: update, history: history, next: s.await}
+	return boardMsg{update: update, history: history, cost: time.Since(began), updates: updates}
+}
+
+// awaitNext rests in proportion to what boards have just cost, so that a large one
+// that keeps changing cannot take a core. The rest is never longer than a tick.
+func (c *console) awaitNext(last boardMsg) pane.Effects {
+	const restFactor, longestRest = 15, time.Second
+	rest, updates := min(restFactor*(last.cost+c.computed), longestRest), last.updates
+	c.computed = 0
+	return pane.Run(func() tea.Msg {
+		time.Sleep(rest)
+		return awaitBoard(updates)
+	})
 }
 
 // takeBoard shows the source's board, unless a replay is on. Its alerts ring either way.
-func (c *console) takeBoard(msg boardMsg) pane.Effects {
+func (c *console) takeBoard(msg boardMsg) (effects pane.Effects) {
 	c.latest, c.latestHistory = msg.update.Board, msg.history
-	effects := pane.Run(msg.next)
 	if c.replay == nil {
-		effects = pane.All(effects, c.showBoard(msg.update, msg.history))
+		effects = c.showBoard(msg.update, msg.history)
 	}
 	if c.env.Live && c.options.At.IsZero() {
 		effects = pane.All(effects, c.desktop.announce(msg.update.Urgent))

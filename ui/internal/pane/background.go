@@ -10,12 +10,24 @@ import (
 type ResultMsg struct {
 	To  Receiver
 	Msg tea.Msg
+	// Cost is how long the work took, if it came from Compute.
+	Cost time.Duration
 }
 
 // Background does work off the Update loop. The message that it returns goes to
 // the receiver, whether or not that is still in view.
 func Background(to Receiver, work func() tea.Msg) Effects {
 	return Run(func() tea.Msg { return ResultMsg{To: to, Msg: work()} })
+}
+
+// Compute is Background for work that is done again for each board. The more
+// it costs, the less often the console takes one.
+func Compute(to Receiver, work func() tea.Msg) Effects {
+	return Run(func() tea.Msg {
+		began := time.Now()
+		msg := work()
+		return ResultMsg{To: to, Msg: msg, Cost: time.Since(began)}
+	})
 }
 
 // Slot lets one piece of background work run at a time. Requests that come

@@ -29,7 +29,7 @@ func (d *Derived[S, T]) Refresh() pane.Effects {
 		return nil
 	}
 	gather, view := d.Gather, d.Env.Renderer.View
-	return pane.Background(d, func() tea.Msg { return gatheredMsg[S]{result: gather(view)} })
+	return pane.Compute(d, func() tea.Msg { return gatheredMsg[S]{result: gather(view)} })
 }
 
 // Update implements pane.Receiver.

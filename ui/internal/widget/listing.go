@@ -59,7 +59,7 @@ func (l *Listing[T]) Refresh() pane.Effects {
 		return nil
 	}
 	renderer, filter, load, resets := l.Env.Renderer, l.filter, l.Load, l.resets
-	return pane.Background(l, func() tea.Msg {
+	return pane.Compute(l, func() tea.Msg {
 		items, notes := load(&renderer, filter)
 		return loadedMsg[T]{items: items, notes: notes, resets: resets}
 	})

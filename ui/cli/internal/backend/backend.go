@@ -105,6 +105,7 @@ func (b *Backend) openFiles(ctx context.Context, options Options) error {
 }
 
 func (b *Backend) openProject(ctx context.Context, options Options) error {
+	memory.FitBoard(b.Env)
 	window, err := b.feedWindow(options)
 	if err != nil {
 		return err

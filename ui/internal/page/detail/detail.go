@@ -93,7 +93,7 @@ func (m *model) findRelated() pane.Effects {
 		return nil
 	}
 	snapshot, run := m.env.Renderer.Snapshot, m.run
-	return pane.Background(m, func() tea.Msg { return relatedMsg{runs: snapshot.SameScene(run)} })
+	return pane.Compute(m, func() tea.Msg { return relatedMsg{runs: snapshot.SameScene(run)} })
 }
 
 func (m *model) fetch() pane.Effects {

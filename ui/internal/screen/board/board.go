@@ -106,8 +106,13 @@ func (m *model) sort() pane.Effects {
 	if !m.sorting.Take() {
 		return nil
 	}
-	snapshot, layout := m.env.Renderer.Snapshot, m.layout
-	return pane.Background(m, func() tea.Msg { return sortedMsg{board: alerts.NewBoard(snapshot, layout)} })
+	last, snapshot, layout := m.sorted, m.env.Renderer.Snapshot, m.layout
+	return pane.Compute(m, func() tea.Msg {
+		if last == nil || last.Layout != layout {
+			return sortedMsg{board: alerts.NewBoard(snapshot, layout)}
+		}
+		return sortedMsg{board: last.Next(snapshot)}
+	})
 }
 
 func (m *model) refilter() pane.Effects {
@@ -117,7 +122,7 @@ func (m *model) refilter() pane.Effects {
 	sorted, filter, now := m.sorted, m.filter, m.env.Renderer.Now
 	asked := selection{query: m.query, showSkipped: m.showSkipped}
 	m.filteredAt = now
-	return pane.Background(m, func() tea.Msg {
+	return pane.Compute(m, func() tea.Msg {
 		return filteredMsg{board: sorted.Select(filter, !asked.showSkipped, now), asked: asked}
 	})
 }

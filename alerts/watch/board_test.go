@@ -1,0 +1,52 @@
+package watch_test
+
+import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"headroom/alerts"
+	"headroom/data"
+	"headroom/policy"
+	"headroom/testdata/fixture"
+)
+
+func TestPlacingTheChangesEqualsSortingEverything(t *testing.T) {
+	const now = 86400
+	rapid.Check(t, func(t *rapid.T) {
+		layout := alerts.Layout{
+			Key:  rapid.SampledFrom(alerts.SortKeys()).Draw(t, "key"),
+			Jobs: rapid.Bool().Draw(t, "jobs"), Reversed: rapid.Bool().Draw(t, "reversed"),
+			WithDetached: rapid.Bool().Draw(t, "detached"), Sectioned: rapid.Bool().Draw(t, "sectioned"),
+		}
+		hideSkipped := rapid.Bool().Draw(t, "hide skipped")
+		rows := func(b *alerts.Board) []alerts.Row {
+			return b.Select(alerts.Filter{}, hideSkipped, fixture.At(now)).At(fixture.At(now), nil).All()
+		}
+		store := data.NewStore(policy.Builtin())
+		board := alerts.NewBoard(store.Snapshot(), layout)
+		t.Repeat(map[string]func(*rapid.T){
+			"add": func(t *rapid.T) {
+				for range rapid.IntRange(1, 3).Draw(t, "runs") {
+					anyRun(t, now).Into(store)
+				}
+			},
+			"forget": func(t *rapid.T) { store.Forget(rapid.StringMatching("[a-h]").Draw(t, "id")) },
+			"": func(t *rapid.T) {
+				earlier, earlierRows := board, rows(board)
+				board = board.Next(store.Snapshot())
+				want := alerts.NewBoard(board.Snapshot, layout)
+				if !slices.Equal(rows(board), rows(want)) {
+					t.Fatalf("got %v, want %v", rows(board), rows(want))
+				}
+				if board.HasScenes != want.HasScenes || board.SeveralLocations != want.SeveralLocations {
+					t.Fatal("the boards differ in their columns")
+				}
+				if !slices.Equal(rows(earlier), earlierRows) {
+					t.Fatal("the earlier board changed")
+				}
+			},
+		})
+	})
+}
