@@ -56,7 +56,6 @@ func (b *Board) Next(s *data.Snapshot) *Board {
 	if s.Policy != b.Snapshot.Policy {
 		return NewBoard(s, b.Layout)
 	}
-	diff := s.Since(b.Snapshot)
 	next := &Board{
 		Layout: b.Layout, Snapshot: s, finished: b.finished.Copy(),
 		withScene: b.withScene, byLocation: maps.Clone(b.byLocation),
@@ -65,12 +64,12 @@ func (b *Board) Next(s *data.Snapshot) *Board {
 		next.unskipped = b.unskipped.Copy()
 	}
 	var withdrawn, added []placed
-	for _, id := range slices.Concat(diff.Changed, diff.Linked) {
-		if old := b.Snapshot.Run(id); old != nil {
+	for change := range s.Since(b.Snapshot).All() {
+		if old := change.Before; old != nil {
 			next.tally(old, -1)
 			withdrawn = b.appendFinished(withdrawn, old)
 		}
-		if run := s.Run(id); run != nil {
+		if run := change.After; run != nil {
 			next.tally(run, 1)
 			added = next.appendFinished(added, run)
 		}

@@ -60,21 +60,29 @@ func (d *Digest) Next(s *data.Snapshot, now time.Time) *Digest {
 	if now.Before(d.from) || s.Policy != d.snapshot.Policy {
 		return NewDigest(s, now)
 	}
-	outdated := d.outdated(s, now)
-	if s == d.snapshot && len(outdated) == 0 {
+	closing := d.withClosingAlerts(now)
+	if s == d.snapshot && len(closing) == 0 {
 		return d
 	}
 	next := &Digest{snapshot: s, from: now, counts: d.counts}
 	withdrawn := map[*data.Run]bool{}
-	for _, id := range outdated {
-		if old := d.snapshot.Run(id); old != nil {
+	replace := func(old, run *data.Run) {
+		if old != nil {
 			withdrawn[old] = true
 			if !old.Ticking() {
 				next.counts.add(d.snapshot, old, now, -1)
 			}
 		}
-		if run := s.Run(id); run != nil {
+		if run != nil {
 			next.add(run)
+		}
+	}
+	for change := range s.Since(d.snapshot).All() {
+		replace(change.Before, change.After)
+	}
+	for _, run := range closing {
+		if !withdrawn[run] {
+			replace(run, run)
 		}
 	}
 	next.finished = merge(d.finished, next.finished, worstFirst,
@@ -84,21 +92,14 @@ func (d *Digest) Next(s *data.Snapshot, now time.Time) *Digest {
 	return next
 }
 
-// outdated lists the ids of the runs that must be judged again, each once.
-func (d *Digest) outdated(s *data.Snapshot, now time.Time) []string {
-	var ids []string
-	if s != d.snapshot {
-		diff := s.Since(d.snapshot)
-		ids = slices.Concat(diff.Changed, diff.Linked)
-	}
-	// An alert that closes may have been muting another of its run.
+// withClosingAlerts lists runs to judge again, since an alert that closes may have been muting another of its run.
+func (d *Digest) withClosingAlerts(now time.Time) (runs []*data.Run) {
 	for _, alert := range d.finished {
 		if !now.Before(alert.until) {
-			ids = append(ids, alert.Run.ID)
+			runs = append(runs, alert.Run)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return runs
 }
 
 // merge returns a sorted list without its dropped items, and with some more.

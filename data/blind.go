@@ -81,8 +81,10 @@ func (v View) workRemedy() string {
 
 // jobsAreUnseen reports whether an active run may have jobs that no source covers.
 func (v View) jobsAreUnseen(run *Run, now time.Time) bool {
-	pipeline, _ := v.Policy.Pipeline(run.Workflow)
-	if len(pipeline.Stages) == 0 || len(run.Jobs) > 0 || run.Source.readable() {
+	if len(run.Jobs) > 0 || run.Source.readable() {
+		return false
+	}
+	if pipeline, _ := v.Policy.Pipeline(run.Workflow); len(pipeline.Stages) == 0 {
 		return false
 	}
 	// Every run logs its start, so by now there would be an entry.

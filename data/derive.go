@@ -21,7 +21,7 @@ func (s *Store) derive(held *stored) {
 	if run.Detached {
 		held.events = s.eventsInWindow(held)
 	}
-	pipeline, _ := s.policy.Pipeline(run.Workflow)
+	pipeline := s.pipeline(run.Workflow)
 	var room [8]draft
 	logged := fold(held.events, room[:0])
 	s.placeInStages(run, pipeline, logged)
@@ -44,6 +44,14 @@ func (s *Store) derive(held *stored) {
 	if run.Outcome == Succeeded && slices.ContainsFunc(run.Jobs, func(job Job) bool { return job.wentWrong() }) {
 		run.Outcome = Partial
 	}
+}
+
+// pipeline asks the policy once, since it makes up each unknown one anew.
+func (s *Store) pipeline(workflow string) *policy.Pipeline {
+	if s.pipelines[workflow] == nil {
+		s.pipelines[workflow], _ = s.policy.Pipeline(workflow)
+	}
+	return s.pipelines[workflow]
 }
 
 func (s *Store) sceneOf(run *Run, logged []draft) string {
@@ -230,7 +238,7 @@ func (s *Store) deriveUnclaimed(run *Run, t tie) {
 	r := t.resource
 	run.Detached, run.Location, run.Scene = true, r.Location, r.Scene
 	run.firstSeen, run.lastSeen = r.Created.UnixNano(), cmp.Or(r.Ended, r.Created).UnixNano()
-	pipeline, _ := s.policy.Pipeline("")
+	pipeline := s.pipeline("")
 	run.Timeout = pipeline.Timeout
 	jobs := []draft{jobOfResource(&call{target: target{provider: r.Provider, detaches: true}}, t)}
 	s.placeUnlogged(pipeline, jobs)

@@ -1,28 +1,45 @@
 package data
 
-// Diff says how a snapshot differs from an earlier one.
+import (
+	"cmp"
+	"iter"
+)
+
+// Diff says how a snapshot differs from an earlier one. It lists no run twice.
 type Diff struct {
-	// Changed lists the ids of the runs that were added, replaced or dropped.
-	Changed []string
-	// Linked lists the ids of other runs that the changes may have recovered
+	// Changed has the runs that were added, replaced or dropped.
+	Changed []RunChange
+	// Linked has other runs that the changes may have recovered
 	// or retried, or may have ceased to.
-	Linked []string
+	Linked []*Run
 }
 
-// runChange is two versions of one run. Either is nil if the run is absent.
-type runChange struct{ before, after *Run }
+// RunChange is two versions of one run. Either is nil if the run is absent.
+type RunChange struct{ Before, After *Run }
 
-func (c runChange) id() string {
-	if c.after == nil {
-		return c.before.ID
+// ID is the run's.
+func (c RunChange) ID() string { return cmp.Or(c.After, c.Before).ID }
+
+// All yields the changed runs, and then each linked one as both of its versions.
+func (d Diff) All() iter.Seq[RunChange] {
+	return func(yield func(RunChange) bool) {
+		for _, change := range d.Changed {
+			if !yield(change) {
+				return
+			}
+		}
+		for _, run := range d.Linked {
+			if !yield(RunChange{Before: run, After: run}) {
+				return
+			}
+		}
 	}
-	return c.after.ID
 }
 
 // Since compares the snapshot with an earlier one. If both come from one
 // store, it reads only the shards that changed between them.
 func (s *Snapshot) Since(earlier *Snapshot) Diff {
-	var changes []runChange
+	var changes []RunChange
 	for i := range s.shards {
 		changes = appendChanges(changes, earlier.shards[i], s.shards[i])
 	}
@@ -30,23 +47,18 @@ func (s *Snapshot) Since(earlier *Snapshot) Diff {
 	earlierLinks := earlier.linked() // outside Do, since the two may be one snapshot
 	s.linksOnce.Do(func() { s.links = earlierLinks.with(changes) })
 
-	var diff Diff
-	listed := make(map[string]bool, len(changes))
-	for _, change := range changes {
-		listed[change.id()] = true
-		diff.Changed = append(diff.Changed, change.id())
-	}
+	diff, listed := Diff{Changed: changes}, map[*Run]bool{}
 	for _, run := range append(s.brokenInScenes(changes), s.inChains(changes)...) {
-		if !listed[run.ID] {
-			listed[run.ID] = true
-			diff.Linked = append(diff.Linked, run.ID)
+		if isUnchanged := earlier.Run(run.ID) == run; isUnchanged && !listed[run] {
+			listed[run] = true
+			diff.Linked = append(diff.Linked, run)
 		}
 	}
 	return diff
 }
 
 // appendChanges compares two versions of a shard, each sorted by id.
-func appendChanges(changes []runChange, before, after []*Run) []runChange {
+func appendChanges(changes []RunChange, before, after []*Run) []RunChange {
 	shared := len(before) == len(after) && len(before) > 0 && &before[0] == &after[0]
 	if shared {
 		return changes
@@ -56,13 +68,13 @@ func appendChanges(changes []runChange, before, after []*Run) []runChange {
 		case len(before) > 0 && len(after) > 0 && before[0] == after[0]:
 			before, after = before[1:], after[1:]
 		case len(after) == 0 || len(before) > 0 && before[0].ID < after[0].ID:
-			changes = append(changes, runChange{before: before[0]})
+			changes = append(changes, RunChange{Before: before[0]})
 			before = before[1:]
 		case len(before) == 0 || after[0].ID < before[0].ID:
-			changes = append(changes, runChange{after: after[0]})
+			changes = append(changes, RunChange{After: after[0]})
 			after = after[1:]
 		default:
-			changes = append(changes, runChange{before: before[0], after: after[0]})
+			changes = append(changes, RunChange{Before: before[0], After: after[0]})
 			before, after = before[1:], after[1:]
 		}
 	}
@@ -70,16 +82,20 @@ func appendChanges(changes []runChange, before, after []*Run) []runChange {
 }
 
 // brokenInScenes lists the broken runs that share a workflow and a scene with a change.
-func (s *Snapshot) brokenInScenes(changes []runChange) []*Run {
+func (s *Snapshot) brokenInScenes(changes []RunChange) []*Run {
 	var broken []*Run
 	visited := map[groupKey]bool{}
 	for _, change := range changes {
-		for _, version := range [...]*Run{change.before, change.after} {
-			if version == nil || visited[sceneKey(version)] {
+		for _, version := range [...]*Run{change.Before, change.After} {
+			if version == nil {
 				continue
 			}
-			visited[sceneKey(version)] = true
-			for _, peer := range s.linked().byScene.group(sceneKey(version)) {
+			scene := sceneKey(version)
+			if scene.name == "" || visited[scene] {
+				continue
+			}
+			visited[scene] = true
+			for _, peer := range s.linked().byScene.group(scene) {
 				if peer.Broken() {
 					broken = append(broken, peer)
 				}
@@ -90,7 +106,7 @@ func (s *Snapshot) brokenInScenes(changes []runChange) []*Run {
 }
 
 // inChains lists the runs of each chain of retries that a change is or was part of.
-func (s *Snapshot) inChains(changes []runChange) []*Run {
+func (s *Snapshot) inChains(changes []RunChange) []*Run {
 	var members []*Run
 	visited := map[*Run]bool{}
 	visit := func(run *Run) {
@@ -103,13 +119,13 @@ func (s *Snapshot) inChains(changes []runChange) []*Run {
 		}
 	}
 	for _, change := range changes {
-		if change.after != nil && change.after.RetryOf != "" {
-			visit(change.after)
+		if change.After != nil && change.After.RetryOf != "" {
+			visit(change.After)
 		}
-		if change.before != nil && change.before.RetryOf != "" {
-			visit(s.Run(change.before.RetryOf))
+		if change.Before != nil && change.Before.RetryOf != "" {
+			visit(s.Run(change.Before.RetryOf))
 		}
-		for _, retry := range s.linked().retriesOf(change.id()) {
+		for _, retry := range s.linked().retriesOf(change.ID()) {
 			visit(retry)
 		}
 	}

@@ -44,11 +44,11 @@ func (x *runIndex) compare(a, b *Run) int {
 }
 
 // with returns the index as it is after some changes.
-func (x *runIndex) with(changes []runChange) *runIndex {
+func (x *runIndex) with(changes []RunChange) *runIndex {
 	var added, removed [shardCount][]*Run
 	for _, change := range changes {
-		x.sortInto(&removed, change.before)
-		x.sortInto(&added, change.after)
+		x.sortInto(&removed, change.Before)
+		x.sortInto(&added, change.After)
 	}
 	next := *x
 	for i, shard := range x.shards {

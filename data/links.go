@@ -31,9 +31,9 @@ func originalKey(run *Run) groupKey {
 // linked indexes the runs on first use, unless Since has done so already.
 func (s *Snapshot) linked() *links {
 	s.linksOnce.Do(func() {
-		all := make([]runChange, 0, s.Len())
+		all := make([]RunChange, 0, s.Len())
 		for run := range s.All() {
-			all = append(all, runChange{after: run})
+			all = append(all, RunChange{After: run})
 		}
 		empty := links{byScene: &runIndex{keyOf: sceneKey}, byOriginal: &runIndex{keyOf: originalKey}}
 		s.links = empty.with(all)
@@ -41,7 +41,7 @@ func (s *Snapshot) linked() *links {
 	return &s.links
 }
 
-func (l *links) with(changes []runChange) links {
+func (l *links) with(changes []RunChange) links {
 	return links{byScene: l.byScene.with(changes), byOriginal: l.byOriginal.with(changes)}
 }
 

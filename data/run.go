@@ -65,11 +65,11 @@ type Run struct {
 	Parent string
 	// Unjudged says why work of an active run may be near a timeout unseen.
 	Unjudged string
-	// NeedsSteps is set while its step entries would decide something.
-	NeedsSteps bool
 	// Launch holds the attempts to start its latest job, where they were read.
 	Launch  *Launch
 	Outcome Outcome
+	// NeedsSteps is set while its step entries would decide something.
+	NeedsSteps bool
 	// Unverified marks a SUCCEEDED run whose result was never seen.
 	Unverified bool
 	// Detached marks a holder of jobs with no run: their entries name none, or

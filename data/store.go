@@ -12,6 +12,7 @@ import (
 // not on their order or number. One goroutine owns it; others read Snapshots.
 type Store struct {
 	policy    *policy.Policy
+	pipelines map[string]*policy.Pipeline
 	runs      map[string]*stored
 	changed   []*stored
 	kinds     map[jobKind]*jobKind
@@ -50,6 +51,7 @@ type stored struct {
 func NewStore(p *policy.Policy) *Store {
 	return &Store{
 		policy:    p,
+		pipelines: map[string]*policy.Pipeline{},
 		runs:      map[string]*stored{},
 		kinds:     map[jobKind]*jobKind{},
 		revisions: revisions{},

@@ -33,7 +33,8 @@ type console struct {
 	latestHistory *alerts.History
 	replay        *replayer
 	// computed is the cost of the panes' background work since the last board.
-	computed time.Duration
+	computed  time.Duration
+	frameCost time.Duration
 
 	theme *theme.Theme
 	// prompt is nil unless a filter is being typed.

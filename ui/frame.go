@@ -16,7 +16,9 @@ import (
 
 // View implements tea.Model.
 func (c *console) View() tea.View {
+	began := time.Now()
 	view := tea.NewView(c.theme.Render(c.frame(), c.env.Width))
+	c.frameCost = time.Since(began)
 	view.AltScreen = true
 	view.MouseMode = tea.MouseModeCellMotion
 	return view

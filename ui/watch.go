@@ -38,8 +38,10 @@ func awaitBoard(updates <-chan watch.Update) tea.Msg {
 // awaitNext rests in proportion to what boards have just cost, so that a large one
 // that keeps changing cannot take a core. The rest is never longer than a tick.
 func (c *console) awaitNext(last boardMsg) pane.Effects {
-	const restFactor, longestRest = 15, time.Second
-	rest, updates := min(restFactor*(last.cost+c.computed), longestRest), last.updates
+	const restFactor, longestRest = 30, time.Second
+	const framesPerBoard = 4 // one for each of its messages, and as much again for the terminal
+	cost := last.cost + c.computed + framesPerBoard*c.frameCost
+	rest, updates := min(restFactor*cost, longestRest), last.updates
 	c.computed = 0
 	return pane.Run(func() tea.Msg {
 		time.Sleep(rest)

@@ -24,8 +24,7 @@ func newBacklog(logs *stepLogs) backlog {
 // follow brings the backlog up to a snapshot.
 func (b *backlog) follow(snapshot *data.Snapshot) {
 	var needing []*data.Run
-	for _, id := range b.changedIn(snapshot) {
-		run := snapshot.Run(id)
+	for id, run := range b.changedIn(snapshot) {
 		b.logs.trim(id, run)
 		if run != nil && endedNeedingSteps(run) {
 			needing = append(needing, run)
@@ -44,21 +43,25 @@ func (b *backlog) follow(snapshot *data.Snapshot) {
 	b.seen = snapshot
 }
 
-// changedIn lists the runs to look at again. The first time, those are all that matter.
-func (b *backlog) changedIn(snapshot *data.Snapshot) []string {
-	if b.seen == snapshot {
-		return nil
-	}
+// changedIn has the runs to look at again by their ids, with nil for one that is gone.
+// The first time, those are all that matter.
+func (b *backlog) changedIn(snapshot *data.Snapshot) map[string]*data.Run {
+	runs := map[string]*data.Run{}
 	if b.seen != nil {
-		return snapshot.Since(b.seen).Changed
+		for _, change := range snapshot.Since(b.seen).Changed {
+			runs[change.ID()] = change.After
+		}
+		return runs
 	}
-	ids := b.logs.ids()
+	for _, id := range b.logs.ids() {
+		runs[id] = snapshot.Run(id)
+	}
 	for run := range snapshot.All() {
 		if endedNeedingSteps(run) {
-			ids = append(ids, run.ID)
+			runs[run.ID] = run
 		}
 	}
-	return ids
+	return runs
 }
 
 func endedNeedingSteps(run *data.Run) bool { return run.NeedsSteps && !run.Ticking() }

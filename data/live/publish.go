@@ -60,8 +60,8 @@ func (f *Feed) own(ctx context.Context, s *state) {
 
 // publishInterval grows with the cost of a snapshot, so that a large load spends its time loading.
 func (f *Feed) publishInterval(took time.Duration) time.Duration {
-	const stretch = 5
-	return min(max(stretch*took, f.pace.Publish), stretch*f.pace.Publish)
+	const restFactor, longest = 20, 10
+	return min(max(restFactor*took, f.pace.Publish), longest*f.pace.Publish)
 }
 
 func (f *Feed) publish(s *state) {

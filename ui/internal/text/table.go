@@ -91,7 +91,9 @@ func (t Table[T]) stretch(spare int) {
 	}
 }
 
-func (t Table[T]) line(cell func(Column[T]) Line) (line Line) {
+func (t Table[T]) line(cell func(Column[T]) Line) Line {
+	const spansPerCell = 4
+	line := make(Line, 0, spansPerCell*len(t.columns))
 	for i, c := range t.columns {
 		content := cell(c).Cut(c.Width)
 		before, after := 0, c.Width-content.Width()

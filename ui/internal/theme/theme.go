@@ -88,7 +88,9 @@ func opening(style lipgloss.Style) string {
 
 // Render cuts lines to a width, and colours them.
 func (t *Theme) Render(lines []text.Line, width int) string {
+	const bytesPerCell = 2 // with its share of colours, and of wide characters
 	var out strings.Builder
+	out.Grow(bytesPerCell * width * len(lines))
 	current := ""
 	switchTo := func(sequence string) {
 		if sequence == current {

@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 const deepestNesting = 1000
@@ -29,6 +30,7 @@ type Encoder struct {
 	// fields is a stack, which holds those of each message that is being written.
 	fields []field
 	depth  int
+	stamp  timestamppb.Timestamp
 	// err is the first problem. Writing goes on after it, to no purpose.
 	err error
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
-	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 var errUnknownKind = errors.New("a value of a struct is of an unknown kind")
@@ -30,10 +30,12 @@ func wellKnown(message protoreflect.MessageDescriptor) func(*Encoder, []byte) {
 
 func (e *Encoder) timestamp(encoded []byte) {
 	seconds, nanos := e.pair(encoded)
-	stamp := timestamppb.Timestamp{Seconds: int64(seconds.number), Nanos: int32(nanos.number)}
+	stamp := &e.stamp
+	stamp.Seconds, stamp.Nanos = int64(seconds.number), int32(nanos.number)
 	e.fail(stamp.CheckValid())
 	e.write(`"`)
-	e.out = stamp.AsTime().AppendFormat(e.out, "2006-01-02T15:04:05")
+	e.out = stamp.AsTime().AppendFormat(e.out, time.RFC3339) // the one layout that is written quickly
+	e.out = bytes.TrimSuffix(e.out, []byte("Z"))
 	e.fraction(stamp.Nanos)
 	e.write(`Z"`)
 }

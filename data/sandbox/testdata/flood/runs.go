@@ -77,9 +77,9 @@ func (r *run) field(name string) (string, bool) {
 
 func (r *run) message() *executionspb.Execution {
 	e := &executionspb.Execution{
-		Name:       parent + "/workflows/" + workflowName(r.number) + "/executions/" + r.id(),
+		Name:      parent + "/workflows/" + workflowName(r.number) + "/executions/" + r.id(),
 		StartTime: timestamppb.New(r.start),
-		State: executionspb.Execution_ACTIVE, Argument: r.argument(), WorkflowRevisionId: revision,
+		State:     executionspb.Execution_ACTIVE, Argument: r.argument(), WorkflowRevisionId: revision,
 	}
 	step := "finish"
 	for stage := len(r.takes) - 1; stage >= 0 && (job{run: r, stage: stage}).end().After(time.Now()); stage-- {
