@@ -89,7 +89,7 @@ func (v View) jobsAreUnseen(run *Run, now time.Time) bool {
 	}
 	// Every run logs its start, so by now there would be an entry.
 	entriesAreDue := now.Sub(run.Start) > v.Policy.Refresh.Overlap
-	return v.Logs.Absent || entriesAreDue && !run.hasEntries && v.Logs.Sound(now)
+	return v.Logs.Absent || entriesAreDue && !run.traces().inLog && v.Logs.Sound(now)
 }
 
 func cannotJudge(runs []*Run) string {

@@ -237,7 +237,7 @@ func providerOf(stage *policy.Stage) Provider {
 func (s *Store) deriveUnclaimed(run *Run, t tie) {
 	r := t.resource
 	run.Detached, run.Location, run.Scene = true, r.Location, r.Scene
-	run.firstSeen, run.lastSeen = r.Created.UnixNano(), cmp.Or(r.Ended, r.Created).UnixNano()
+	run.seen = &traces{first: r.Created.UnixNano(), last: cmp.Or(r.Ended, r.Created).UnixNano()}
 	pipeline := s.pipeline("")
 	run.Timeout = pipeline.Timeout
 	jobs := []draft{jobOfResource(&call{target: target{provider: r.Provider, detaches: true}}, t)}

@@ -29,10 +29,10 @@ type Recording struct {
 
 type recordedRun struct {
 	Execution
-	detached, hasEntries bool
-	firstSeen, lastSeen  int64
-	events               []event
-	steps                steps
+	detached bool
+	seen     traces
+	events   []event
+	steps    steps
 }
 
 // Recording copies what the store holds, which is current as of a time.
@@ -59,12 +59,10 @@ func (s *Store) Recording(until time.Time) *Recording {
 func (held *stored) recorded() recordedRun {
 	run := held.run
 	recorded := recordedRun{
-		Execution:  run.Execution,
-		detached:   run.Detached,
-		hasEntries: run.hasEntries,
-		firstSeen:  run.firstSeen,
-		lastSeen:   run.lastSeen,
-		events:     slices.Clone(held.events),
+		Execution: run.Execution,
+		detached:  run.Detached,
+		seen:      held.seen,
+		events:    slices.Clone(held.events),
 	}
 	if held.work != nil {
 		recorded.steps = slices.Clone(held.work.steps)
@@ -157,8 +155,8 @@ func (j CloudJob) asOf(at time.Time) CloudJob {
 func (r *Recording) addRun(s *Store, recorded *recordedRun, at time.Time) {
 	execution, existed := recorded.AsOf(at)
 	isEarlier := at.Before(r.Until)
-	isUndated := recorded.firstSeen == 0 // a queued run, which may have come at any time
-	if !existed || recorded.firstSeen > at.UnixNano() || isEarlier && isUndated {
+	isUndated := recorded.seen.first == 0 // a queued run, which may have come at any time
+	if !existed || recorded.seen.first > at.UnixNano() || isEarlier && isUndated {
 		return
 	}
 	if isEarlier && !execution.State.Ended() { // its step is known only for when it was read
@@ -166,8 +164,9 @@ func (r *Recording) addRun(s *Store, recorded *recordedRun, at time.Time) {
 	}
 	s.AddExecution(&execution, time.Time{})
 	held := s.find(execution.ID)
-	held.run.Detached, held.run.hasEntries = recorded.detached, recorded.hasEntries
-	for _, seen := range [...]int64{recorded.firstSeen, recorded.lastSeen} {
+	held.run.Detached = recorded.detached
+	s.setTraces(held, traces{first: held.seen.first, last: held.seen.last, inLog: recorded.seen.inLog})
+	for _, seen := range [...]int64{recorded.seen.first, recorded.seen.last} {
 		if seen != 0 && seen <= at.UnixNano() {
 			s.trace(held, time.Unix(0, seen))
 		}

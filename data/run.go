@@ -76,10 +76,9 @@ type Run struct {
 	// none fits their resource. It is not a run, and its ID is only a key.
 	Detached bool
 
-	// hasEntries is set once any log entry of the run was seen.
-	hasEntries          bool
-	firstSeen, lastSeen int64
-	calls               []call
+	// seen is nil for a dated run, so that its entries need not change it.
+	seen  *traces
+	calls []call
 	// policy has the rules that its errors are read by. If nil, they are the built-in ones.
 	policy *policy.Policy
 }
@@ -229,7 +228,7 @@ func (r *Run) Began() time.Time {
 	if !r.Start.IsZero() {
 		return r.Start
 	}
-	return time.Unix(0, r.firstSeen)
+	return time.Unix(0, r.traces().first)
 }
 
 // Latest is the run's end, else the latest trace of it.
@@ -237,5 +236,5 @@ func (r *Run) Latest() time.Time {
 	if !r.End.IsZero() {
 		return r.End
 	}
-	return time.Unix(0, r.lastSeen)
+	return time.Unix(0, r.traces().last)
 }

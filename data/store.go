@@ -43,6 +43,7 @@ type stored struct {
 	// work is nil for a run that only log entries tell of.
 	work    *runWork
 	ranks   ranks
+	seen    traces
 	changed bool
 	dropped bool
 }
@@ -88,19 +89,8 @@ func (s *Store) merge(held *stored, from *Execution, source trust, seen time.Tim
 	if merged != held.run.Execution {
 		s.edit(held).Execution = merged
 	}
-}
-
-// trace widens the span in which anything was seen of a run.
-func (s *Store) trace(held *stored, at time.Time) {
-	if at.IsZero() {
-		return
-	}
-	nanos := at.UnixNano()
-	if held.run.firstSeen == 0 || nanos < held.run.firstSeen {
-		s.edit(held).firstSeen = nanos
-	}
-	if nanos > held.run.lastSeen {
-		s.edit(held).lastSeen = nanos
+	if held.run.seen != nil && held.run.isDated() {
+		s.edit(held).seen = nil
 	}
 }
 
@@ -141,11 +131,10 @@ func (s *Store) AddEntry(e *Entry) {
 	if e.ExecutionID == "" && !held.run.Detached {
 		s.edit(held).Detached = true
 	}
-	if !held.run.hasEntries {
-		s.edit(held).hasEntries = true
-	}
 	s.place(held, e.Workflow, e.Location)
-	s.trace(held, e.Time)
+	seen := held.seen.widenedTo(e.Time)
+	seen.inLog = true
+	s.setTraces(held, seen)
 	if e.System != nil {
 		s.merge(held, e.System, fromSystemLog, time.Time{})
 	}
