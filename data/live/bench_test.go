@@ -12,6 +12,7 @@ import (
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
+	"headroom/testdata/fixture"
 	"headroom/testdata/harness"
 )
 
@@ -118,32 +119,79 @@ func BenchmarkEightConsoles(b *testing.B) {
 	}
 }
 
+// callMeter reads a sandbox's counts each second.
+type callMeter struct {
+	box     *harness.Sandbox
+	samples []map[string]int
+}
+
+func (m *callMeter) watch(minutes int) {
+	m.samples = append(m.samples, m.box.Calls())
+	for began, second := time.Now(), 1; second <= 60*minutes; second++ {
+		time.Sleep(time.Until(began.Add(time.Duration(second) * time.Second)))
+		m.samples = append(m.samples, m.box.Calls())
+	}
+}
+
+// busiestMinute counts the calls of the methods with a prefix, those that were refused too.
+func (m *callMeter) busiestMinute(prefix string) float64 {
+	most := 0
+	for i := range m.samples[60:] {
+		calls := 0
+		for method, count := range m.samples[i+60] {
+			if strings.HasPrefix(method, prefix) {
+				calls += count - m.samples[i][method]
+			}
+		}
+		most = max(most, calls)
+	}
+	return float64(most)
+}
+
 // A third of the runs wait for Cloud Run, a third for a build, and a third for a
-// callback, which only step entries show.
-func BenchmarkManyUnloggedRuns(b *testing.B) {
-	for _, each := range []int{20, 500} {
-		b.Run(fmt.Sprint(3*each, "-runs"), func(b *testing.B) {
-			recording := unloggedRuns(each, time.Now().Add(-time.Hour), "launch", "build", "approve")
-			box := harness.Serve(b, sandbox.Options{Recording: recording})
-			feed := console(b, box, 24*time.Hour)
-			<-feed.Loaded()
-			before := box.Calls()
-			for b.Loop() {
-				time.Sleep(time.Minute)
-			}
-			perMinute := map[string]float64{}
-			for method, calls := range box.Calls() {
-				service, _, _ := strings.Cut(method, "/")
-				perMinute[method] = float64(calls-before[method]) / float64(b.N)
-				perMinute[service] += perMinute[method]
-			}
-			b.ReportMetric(perMinute["executions/ListStepEntries"], "step-lists/min")
-			b.ReportMetric(perMinute["run"], "cloud-run-calls/min")
-			b.ReportMetric(perMinute["cloudbuild"], "cloud-build-calls/min")
-			b.ReportMetric(perMinute["executions/ListExecutions"], "execution-lists/min")
-			unjudged := slices.DeleteFunc(slices.Clone(feed.View().Ticking),
-				func(run *data.Run) bool { return run.Unjudged == "" })
-			b.ReportMetric(float64(len(unjudged)), "runs-still-unjudged")
-		})
+// callback, which only step entries show. The consoles start together.
+func BenchmarkQuotas(b *testing.B) {
+	const consoles, runsOfAKind, minutes = 8, 667, 6
+	for b.Loop() {
+		recording := unloggedRuns(runsOfAKind, time.Now().Add(-time.Hour), "launch", "build", "approve")
+		meter := callMeter{box: harness.Serve(b, sandbox.Options{Recording: recording})}
+		var feeds []*live.Feed
+		for range consoles {
+			feeds = append(feeds, console(b, meter.box, 24*time.Hour))
+		}
+		meter.watch(minutes)
+		b.ReportMetric(meter.busiestMinute("executions/ListStepEntries"), "step-lists/min")
+		b.ReportMetric(meter.busiestMinute("run/"), "cloud-run-calls/min")
+		b.ReportMetric(meter.busiestMinute("cloudbuild/"), "cloud-build-calls/min")
+		b.ReportMetric(meter.busiestMinute("executions/ListExecutions"), "execution-lists/min")
+		b.ReportMetric(meter.busiestMinute("logging/ListLogEntries"), "log-lists/min")
+		unjudged := 0
+		for _, feed := range feeds {
+			unjudged = max(unjudged, len(slices.DeleteFunc(slices.Clone(feed.View().Ticking),
+				func(run *data.Run) bool { return run.Unjudged == "" })))
+		}
+		b.ReportMetric(float64(unjudged), "runs-still-unjudged")
+	}
+}
+
+// Three of the workflows have active runs.
+func BenchmarkQuietWorkflows(b *testing.B) {
+	const busy, minutes = 3, 3
+	for b.Loop() {
+		recording := unloggedRuns(5, time.Now().Add(-time.Hour), "launch", "build", "approve")
+		recording.Workflows = slices.Clip(recording.Workflows[:len(recording.Workflows)-len("]")])
+		for n := range quietWorkflows - busy {
+			recording.Workflows = fmt.Appendf(recording.Workflows,
+				`,{"name":"%sus-central1/workflows/%s","revisionId":"000001-a","sourceContents":"- done: {return: 1}"}`,
+				recordedProject, quietName(n))
+		}
+		recording.Workflows = append(recording.Workflows, ']')
+		meter := callMeter{box: harness.Serve(b, sandbox.Options{Recording: recording})}
+		feed := console(b, meter.box, 24*time.Hour)
+		<-feed.Loaded()
+		meter.watch(minutes)
+		fixture.Equal(b, "workflows", len(feed.View().Workflows), quietWorkflows)
+		fixture.Equal(b, "gaps", fmt.Sprint(feed.View().Gaps(feed.Now())), "[]")
+		b.ReportMetric(meter.busiestMinute("executions/ListExecutions"), "execution-lists/min")
 	}
 }

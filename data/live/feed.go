@@ -96,11 +96,13 @@ func Start(ctx context.Context, cloud Cloud, p *policy.Policy, options Options) 
 	}
 	f.view.Store(s.view(0))
 	f.routines.Go(func() { f.own(ctx, s) })
+	f.planNextSweep()
 	f.load(ctx)
 	if options.Follow {
 		f.routines.Go(func() { f.tail(ctx) })
 		f.routines.Go(func() { f.catchUp(ctx) })
 		f.routines.Go(func() { f.keepTime(ctx) })
+		f.routines.Go(f.callSweeps)
 	}
 	return f
 }
@@ -289,6 +291,14 @@ func (s *signal) fire() {
 func notify(channel chan<- struct{}) {
 	select {
 	case channel <- struct{}{}:
+	default:
+	}
+}
+
+// drain empties a channel of one.
+func drain(channel <-chan struct{}) {
+	select {
+	case <-channel:
 	default:
 	}
 }

@@ -229,9 +229,8 @@ func (g *region) needsRereading(r *tracked) bool {
 func (g *region) reachBack(ctx context.Context) error {
 	short := map[string]time.Time{}
 	need := func(job string, since time.Time) {
-		earlier, has := short[job]
-		if !g.hasReached(job, since) && (!has || since.Before(earlier)) {
-			short[job] = since
+		if !g.hasReached(job, since) {
+			short[job] = earlier(short[job], since)
 		}
 	}
 	for job, since := range g.needed {

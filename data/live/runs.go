@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"headroom/data"
@@ -20,12 +21,19 @@ type workers struct {
 	slots pageSlots
 	// unknown fires when the list of workflows seems out of date.
 	unknown signal
+	// nextSweep is by this machine's clock.
+	nextSweep atomic.Pointer[time.Time]
 }
 
 type worker struct {
-	ref  data.WorkflowRef
-	wake chan struct{}
-	stop context.CancelFunc
+	ref data.WorkflowRef
+	// due calls for a sweep, and wake for an early one if the budget has room.
+	due, wake chan struct{}
+	stop      context.CancelFunc
+	// changed is set from a sign of change until a sweep begins.
+	changed atomic.Bool
+	// unannounced is set if the last new run that a sweep found was one that Logging had not told of in time.
+	unannounced atomic.Bool
 	// through is when the last whole sweep began, and underWay what it found.
 	through  time.Time
 	underWay map[string]bool
@@ -124,8 +132,8 @@ func (f *Feed) deploy(ctx context.Context, d deployment, first *firstListings) {
 
 func (f *Feed) startWorker(ctx context.Context, ref data.WorkflowRef, first *firstListings) *worker {
 	ctx, stop := context.WithCancel(ctx)
-	w := &worker{ref: ref, wake: make(chan struct{}, 1), stop: stop}
-	f.update(func(s *state) { s.workflows[ref] = &part{} })
+	w := &worker{ref: ref, due: make(chan struct{}, 1), wake: make(chan struct{}, 1), stop: stop}
+	f.update(func(s *state) { s.workflows[ref] = &watched{worker: w} })
 	first.active.Add(1)
 	first.history.Add(1)
 	f.routines.Go(func() { f.watch(ctx, w, first) })
@@ -179,35 +187,46 @@ func (f *Feed) listActive(ctx context.Context, ref data.WorkflowRef) {
 // awaitSweep waits until a sweep is due, or until one is asked for early and the
 // budget has room for it. It reports whether there is another.
 func (f *Feed) awaitSweep(ctx context.Context, w *worker, lastErr error) bool {
-	interval := f.pace.Sweep
-	if data.IsFault(lastErr, data.Unauthenticated) {
-		interval = f.pace.Poll // these cost no quota, and someone is waiting
-	}
-	due, refreshed := time.Now().Add(interval), f.refresh.next()
-	goesOn := f.pause(interval, w.wake)
-	if !goesOn || ctx.Err() != nil {
+	if !f.Follow {
 		return false
 	}
-	if isClosed(refreshed) || time.Until(due) <= 0 {
+	drain(w.due) // it came during the last sweep
+	var retry <-chan time.Time
+	if data.IsFault(lastErr, data.Unauthenticated) {
+		retry = time.After(f.pace.Poll) // these cost no quota, and someone is waiting
+	}
+	for refresh := f.refresh.next(); ; {
+		select {
+		case <-w.wake:
+			if !f.awaitExtraCall(ctx) {
+				continue
+			}
+		case <-w.due:
+		case <-retry:
+		case <-refresh:
+		case <-ctx.Done():
+			return false
+		}
 		return true
 	}
-	untilDue, cancel := context.WithDeadline(ctx, due)
-	defer cancel()
-	if err := f.extras.Wait(untilDue); err != nil {
-		f.pause(time.Until(due), nil)
-	}
-	return true
 }
 
-// list puts runs on the board, and shows each page to its caller once it is stored.
+// awaitExtraCall reports whether the budget had room before the next regular sweep.
+func (f *Feed) awaitExtraCall(ctx context.Context) bool {
+	ctx, cancel := context.WithDeadline(ctx, *f.workers.nextSweep.Load())
+	defer cancel()
+	return f.extras.Wait(ctx) == nil
+}
+
+// list puts runs on the board, and shows each page to its caller first.
 func (f *Feed) list(
-	ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, stored func([]data.Execution),
+	ctx context.Context, ref data.WorkflowRef, query data.ExecutionQuery, arrived func([]data.Execution),
 ) error {
 	slot := f.workers.slots.take(ctx)
 	defer slot.release()
 	return f.cloud.Executions(ctx, ref, query, func(page []data.Execution) {
+		arrived(page)
 		f.storePage(page)
-		stored(page)
 		if len(page) >= fullPage {
 			slot.queueForNextPage(ctx)
 		}
@@ -244,11 +263,13 @@ func (f *Feed) chargeExtraCall() {
 // leaves that set, so rows that shift between pages repeat but are not missed.
 // It calls onExtraPage for each page but the first, as soon as there is a sign of it.
 func (f *Feed) sweep(ctx context.Context, w *worker, onExtraPage func()) error {
+	w.changed.Store(false)
+	drain(w.wake)
 	began, cutoff := f.Now(), f.cutoff()
 	query := data.ExecutionQuery{UnderWay: true, EndedSince: latest(cutoff, w.through.Add(-f.pace.Overlap))}
 	// underWay says, of each run that is or was under way, whether it is now.
 	underWay := map[string]bool{}
-	expected := true
+	expected, hasOlder := true, false
 	err := f.list(ctx, w.ref, query, func(page []data.Execution) {
 		if !expected {
 			onExtraPage()
@@ -262,11 +283,13 @@ func (f *Feed) sweep(ctx context.Context, w *worker, onExtraPage func()) error {
 			if e.State.UnderWay() || w.underWay[e.ID] {
 				underWay[e.ID] = e.State.UnderWay()
 			}
-			if cmp.Or(e.Start, began).Before(cutoff) && !w.underWay[e.ID] {
-				notify(f.olderRuns)
-			}
+			hasOlder = hasOlder || cmp.Or(e.Start, began).Before(cutoff) && !w.underWay[e.ID]
+			f.checkAnnounced(w, e)
 		}
 	})
+	if hasOlder {
+		notify(f.olderRuns)
+	}
 	if err == nil {
 		for id := range w.underWay {
 			if _, listed := underWay[id]; !listed {
@@ -276,10 +299,10 @@ func (f *Feed) sweep(ctx context.Context, w *worker, onExtraPage func()) error {
 		maps.DeleteFunc(underWay, func(_ string, stillIs bool) bool { return !stillIs })
 		w.through, w.underWay = began, underWay
 	}
-	health := part{at: w.through, err: err, tried: true}
+	health, busy := part{at: w.through, err: err, tried: true}, len(w.underWay) > 0
 	f.update(func(s *state) {
 		if p := s.workflows[w.ref]; p != nil {
-			*p = health
+			p.part, p.busy = health, busy
 		}
 	})
 	if data.IsFault(err, data.NotFound) {
@@ -311,6 +334,7 @@ func (f *Feed) listEarly(ref data.WorkflowRef) {
 	f.workers.mu.Lock()
 	defer f.workers.mu.Unlock()
 	if w := f.workers.byRef[ref]; w != nil {
+		w.changed.Store(true)
 		notify(w.wake)
 	} else {
 		f.workers.unknown.fire()

@@ -22,7 +22,7 @@ type state struct {
 	pace  policy.Refresh
 
 	locations map[string]*part
-	workflows map[data.WorkflowRef]*part
+	workflows map[data.WorkflowRef]*watched
 	deployed  map[string][]data.Workflow
 	// allDeployed joins deployed. Views share it, so it is replaced and never changed.
 	allDeployed []data.Workflow
@@ -55,7 +55,7 @@ func newState(p *policy.Policy, options Options) *state {
 	s := &state{
 		Options: options, store: data.NewStore(p), pace: p.Refresh, stalls: map[*reader]stall.Stall{},
 		locations:  map[string]*part{},
-		workflows:  map[data.WorkflowRef]*part{},
+		workflows:  map[data.WorkflowRef]*watched{},
 		deployed:   map[string][]data.Workflow{},
 		logs:       data.Health{Loading: true},
 		cloudRun:   data.Health{Loading: true},
@@ -141,6 +141,7 @@ func (s *state) runsHealth() data.Health {
 		note(location, s.locations[location])
 	}
 	done := 0
+	var attended time.Time
 	var failing []data.WorkflowRef
 	for ref, p := range s.workflows {
 		if p.tried {
@@ -149,15 +150,18 @@ func (s *state) runsHealth() data.Health {
 		if p.err != nil {
 			failing = append(failing, ref)
 		}
-		if !p.at.IsZero() && (h.At.IsZero() || p.at.Before(h.At)) {
-			h.At = p.at
+		if !p.at.IsZero() {
+			h.At = earlier(h.At, p.at)
+			attended = earlier(attended, latest(p.at, p.passedOver))
 		}
 	}
+	// A round in which a quiet workflow was passed over is not a missed one.
+	h.Lasts += attended.Sub(h.At)
 	slices.SortFunc(failing, func(a, b data.WorkflowRef) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
 	})
 	for _, ref := range failing {
-		note(ref.Name, s.workflows[ref])
+		note(ref.Name, &s.workflows[ref].part)
 	}
 	h.Loading = h.Loading || done < len(s.workflows)
 	h.Progress = fmt.Sprintf("%d/%d workflows", done, len(s.workflows))
@@ -167,6 +171,14 @@ func (s *state) runsHealth() data.Health {
 		h.Note = "No workflow is deployed in " + where + ": check --project and --location"
 	}
 	return h
+}
+
+// earlier takes a zero time for none.
+func earlier(held, other time.Time) time.Time {
+	if held.IsZero() || other.Before(held) {
+		return other
+	}
+	return held
 }
 
 func locationName(location string) string {

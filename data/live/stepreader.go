@@ -120,6 +120,8 @@ func (f *Feed) urgencyOf(run *data.Run, log stepLog, r round) urgency {
 		return notDue
 	case log.read.IsZero() && run.Over():
 		return endedAndUnread
+	case log.read.IsZero() && f.mayYetSettleItself(run):
+		return notDue
 	case log.read.IsZero():
 		return activeRunChanged
 	case !f.Follow:
@@ -134,6 +136,12 @@ func (f *Feed) urgencyOf(run *data.Run, log stepLog, r round) urgency {
 		return readBefore
 	}
 	return notDue
+}
+
+// mayYetSettleItself reports whether a run is known only by the entry of its start, and is so
+// young that its listing, its first job or its end may be about to come. Many runs skip at once.
+func (f *Feed) mayYetSettleItself(run *data.Run) bool {
+	return f.Follow && run.Step == "" && len(run.Jobs) == 0 && f.Now().Sub(run.Start).Abs() < f.pace.Poll/2
 }
 
 // mayBeStarting reports whether a run's step entries could hold news of a streak
