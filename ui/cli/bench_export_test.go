@@ -2,66 +2,197 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"headroom/data"
 	"headroom/testdata/fixture"
 )
 
-// exportOf writes job entries as JSON Lines, shaped like the night shift's.
-func exportOf(b *testing.B, entries int) string {
-	const line = `{"insertId":"%013x","jsonPayload":{"workflow":%[2]q,"event":%[3]q,"duration_seconds":%[4]v,"timeout_usage_ratio":%[5]v,"timed_out":false,` +
-		`"status":%[6]q,"job":%[7]q,"bp_metric":"job_invocation","timeout_seconds":900,"start_time":%[8]q,"scene_id":%[9]q},` +
-		`"labels":{"execution_id":%[10]q,"revision_id":"000007-a4d"},"logName":"projects/example-project/logs/Workflows","receiveTimestamp":%[11]q,` +
-		`"resource":{"labels":{"location":"us-central1","resource_container":"123456789012","workflow_id":%[2]q},"type":"workflows.googleapis.com/Workflow"},` +
-		`"severity":"INFO","timestamp":%[11]q}` + "\n"
-	path := filepath.Join(b.TempDir(), "logs.jsonl")
+// pairingQuery drops duplicates, pairs starts with ends and divides. Naming the
+// columns spares DuckDB the work of guessing them.
+const pairingQuery = `
+COPY (
+  WITH events AS (
+    SELECT DISTINCT insertId, timestamp, labels.execution_id, jsonPayload.*
+    FROM read_json('logs.jsonl', format = 'newline_delimited', columns = {
+      insertId: 'VARCHAR', timestamp: 'TIMESTAMP', labels: 'STRUCT(execution_id VARCHAR)',
+      jsonPayload: 'STRUCT(job VARCHAR, event VARCHAR, scene_id VARCHAR, status VARCHAR,
+        start_time TIMESTAMP, timeout_seconds DOUBLE, duration_seconds DOUBLE)'})
+    WHERE jsonPayload.job IS NOT NULL
+  ), numbered AS (
+    SELECT *, count(*) FILTER (event = 'start') OVER (PARTITION BY execution_id, job ORDER BY timestamp) AS attempt
+    FROM events
+  )
+  SELECT execution_id, job, max(scene_id) AS scene_id, max(status) AS status,
+    strftime(min(coalesce(start_time, timestamp)), '%Y-%m-%dT%H:%M:%S.%fZ') AS start_time,
+    max(duration_seconds) FILTER (event <> 'start') AS elapsed_seconds,
+    max(duration_seconds) FILTER (event <> 'start') / nullif(max(timeout_seconds), 0) AS usage_ratio
+  FROM numbered GROUP BY execution_id, job, attempt
+) TO 'duckdb.json' (FORMAT json, ARRAY true)`
+
+// nightShiftLines returns each of the night shift's entries once, on one line.
+func nightShiftLines(b *testing.B) (lines []string) {
+	oneLine := strings.NewReplacer(",\n", ", ", "\n", "")
+	for _, entry := range readJSON[[]json.RawMessage](b, nightShift+"logs.json") {
+		var spread bytes.Buffer
+		fixture.Must(b, json.Indent(&spread, entry, "", ""))
+		lines = append(lines, oneLine.Replace(spread.String()))
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+// writeLargeExport repeats the night shift with fresh ids, shuffled, and with one entry in fifteen twice.
+func writeLargeExport(b *testing.B, path string, entries int) {
+	const twiceEvery = 15
+	// A copy's number takes the place of the first digits of each id.
+	idStart := regexp.MustCompile(`((?:insertId|execution_id)": ")[0-9a-f]{4}`)
+	night := nightShiftLines(b)
+	var lines []string
+	for n := 0; len(lines) < entries; n++ {
+		line := idStart.ReplaceAllString(night[n%len(night)], fmt.Sprintf("${1}%04x", n/len(night)))
+		lines = append(lines, line)
+		if n%twiceEvery == 0 {
+			lines = append(lines, line)
+		}
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+
 	file, err := os.Create(path)
 	fixture.Must(b, err)
 	out := bufio.NewWriter(file)
-	for n := 0; n < entries; {
-		for _, e := range fixture.Busy(n/4, float64(n)/10+0.25, true).Entries {
-			event, status := "complete", strings.ToUpper(e.Job.State.String())
-			if n++; e.Job.State == data.JobRunning {
-				event, status = "start", "STARTED"
-			}
-			_, _ = fmt.Fprintf(out, line, n, e.Workflow, event, e.Job.Duration.Seconds(), e.Job.Duration.Seconds()/900, status, e.Job.Name,
-				e.Job.Start.Format(time.RFC3339Nano), e.Job.Scene, e.ExecutionID, e.Time.Format(time.RFC3339Nano))
-		}
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(out, line) // Flush reports it
 	}
 	fixture.Must(b, out.Flush())
 	fixture.Must(b, file.Close())
-	return path
 }
 
-func BenchmarkJobsFrom(b *testing.B) {
-	for _, entries := range []int{50_000, 500_000} {
-		path := exportOf(b, entries)
-		for _, c := range []struct {
-			name    string
-			command []string
-		}{
-			{"jq", []string{"jq", "-c", "select(.jsonPayload.timeout_usage_ratio > 0.8)", path}},
-			{"above-80", []string{"headroom", "jobs", "-o", "json", "--filter", "ratio>0.8", "--from", path}},
-			{"all-json", []string{"headroom", "jobs", "-o", "json", "--from", path}},
-			{"all-table", []string{"headroom", "jobs", "--from", path}},
-		} {
-			b.Run(fmt.Sprint(c.name, "/", entries), func(b *testing.B) {
-				if _, err := exec.LookPath(c.command[0]); err != nil {
-					b.Skip(err)
-				}
-				for b.Loop() {
-					command := exec.CommandContext(b.Context(), c.command[0], c.command[1:]...)
-					command.Env = []string{"HOME=" + b.TempDir()}
-					fixture.Must(b, command.Run())
-				}
-			})
+func readJSON[T any](b *testing.B, path string) (value T) {
+	text, err := os.ReadFile(path)
+	fixture.Must(b, err)
+	fixture.Must(b, json.Unmarshal(text, &value))
+	return value
+}
+
+type pairedJob struct {
+	Run     string    `json:"execution_id"`
+	Job     string    `json:"job"`
+	Start   time.Time `json:"start_time"`
+	Elapsed *float64  `json:"elapsed_seconds"`
+	Ratio   *float64  `json:"usage_ratio"`
+	Source  string    `json:"timeout_source"`
+}
+
+func readPairedJobs(b *testing.B, path string) []pairedJob {
+	jobs := readJSON[[]pairedJob](b, path)
+	slices.SortFunc(jobs, func(x, y pairedJob) int {
+		return cmp.Or(cmp.Compare(x.Run, y.Run), cmp.Compare(x.Job, y.Job), x.Start.Compare(y.Start))
+	})
+	return jobs
+}
+
+// checkAgreement wants the same jobs, and the same figures where the log alone gives them.
+func checkAgreement(b *testing.B, ours, theirs []pairedJob) {
+	const tolerance = 0.001
+	differ := func(our, their *float64) bool { return their != nil && math.Abs(*our-*their) > tolerance }
+	fixture.Equal(b, "jobs", len(ours), len(theirs))
+	ratios := 0
+	for i, our := range ours {
+		their := theirs[i]
+		isSameJob := our.Run == their.Run && our.Job == their.Job && our.Start.Equal(their.Start)
+		sharesTimeout := our.Source == "logged" && their.Ratio != nil
+		if !isSameJob || differ(our.Elapsed, their.Elapsed) || sharesTimeout && differ(our.Ratio, their.Ratio) {
+			b.Fatalf("DuckDB differs on %s of run %s, started at %s", our.Job, our.Run, our.Start)
 		}
+		if sharesTimeout {
+			ratios++
+		}
+	}
+	if ratios < len(ours)/2 {
+		b.Fatalf("only %d of %d ratios could be compared", ratios, len(ours))
+	}
+}
+
+// contender is a command that is timed.
+type contender struct {
+	name        string
+	command     []string
+	wall, spent []time.Duration
+}
+
+func (c *contender) run(b *testing.B, folder string) {
+	stdout, err := os.Create(filepath.Join(folder, c.name+".out"))
+	fixture.Must(b, err)
+	command := exec.CommandContext(b.Context(), c.command[0], c.command[1:]...)
+	command.Dir, command.Env, command.Stdout = folder, isolatedEnvironment(folder), stdout
+	began := time.Now()
+	fixture.Must(b, command.Run())
+	c.wall = append(c.wall, time.Since(began))
+	c.spent = append(c.spent, command.ProcessState.UserTime()+command.ProcessState.SystemTime())
+	fixture.Must(b, stdout.Close())
+}
+
+func medianMilliseconds(times []time.Duration) float64 {
+	return float64(slices.Sorted(slices.Values(times))[len(times)/2]) / float64(time.Millisecond)
+}
+
+// builtBinary builds Headroom, unless HEADROOM_BINARY names one to compare with.
+func builtBinary(b *testing.B) string {
+	if binary := os.Getenv("HEADROOM_BINARY"); binary != "" {
+		return binary
+	}
+	binary := filepath.Join(b.TempDir(), "headroom")
+	fixture.Must(b, exec.CommandContext(b.Context(), "go", "build", "-o", binary, "headroom").Run())
+	return binary
+}
+
+func needPrograms(b *testing.B, programs ...string) {
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			b.Skip(err)
+		}
+	}
+}
+
+// The three commands take turns, so that a busy moment slows them alike.
+func BenchmarkJobsFrom(b *testing.B) {
+	needPrograms(b, "jq", "duckdb")
+	binary := builtBinary(b)
+	for _, entries := range []int{122_000, 1_220_000} {
+		b.Run(fmt.Sprint(entries), func(b *testing.B) {
+			folder := b.TempDir()
+			writeLargeExport(b, filepath.Join(folder, "logs.jsonl"), entries)
+			ours := &contender{name: "headroom", command: []string{binary, "jobs", "--from", "logs.jsonl", "-o", "json"}}
+			jq := &contender{name: "jq", command: []string{"jq", "-c", "select(.jsonPayload.timeout_usage_ratio > 0.8)", "logs.jsonl"}}
+			duckDB := &contender{name: "duckdb", command: []string{"duckdb", "-c", pairingQuery}}
+			contenders := []*contender{ours, jq, duckDB}
+			for b.Loop() {
+				for _, c := range contenders {
+					c.run(b, folder)
+				}
+			}
+			checkAgreement(b, readPairedJobs(b, filepath.Join(folder, "headroom.out")), readPairedJobs(b, filepath.Join(folder, "duckdb.json")))
+
+			for _, c := range contenders {
+				b.ReportMetric(medianMilliseconds(c.wall), c.name+"-ms")
+				b.ReportMetric(medianMilliseconds(c.spent), c.name+"-CPU-ms")
+			}
+			b.ReportMetric(medianMilliseconds(jq.wall)/medianMilliseconds(ours.wall), "times-as-fast-as-jq")
+			b.ReportMetric(medianMilliseconds(ours.wall)/medianMilliseconds(duckDB.wall), "times-as-slow-as-duckdb")
+			b.ReportMetric(0, "ns/op")
+		})
 	}
 }

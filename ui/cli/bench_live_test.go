@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,17 +36,10 @@ type metered struct {
 	b *testing.B
 }
 
-// floodArguments builds the binary, unless HEADROOM_BINARY names one to compare with.
 func floodArguments(b *testing.B, server *flood.Server) []string {
-	binary, policyFile := filepath.Join(b.TempDir(), "headroom"), filepath.Join(b.TempDir(), "policy.yaml")
-	if os.Getenv("HEADROOM_BINARY") == "" {
-		fixture.Must(b, exec.CommandContext(b.Context(), "go", "build", "-o", binary, "headroom").Run())
-	}
+	policyFile := filepath.Join(b.TempDir(), "policy.yaml")
 	fixture.Must(b, os.WriteFile(policyFile, []byte(noLoggingQuota), 0o600))
-	return []string{
-		cmp.Or(os.Getenv("HEADROOM_BINARY"), binary),
-		"--endpoint", server.Address, "--project", flood.Project, "--policy", policyFile,
-	}
+	return []string{builtBinary(b), "--endpoint", server.Address, "--project", flood.Project, "--policy", policyFile}
 }
 
 // openConsole returns once the whole window is on the screen.
