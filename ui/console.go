@@ -32,9 +32,7 @@ type console struct {
 	latest        watch.Board
 	latestHistory *alerts.History
 	replay        *replayer
-	// computed is the cost of the panes' background work since the last board.
-	computed  time.Duration
-	frameCost time.Duration
+	pacer         pacer
 
 	theme *theme.Theme
 	// prompt is nil unless a filter is being typed.
@@ -61,6 +59,7 @@ func newConsole(ctx context.Context, options Options) *console {
 		actions:     actions,
 		liveActions: actions,
 		desktop:     &desktop{env: env, open: options.Browse, clipboard: options.Copy, getenv: options.Getenv},
+		pacer:       newPacer(),
 		theme:       theme.New(theme.Guess(options.Getenv)),
 	}
 }
@@ -124,7 +123,7 @@ func (c *console) route(msg tea.Msg) pane.Effects {
 	case boardMsg:
 		return pane.All(c.awaitNext(msg), c.takeBoard(msg))
 	case pane.ResultMsg:
-		c.computed += msg.Cost
+		c.pacer.spend(msg.Cost)
 		return msg.To.Update(msg.Msg)
 	case tea.KeyPressMsg:
 		return c.press(msg)

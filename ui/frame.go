@@ -18,7 +18,7 @@ import (
 func (c *console) View() tea.View {
 	began := time.Now()
 	view := tea.NewView(c.theme.Render(c.frame(), c.env.Width))
-	c.frameCost = time.Since(began)
+	c.pacer.spend(time.Since(began))
 	view.AltScreen = true
 	view.MouseMode = tea.MouseModeCellMotion
 	return view

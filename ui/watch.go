@@ -35,14 +35,10 @@ func awaitBoard(updates <-chan watch.Update) tea.Msg {
 	return boardMsg{update: update, history: history, cost: time.Since(began), updates: updates}
 }
 
-// awaitNext rests in proportion to what boards have just cost, so that a large one
-// that keeps changing cannot take a core. The rest is never longer than a tick.
+// awaitNext rests if boards have cost too much of late.
 func (c *console) awaitNext(last boardMsg) pane.Effects {
-	const restFactor, longestRest = 30, time.Second
-	const framesPerBoard = 4 // one for each of its messages, and as much again for the terminal
-	cost := last.cost + c.computed + framesPerBoard*c.frameCost
-	rest, updates := min(restFactor*cost, longestRest), last.updates
-	c.computed = 0
+	c.pacer.spend(last.cost)
+	rest, updates := c.pacer.rest(time.Now()), last.updates
 	return pane.Run(func() tea.Msg {
 		time.Sleep(rest)
 		return awaitBoard(updates)

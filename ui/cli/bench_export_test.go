@@ -149,24 +149,6 @@ func medianMilliseconds(times []time.Duration) float64 {
 	return float64(slices.Sorted(slices.Values(times))[len(times)/2]) / float64(time.Millisecond)
 }
 
-// builtBinary builds Headroom, unless HEADROOM_BINARY names one to compare with.
-func builtBinary(b *testing.B) string {
-	if binary := os.Getenv("HEADROOM_BINARY"); binary != "" {
-		return binary
-	}
-	binary := filepath.Join(b.TempDir(), "headroom")
-	fixture.Must(b, exec.CommandContext(b.Context(), "go", "build", "-o", binary, "headroom").Run())
-	return binary
-}
-
-func needPrograms(b *testing.B, programs ...string) {
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			b.Skip(err)
-		}
-	}
-}
-
 // The three commands take turns, so that a busy moment slows them alike.
 func BenchmarkJobsFrom(b *testing.B) {
 	needPrograms(b, "jq", "duckdb")

@@ -131,11 +131,22 @@ func BenchmarkLiveRuns(b *testing.B) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	options := flood.Options{Runs: 1000, WorkEvery: 2, Running: 50}
-	console, screen := openConsole(b, flood.Serve(b, options), options)
-	time.Sleep(5 * time.Second)
-	for b.Loop() {
-		b.ReportMetric(console.percentOfACore(2*time.Minute), "%-of-a-core")
+	measure := func(b *testing.B, program metered, screen *harness.Terminal) {
+		time.Sleep(5 * time.Second)
+		for b.Loop() {
+			b.ReportMetric(program.percentOfACore(2*time.Minute), "%-of-a-core")
+		}
+		screen.Press("q")
 	}
-	screen.Press("q")
+	b.Run("console", func(b *testing.B) {
+		options := flood.Options{Runs: 1000, WorkEvery: 2, Running: 50}
+		console, screen := openConsole(b, flood.Serve(b, options), options)
+		measure(b, console, screen)
+	})
+	b.Run("bare-clock", func(b *testing.B) {
+		screen := harness.NewTerminal(b, 160, 45)
+		clock := metered{Cmd: onTerminal(b, screen, "TZ=UTC", build(b, "./testdata/clock")), b: b}
+		measure(b, clock, screen.See("running"))
+		fixture.Must(b, clock.Wait())
+	})
 }

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"headroom/testdata/fixture"
+)
+
+func failureID(n int) string { return fmt.Sprintf("%08x-0000-4000-8000-000000000000", n) }
+
+// writeFailures spreads the runs of one scene over ten hours. Each ran out of retries for its job.
+func writeFailures(b *testing.B, path string, runs int, isChain bool) {
+	const (
+		execution = `{"name":"projects/p/locations/us-central1/workflows/arena-export-pipeline/executions/%s","state":"FAILED",` +
+			`"startTime":%q,"endTime":%q,"argument":"{\"scene_id\":\"kitchen\"}","error":{"payload":"HTTP 429"},"labels":{%s}}` + "\n"
+		entry = `{"insertId":"%[1]s","timestamp":%[2]q,"labels":{"execution_id":%[1]q},"jsonPayload":` +
+			`{"bp_metric":"job_retry_exhausted","job":"arena-export-job","scene_id":"kitchen","error":"HTTP 429"}}` + "\n"
+	)
+	file, err := os.Create(path)
+	fixture.Must(b, err)
+	out, each := bufio.NewWriter(file), 10*time.Hour/time.Duration(runs)
+	for n := range runs {
+		began := fixture.Zero.Add(time.Duration(n) * each)
+		start, end := began.Format(time.RFC3339Nano), began.Add(each/2).Format(time.RFC3339Nano)
+		var label string
+		if isChain && n > 0 {
+			label = fmt.Sprintf(`"headroom-retry-of":%q`, failureID(n-1))
+		}
+		_, _ = fmt.Fprintf(out, execution, failureID(n), start, end, label) // Flush reports it
+		_, _ = fmt.Fprintf(out, entry, failureID(n), end)
+	}
+	fixture.Must(b, out.Flush())
+	fixture.Must(b, file.Close())
+}
+
+// Each command reads ten times the runs too, which should cost ten times as much.
+func BenchmarkLinkedRuns(b *testing.B) {
+	const few, many = 10_000, 100_000
+	needPrograms(b, "time")
+	binary := builtBinary(b)
+	for _, shape := range []string{"scene", "chain"} {
+		folder := b.TempDir()
+		for _, runs := range []int{few, many} {
+			writeFailures(b, filepath.Join(folder, fmt.Sprint(runs)), runs, shape == "chain")
+		}
+		for _, arguments := range [][]string{
+			{"runs"}, {"jobs"}, {"alerts"}, {"triage"}, {"report"}, {"scene", "kitchen"},
+			{"show", failureID(0)}, {"trends"},
+		} {
+			b.Run(fmt.Sprint(shape, "/", arguments[0]), func(b *testing.B) {
+				measure := func(runs int) (cpuMilliseconds, peakMB float64) {
+					timed := []string{"time", "--format=%M", "--output=peak", binary, "--from", fmt.Sprint(runs)}
+					c := &contender{name: "headroom", command: append(timed, arguments...)}
+					c.run(b, folder)
+					return medianMilliseconds(c.spent), readJSON[float64](b, filepath.Join(folder, "peak")) * 1024 / 1e6
+				}
+				for b.Loop() {
+					fewCost, fewPeak := measure(few)
+					manyCost, manyPeak := measure(many)
+					b.ReportMetric(fewCost, "CPU-ms")
+					b.ReportMetric(fewPeak, "peak-MB")
+					b.ReportMetric(manyCost/fewCost, "times-the-CPU")
+					b.ReportMetric(manyPeak/fewPeak, "times-the-memory")
+				}
+			})
+		}
+	}
+}
