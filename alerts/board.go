@@ -41,7 +41,7 @@ func NewBoard(s *data.Snapshot, layout Layout) *Board {
 	if !layout.Jobs {
 		b.unskipped = btree.NewBTreeG(isBefore)
 	}
-	var rows []placed
+	rows := make([]placed, 0, s.Len())
 	for run := range s.All() {
 		b.tally(run, 1)
 		rows = b.appendFinished(rows, run)

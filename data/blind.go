@@ -18,13 +18,21 @@ func (v View) BlindSpots(now time.Time) []Gap {
 	return append(spots, v.Unjudged(now)...)
 }
 
+// HasJustStarted reports whether a run is too young for any work of it to be late.
+// Its evidence may still be on its way, and to say so would make the board flicker.
+func (r *Run) HasJustStarted(now time.Time) bool {
+	const moment = 5 * time.Second
+	return !r.Over() && now.Sub(r.Start).Abs() < moment
+}
+
 // Unjudged lists the active runs of which too little is known to give a level.
 func (v View) Unjudged(now time.Time) (spots []Gap) {
 	var untimed, withoutJobs []*Run
 	byReason := map[string][]*Run{}
+	isFollowed := v.Runs.Lasts > 0 // files end at their newest moment, which makes any run look young
 	for _, run := range v.Ticking {
 		switch {
-		case run.State != StateActive:
+		case run.State != StateActive || isFollowed && run.HasJustStarted(now):
 		case run.Start.IsZero() && len(run.Jobs) == 0:
 			untimed = append(untimed, run)
 		case run.Unjudged != "":

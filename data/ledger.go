@@ -79,9 +79,11 @@ func (l *ledger) takeUnmatched() (unmatched lot, gone []*Resource) {
 			gone = append(gone, r)
 		}
 	}
-	unmatched, isSmall := l.aroundTouched()
-	if !isSmall {
-		unmatched = lot{calls: slices.Clone(l.calls.values), resources: slices.Clone(l.resources.values)}
+	if hasNoResources := len(l.resources.keys) == 0 && len(gone) == 0; !hasNoResources {
+		var isSmall bool
+		if unmatched, isSmall = l.aroundTouched(); !isSmall {
+			unmatched = lot{calls: slices.Clone(l.calls.values), resources: slices.Clone(l.resources.values)}
+		}
 	}
 	l.touched, l.allTouched = lot{}, false
 	return unmatched, gone

@@ -455,3 +455,15 @@ func TestARetryIsExpectedAfterAnyResourceOfAPool(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFollowedBoardGivesANewRunAMoment(t *testing.T) {
+	var p project
+	p.start("waiting", 0).Step = "work"
+	spots := func(health data.Health, now float64) int {
+		return len(data.View{Snapshot: p.board(now), Runs: health}.Unjudged(fixture.At(now)))
+	}
+	followed := data.Health{Lasts: time.Minute}
+	fixture.Equal(t, "blind spots of a followed board after 4 s", spots(followed, 4), 0)
+	fixture.Equal(t, "blind spots of a followed board after 5 s", spots(followed, 5), 1)
+	fixture.Equal(t, "blind spots of files at once", spots(data.Health{}, 0), 1)
+}

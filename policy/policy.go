@@ -264,10 +264,15 @@ type Stage struct {
 // Pipeline returns the named pipeline. One that the policy does not name has
 // no stages and the default run timeout, so it can still be judged.
 func (p *Policy) Pipeline(name string) (pipeline *Pipeline, known bool) {
+	return p.pipelineOr(name, &Pipeline{}) // short enough to inline, which keeps that off the heap
+}
+
+func (p *Policy) pipelineOr(name string, unknown *Pipeline) (*Pipeline, bool) {
 	if i := p.indexOfPipeline(name); i >= 0 {
 		return &p.Pipelines[i], true
 	}
-	return &Pipeline{Name: name, Timeout: p.RunTimeout}, false
+	unknown.Name, unknown.Timeout = name, p.RunTimeout
+	return unknown, false
 }
 
 // indexOfPipeline is -1 for an unknown name. It searches only if a caller has

@@ -63,20 +63,22 @@ func (c *console) lastLine(room int) text.Line {
 	if c.prompt != nil {
 		return c.prompt.draw(room)
 	}
-	var line, help text.Line
+	var help text.Line
 	if _, modal := c.stack.top().(pane.Modal); !modal {
 		help = c.drawHint(pane.Hint{Command: pane.Help})
 	}
+	var hints []text.Line
+	room -= help.Width()
 	for _, hint := range c.stack.top().Hints() {
 		if c.keys.byCommand[hint.Command].whyDisabled(c.env) != "" {
 			continue
 		}
-		longer := text.JoinWith(gap, line, c.drawHint(hint))
-		if longer.Width()+len(gap)+help.Width() <= room {
-			line = longer
+		drawn := c.drawHint(hint)
+		if needs := drawn.Width() + len(gap); len(drawn) > 0 && needs <= room {
+			hints, room = append(hints, drawn), room-needs
 		}
 	}
-	return text.JoinWith(gap, line, help)
+	return text.JoinWith(gap, append(hints, help)...)
 }
 
 func (c *console) drawHint(hint pane.Hint) text.Line {

@@ -7,9 +7,9 @@ import (
 )
 
 // Boards may cost this much each second, and more for a moment. The terminal and
-// the garbage collector take about as much again.
+// the garbage collector take more than as much again.
 const (
-	boardTimePerSecond = 15 * time.Millisecond
+	boardTimePerSecond = 10 * time.Millisecond
 	boardTimeAtOnce    = 100 * time.Millisecond
 )
 

@@ -21,7 +21,7 @@ func boardsInAMinute(cost time.Duration) (boards int, longestRest time.Duration)
 func TestBoardsKeepToTheirShareButComeEverySecond(t *testing.T) {
 	t.Parallel()
 	cheap, _ := boardsInAMinute(5 * time.Millisecond)
-	fixture.Equal(t, "about three cheap boards a second", 180 <= cheap && cheap <= 205, true)
+	fixture.Equal(t, "about two cheap boards a second", 120 <= cheap && cheap <= 145, true)
 	_, longestRest := boardsInAMinute(time.Minute)
 	fixture.Equal(t, "the longest rest after a costly board", longestRest, time.Second)
 

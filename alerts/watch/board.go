@@ -8,8 +8,11 @@ import (
 	"headroom/data"
 )
 
-// relearnEvery is how long a history serves, since learning one reads every run.
-const relearnEvery = time.Minute
+// How long a history serves, since learning one reads every run.
+const (
+	relearnEvery        = time.Minute
+	relearnWhileLoading = 5 * time.Second
+)
 
 // Board is a source judged at one moment. It never changes.
 type Board struct {
@@ -64,8 +67,9 @@ func (j *judge) history(view data.View, now time.Time) func() *alerts.History {
 	if view.Snapshot != last.View.Snapshot {
 		j.behind = true
 	}
-	wasLoading := last.View.Runs.Loading || last.View.Logs.Loading
-	due := last.history == nil || wasLoading || now.Sub(j.learned).Abs() > relearnEvery
+	age := now.Sub(j.learned).Abs()
+	hasJustLoaded := isLoading(last.View) && !isLoading(view)
+	due := last.history == nil || hasJustLoaded || age > relearnEvery || isLoading(view) && age > relearnWhileLoading
 	if !j.behind || !due {
 		return last.history
 	}
@@ -73,6 +77,8 @@ func (j *judge) history(view data.View, now time.Time) func() *alerts.History {
 	j.behind = false
 	return sync.OnceValue(func() *alerts.History { return alerts.NewHistory(view.Snapshot) })
 }
+
+func isLoading(view data.View) bool { return view.Runs.Loading || view.Logs.Loading }
 
 // urgent starts the bell at the first answer, since only then is Google's clock known.
 func (j *judge) urgent() []*alerts.Alert {

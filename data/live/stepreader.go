@@ -166,7 +166,7 @@ func (sr *stepReader) health(open []*data.Run) data.Health {
 			continue
 		}
 		log := sr.steps.of(run.ID)
-		if log.read.IsZero() {
+		if isAwaited := sr.Follow && run.HasJustStarted(health.At); log.read.IsZero() && !isAwaited {
 			unread++
 		}
 		if log.err != nil && !data.IsFault(log.err, data.NotFound) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -75,10 +74,8 @@ func countActions(b *testing.B, j *journal.Journal) int {
 	return len(contents.Records)
 }
 
-// The command is a process of its own, so its figures leave out the sandbox's work. GNU time
-// reads its peak memory, since that of a direct child would start from the benchmark's own.
+// The command is a process of its own, so its figures leave out the sandbox's work.
 func BenchmarkRetryWithJournal(b *testing.B) {
-	needPrograms(b, "time")
 	binary := builtBinary(b)
 	const day, year = 24 * time.Hour, 365 * 24 * time.Hour
 	for _, c := range []struct {
@@ -92,8 +89,6 @@ func BenchmarkRetryWithJournal(b *testing.B) {
 		{"100000-in-the-window", 100_000, day - time.Hour},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			var cpu time.Duration
-			var peakKiB float64
 			for b.Loop() {
 				b.StopTimer()
 				desk := harness.Serve(b, sandbox.Options{}).Desk("colleague")
@@ -102,26 +97,16 @@ func BenchmarkRetryWithJournal(b *testing.B) {
 				folder := filepath.Join(home, ".local", "state", "headroom", "endpoint", sandbox.Project)
 				fillJournal(b, journal.At(folder), c.lines, c.span, target)
 				before := countActions(b, journal.At(folder))
-				peakFile := filepath.Join(home, "peak")
-				retry := exec.CommandContext(b.Context(), "time", "--format=%M", "--output="+peakFile,
-					binary, "retry", target.ID, "--yes", "--endpoint", desk.Box.Address)
-				retry.Env = isolatedEnvironment(home)
 
 				b.StartTimer()
-				printed, err := retry.CombinedOutput()
+				_, used := runMetered(b, home, binary, "retry", target.ID, "--yes", "--endpoint", desk.Box.Address)
 				b.StopTimer()
 
-				if err != nil {
-					b.Fatalf("%v:\n%s", err, printed)
-				}
 				fixture.Equal(b, "launches", desk.Box.Calls()["executions/CreateExecution"], 1)
 				fixture.Equal(b, "actions", countActions(b, journal.At(folder)), before+1)
-				cpu += retry.ProcessState.UserTime() + retry.ProcessState.SystemTime()
-				peakKiB = max(peakKiB, readJSON[float64](b, peakFile))
+				used.report(b)
 				b.StartTimer()
 			}
-			b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "CPU-ms")
-			b.ReportMetric(peakKiB*1024/1e6, "peak-MB")
 		})
 	}
 }

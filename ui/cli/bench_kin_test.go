@@ -41,31 +41,27 @@ func writeFailures(b *testing.B, path string, runs int, isChain bool) {
 // Each command reads ten times the runs too, which should cost ten times as much.
 func BenchmarkLinkedRuns(b *testing.B) {
 	const few, many = 10_000, 100_000
-	needPrograms(b, "time")
 	binary := builtBinary(b)
 	for _, shape := range []string{"scene", "chain"} {
 		folder := b.TempDir()
+		file := func(runs int) string { return filepath.Join(folder, fmt.Sprint(runs)) }
 		for _, runs := range []int{few, many} {
-			writeFailures(b, filepath.Join(folder, fmt.Sprint(runs)), runs, shape == "chain")
+			writeFailures(b, file(runs), runs, shape == "chain")
 		}
 		for _, arguments := range [][]string{
 			{"runs"}, {"jobs"}, {"alerts"}, {"triage"}, {"report"}, {"scene", "kitchen"},
 			{"show", failureID(0)}, {"trends"},
 		} {
 			b.Run(fmt.Sprint(shape, "/", arguments[0]), func(b *testing.B) {
-				measure := func(runs int) (cpuMilliseconds, peakMB float64) {
-					timed := []string{"time", "--format=%M", "--output=peak", binary, "--from", fmt.Sprint(runs)}
-					c := &contender{name: "headroom", command: append(timed, arguments...)}
-					c.run(b, folder)
-					return medianMilliseconds(c.spent), readJSON[float64](b, filepath.Join(folder, "peak")) * 1024 / 1e6
+				measure := func(runs int) cost {
+					_, used := runMetered(b, folder, append([]string{binary, "--from", file(runs)}, arguments...)...)
+					return used
 				}
 				for b.Loop() {
-					fewCost, fewPeak := measure(few)
-					manyCost, manyPeak := measure(many)
-					b.ReportMetric(fewCost, "CPU-ms")
-					b.ReportMetric(fewPeak, "peak-MB")
-					b.ReportMetric(manyCost/fewCost, "times-the-CPU")
-					b.ReportMetric(manyPeak/fewPeak, "times-the-memory")
+					small, large := measure(few), measure(many)
+					small.report(b)
+					b.ReportMetric(float64(large.cpu)/float64(small.cpu), "times-the-CPU")
+					b.ReportMetric(large.peakMB/small.peakMB, "times-the-memory")
 				}
 			})
 		}

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -117,14 +116,9 @@ func BenchmarkLiveRuns(b *testing.B) {
 		b.Run(project.name, func(b *testing.B) {
 			arguments := append(floodArguments(b, flood.Serve(b, project.Options)), "runs")
 			for b.Loop() {
-				command := exec.CommandContext(b.Context(), arguments[0], arguments[1:]...)
-				command.Env = isolatedEnvironment(b.TempDir())
-				table, err := command.Output()
-				fixture.Must(b, err)
-				fixture.Equal(b, "rows", strings.Count(string(table), "\n")-1, project.Runs+project.Running)
-				state := command.ProcessState
-				b.ReportMetric((state.UserTime() + state.SystemTime()).Seconds(), "CPU-s")
-				b.ReportMetric(float64(state.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "peak-MB")
+				table, cost := runMetered(b, b.TempDir(), arguments...)
+				fixture.Equal(b, "rows", strings.Count(table, "\n")-1, project.Runs+project.Running)
+				cost.report(b)
 			}
 		})
 	}

@@ -18,8 +18,9 @@ func FavourSpeed(getenv func(string) string) {
 
 var fitting sync.Once
 
-// FitBoard is for a process that holds a project's board. From now on it keeps the
-// heap's slack to some tens of megabytes, where Go's default would double a large board.
+// FitBoard is for a process that holds a project's board, or any board for long.
+// From now on it keeps the heap's slack to some tens of megabytes, where Go's
+// default would double a large board.
 func FitBoard(getenv func(string) string) {
 	if getenv("GOGC") == "" {
 		fitting.Do(fitAfterEachCollection)
@@ -37,6 +38,6 @@ func fitAfterEachCollection() {
 
 // percentFor gives a very large heap slack in proportion, so that collecting stays a fixed share of the work.
 func percentFor(liveBytes uint64) int {
-	const slackBytes, least, most = 36 << 20, 20, 400
+	const slackBytes, least, most = 30 << 20, 20, 400
 	return min(max(int(100*slackBytes/max(liveBytes, 1)), least), most)
 }

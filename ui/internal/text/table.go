@@ -96,10 +96,7 @@ func (t Table[T]) line(cell func(Column[T]) Line) Line {
 	line := make(Line, 0, spansPerCell*len(t.columns))
 	for i, c := range t.columns {
 		content := cell(c).Cut(c.Width)
-		before, after := 0, c.Width-content.Width()
-		if c.Right {
-			before, after = after, before
-		}
+		before, after := c.padding(c.Width - content.Width())
 		if i < len(t.columns)-1 {
 			after += t.gap
 		}
@@ -136,72 +133,56 @@ func Words[T any](columns []Column[T], item T) (words string) {
 	return words
 }
 
-// sheet holds drawn cells end to end, so that a long table is a few allocations.
-type sheet struct {
-	text  []byte
-	cells []cell
-}
-
-type cell struct{ end, width int32 }
-
-func (s *sheet) add(line Line) {
-	for _, piece := range line {
-		s.text = append(s.text, piece.text...)
-	}
-	s.cells = append(s.cells, cell{end: int32(len(s.text)), width: int32(line.Width())})
-}
-
-// WriteWhole writes every column of every item, with nothing cut. It draws on
-// every core; a failed write shows when out is flushed.
+// WriteWhole writes every column of every item, with nothing cut. It draws each cell
+// twice, so as not to hold a long table. A failed write shows when out is flushed.
 func WriteWhole[T any](out *bufio.Writer, columns []Column[T], items []T) {
-	const rowsPerSheet, usualCell = 4096, 18
-	parts := slices.Collect(slices.Chunk(items, rowsPerSheet))
-	sheets := make([]sheet, len(parts)+1)
-	for _, c := range columns {
-		sheets[0].add(Plain.Of(c.Title))
-	}
-	var group sync.WaitGroup
-	for i, part := range parts {
-		group.Go(func() {
-			cells := len(part) * len(columns)
-			s := sheet{text: make([]byte, 0, cells*usualCell), cells: make([]cell, 0, cells)}
-			for _, item := range part {
-				for _, c := range columns {
-					s.add(c.Cell(item, 0))
-				}
+	const gap = 2
+	widths := wholeWidths(columns, items)
+	spaces := bytes.Repeat([]byte{' '}, slices.Max(widths)+gap)
+	var line []byte
+	write := func(cell func(Column[T]) Line) error {
+		line = line[:0]
+		for i, c := range columns {
+			content := cell(c)
+			before, after := c.padding(widths[i] - content.Width())
+			line = append(line, spaces[:before]...)
+			for _, piece := range content {
+				line = append(line, piece.text...)
 			}
-			sheets[i+1] = s
+			line = append(line, spaces[:after+gap]...)
+		}
+		_, err := out.Write(append(bytes.TrimRight(line, " "), '\n'))
+		return err
+	}
+	_ = write(func(c Column[T]) Line { return Plain.Of(c.Title) })
+	for _, item := range items {
+		if write(func(c Column[T]) Line { return c.Cell(item, 0) }) != nil {
+			return
+		}
+	}
+}
+
+// wholeWidths measures the columns side by side.
+func wholeWidths[T any](columns []Column[T], items []T) []int {
+	widths := make([]int, len(columns))
+	var group sync.WaitGroup
+	for i, c := range columns {
+		group.Go(func() {
+			width := Plain.Of(c.Title).Width()
+			for _, item := range items {
+				width = max(width, c.Cell(item, 0).Width())
+			}
+			widths[i] = width
 		})
 	}
 	group.Wait()
-	widths := make([]int32, len(columns))
-	for _, s := range sheets {
-		for row := range slices.Chunk(s.cells, len(columns)) {
-			for i, c := range row {
-				widths[i] = max(widths[i], c.width)
-			}
-		}
+	return widths
+}
+
+// padding puts a cell's spare room on its side.
+func (c Column[T]) padding(spare int) (before, after int) {
+	if c.Right {
+		return spare, 0
 	}
-	spaces := bytes.Repeat([]byte{' '}, int(slices.Max(widths))+2)
-	var line []byte
-	for _, s := range sheets {
-		var start int32
-		for row := range slices.Chunk(s.cells, len(columns)) {
-			line = line[:0]
-			for i, c := range row {
-				before, after := int32(0), widths[i]-c.width
-				if columns[i].Right {
-					before, after = after, before
-				}
-				line = append(line, spaces[:before]...)
-				line = append(line, s.text[start:c.end]...)
-				line = append(line, spaces[:after+2]...)
-				start = c.end
-			}
-			line = append(bytes.TrimRight(line, " "), '\n')
-			if _, err := out.Write(line); err != nil {
-				return // out keeps the error for Flush
-			}
-		}
-	}
+	return 0, spare
 }

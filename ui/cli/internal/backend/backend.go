@@ -99,6 +99,9 @@ func (b *Backend) openFiles(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	if options.Follow {
+		memory.FitBoard(b.Env)
+	}
 	b.Source, b.Skipped = archive, archive.Warnings
 	b.Project = cmp.Or(b.Project, archive.Project)
 	return nil
