@@ -79,7 +79,7 @@ func TestFindACriticalRunOverrideItAndSeeTheNewBudget(t *testing.T) {
 
 func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, 2*time.Second)
+	d := harness.NewDesk(t, 2*time.Second)
 	term := open(t, d).See("Retry spike")
 	term.Press("3").See("▸", "5", "arena-export", "retryable", "HTTP 429")
 	term.See("1", "arena-export", "non_retryable", "HTTP 403").See("a retry")
@@ -96,7 +96,7 @@ func TestFromARetrySpikeToTheRetryableRuns(t *testing.T) {
 
 func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("r").See("[ Cancel ]", "Retry").Press("y", "r", "enter").Lose("Cancel")
 	term.Press("x").See("already ended").Press("enter").Lose("Cancel")
@@ -112,7 +112,7 @@ func TestNoSingleKeyChangesAnythingAndDialogsDefaultToCancel(t *testing.T) {
 
 func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := open(t, d).Press("/", "arena category:retryable is:broken", "enter").See("/arena", "1 of 5")
 	term.See("▸", "studio_004")
 	term.Press("space", "space").See("▸", "kitchen_503").See("2 marked", "3 of 5")
@@ -128,7 +128,7 @@ func TestTheCursorAndMarksFollowTheirRows(t *testing.T) {
 
 func TestAWayThroughABlockedRetry(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("r").See("blocked", "the run would skip").See("Unblock…", "Force it")
 	term.Press("tab", "enter").See("Set aside").See("dwm/.dwm_complete")
@@ -138,7 +138,7 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 
 func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, time.Minute)
+	d := harness.NewDayDesk(t, time.Minute)
 	term := choose(open(t, d), "kitchen_014")
 	term.Press("t").See("ignores an override").See(`Set "for" to once`).See("Nearly all past jobs")
 	term.Press("45m", "tab", "large scenes", "tab", "2h", "enter").See("Due back", "in 2h").See("blocked", "waits only 30m")
@@ -148,7 +148,7 @@ func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 
 func TestAManualSubmission(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := open(t, d).Press("N").See("which pipeline").Press("/", "upsell", "enter").See("1 of 1")
 	term.Press("enter").See("bucket", "demo-scenes")
 	term.Press("tab", "厨房_1", "enter").See("bundle_tier is required")
@@ -158,7 +158,7 @@ func TestAManualSubmission(t *testing.T) {
 
 func TestARunsEvidence(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
 	term.Press("enter").See("HTTP 429").See("(retryable)").See("arena-export", "exhausted", "policy")
 	term.Press("ctrl+f").See("arena/.failed").See("5 of the policy's 5 retries").See("after 4s, policy 4s")
@@ -179,7 +179,7 @@ func TestARunsEvidence(t *testing.T) {
 
 func TestThePreviewTheDetailAndTheTimeoutDialogShowAJobsLastLogLine(t *testing.T) {
 	t.Parallel()
-	term := choose(open(t, harness.NewSmallDesk(t, time.Minute)), "kitchen_014")
+	term := choose(open(t, harness.NewDesk(t, time.Minute)), "kitchen_014")
 	term.Press("P").See("Last log line", "processed batch").See("replicator", "running", "█")
 	term.Press("P").Lose("Last log line").Press("enter").See("Last log line", "processed batch")
 	term.Press("t").See("Change the timeout of").See("│ Last log line", "processed batch")
@@ -189,7 +189,7 @@ func TestThePreviewTheDetailAndTheTimeoutDialogShowAJobsLastLogLine(t *testing.T
 
 func TestAnAcknowledgementReachesColleagues(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := open(t, d).Press("7", "/", "spike", "enter").See("▸", "CRIT", "retry spike")
 	term.Press("a", "quota asked for", "enter").See("Acknowledge", "Cancel").Press("tab", "enter").Lose("Retry spike")
 	open(t, d.Box.Desk("colleague")).Press("7", "/", "spike", "enter").See("acknowledged by on-call", "quota asked for")
@@ -197,7 +197,7 @@ func TestAnAcknowledgementReachesColleagues(t *testing.T) {
 
 func TestTrendsAndPolicyScreens(t *testing.T) {
 	t.Parallel()
-	term := open(t, harness.NewDesk(t, time.Minute))
+	term := open(t, harness.NewDayDesk(t, time.Minute))
 	term.Press("4", "/", "replicator", "enter").See("▸", "replicator", "30m").See("from loaded jobs")
 	term.Press("enter").See("critical above 95%").Press("enter").See("The jobs behind replicator")
 	term.Press("4", "w").See("The last 7d, from Cloud Monitoring").See("blueprint_job_invocation_duration_seconds")
@@ -229,7 +229,7 @@ func TestWithoutLoggingOrCloudRunNoLevelIsClaimed(t *testing.T) {
 
 func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	ref := data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}
 	_, err := d.Client.Launch(t.Context(), ref, `{"scene_id":"evil\u001b]0;owned\u0007\u009b2J"}`, nil)
 	fixture.Must(t, err)

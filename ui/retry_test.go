@@ -117,7 +117,7 @@ func TestAStandingOverrideIsWhatTStartsFromUntilItIsOverdueAndReverted(t *testin
 
 func TestAFailedProbeSparesTheBatchWhichThenCountsWork(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Second)
+	d := harness.NewDesk(t, time.Second)
 	d.Box.Break("run-429")
 	term := open(t, d).Press("3").See("▸", "arena-export", "429")
 	term.Press("r").See("5 of 5", "one as a probe").See("5 runs: arena-export-job has not started well")
@@ -148,7 +148,7 @@ func TestAWaitIsShownCanBeCancelledAndGoesWhenTheRunHasFailed(t *testing.T) {
 
 func TestAWrongBucketIsEditedInPlace(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	old := d.Scene("garage_007")
 	term := choose(open(t, d), "garage_007")
 	term.Press("e").See("▸", "data.bucket", "demo-scenes").Press("other", "enter")
@@ -163,7 +163,7 @@ func TestAWrongBucketIsEditedInPlace(t *testing.T) {
 
 func TestInvalidJSONInAFormIsShownWithItsPlaceAndKept(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "lab_030").Press("e").See("wandb_api_key", "***")
 	term.Press("tab", "tab", "tab", "48o", "enter")
 	term.See("episode_count: invalid JSON at line 1, column 3").See("▸", "48o")
@@ -179,7 +179,7 @@ func TestTheEditorSeesNoSecretAndLosesNoText(t *testing.T) {
 	// The first go leaves a comma too many, and the second takes it away.
 	script := "#!/bin/sh\ncp \"$1\" " + seen + "\nsed -e 's/480,,/480,/' -e 's/240,/480,,/' " + seen + " >\"$1\"\n"
 	fixture.Must(t, os.WriteFile(editor, []byte(script), 0o700))
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(openWith(t, d, map[string]string{"EDITOR": editor}), "lab_030")
 	term.Press("e").See("opens $EDITOR").Press(ctrlO).See("invalid JSON at line 5, column 24").See("5", "480,,")
 	term.Press("enter").See("+ episode_count: 480")
@@ -193,7 +193,7 @@ func TestTheEditorSeesNoSecretAndLosesNoText(t *testing.T) {
 
 func TestANewRunFromAnEarlierOneTakesSixKeys(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "lab_030")
 	term.Press("n", "8", "h", "enter").See("Launch").Press("tab", "enter")
 	e := launched(t, d)
@@ -204,7 +204,7 @@ func TestANewRunFromAnEarlierOneTakesSixKeys(t *testing.T) {
 
 func TestUndoFromTheJournal(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("u").See("Set aside").Press("tab", "enter").See("moved 1 object")
 	term.Press("6").See("▸", "unblock").Press("U").See("Put back").Press("tab", "enter").See("put back 1 object")
@@ -215,7 +215,7 @@ func TestUndoFromTheJournal(t *testing.T) {
 
 func TestAColleaguesAcknowledgementAndLaunchAreNamed(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	theirs := choose(open(t, d.Box.Desk("colleague")), "warehouse_010")
 	theirs.Press("a", "mine now", "enter").See("Acknowledge", "Cancel").Press("tab", "enter").See("acknowledged")
 	term := choose(open(t, d), "warehouse_010").See("acknowledged by colleague", "mine now")

@@ -11,7 +11,7 @@ import (
 
 func TestSwitchingContextAsksWhileABatchIsUnderWay(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Hour) // no launched run gets far enough to end the batch
+	d := harness.NewDesk(t, time.Hour) // no launched run gets far enough to end the batch
 	viewer := d.Box.Desk("viewer")
 	viewer.ReadOnly = true
 	closed := make(chan string, 1)

@@ -9,7 +9,7 @@ import (
 
 func TestTriageSaysWhyAndWhatChanged(t *testing.T) {
 	t.Parallel()
-	term := open(t, harness.NewDesk(t, time.Minute)).Press("3").See("▸", "arena-export", "HTTP 429: Quota")
+	term := open(t, harness.NewDayDesk(t, time.Minute)).Press("3").See("▸", "arena-export", "HTTP 429: Quota")
 	term.See("Job run requests").See("last good launch", "0 of 6 since it began")
 
 	term.Press("/", "pipeline:upsell", "enter").See("1 of 1")
@@ -20,7 +20,7 @@ func TestTriageSaysWhyAndWhatChanged(t *testing.T) {
 
 func TestAnOutageOpensToItsParts(t *testing.T) {
 	t.Parallel()
-	term := open(t, harness.NewDesk(t, time.Minute)).Press("3", "/", "error:unavailable", "enter")
+	term := open(t, harness.NewDayDesk(t, time.Minute)).Press("3", "/", "error:unavailable", "enter")
 	term.See("▸", "2 pipelines", "outage").See("had this error together")
 	term.Press("enter").See("Outage: HTTP 503").See("arena-export", "HTTP 503").See("▸", "scale", "HTTP 503")
 	term.Press("enter").See("scale", "garage_015", "exhausted")

@@ -41,6 +41,7 @@ func runBatch(
 }
 
 func TestABatchOfFiftyNarrowsRecoversAndFinishes(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	requests := outage(t, d, 50)
 	widths, launched, stopped := runBatch(t.Context(), d, requests, 4, func(p actions.Progress) {
@@ -62,6 +63,7 @@ func TestABatchOfFiftyNarrowsRecoversAndFinishes(t *testing.T) {
 }
 
 func TestSerialModeNeverAdaptsAndKeepsItsOrder(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	requests := outage(t, d, 5)
 	widths, _, _ := runBatch(t.Context(), d, requests, 1, func(p actions.Progress) {
@@ -77,6 +79,7 @@ func TestSerialModeNeverAdaptsAndKeepsItsOrder(t *testing.T) {
 }
 
 func TestABatchStopsWhenWholeWavesKeepFailing(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	widths, launched, stopped := runBatch(t.Context(), d, outage(t, d, 12), 2, func(actions.Progress) {})
 	fixture.Equal(t, "widths", fmt.Sprint(widths), "[2 1 1 1]")
@@ -85,6 +88,7 @@ func TestABatchStopsWhenWholeWavesKeepFailing(t *testing.T) {
 }
 
 func TestAnInterruptedBatchGoesOnWithoutLaunchingTwice(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	requests := outage(t, d, 10)
 	d.Box.Break()
@@ -103,6 +107,7 @@ func TestAnInterruptedBatchGoesOnWithoutLaunchingTwice(t *testing.T) {
 }
 
 func TestAForcedBatchGoesOnWhenTheOddsOfATimeoutMove(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	timedOut := d.Scene("warehouse_010")
 	batch := d.PlanBatch(t.Context(), []actions.Launch{{Run: timedOut}})

@@ -39,6 +39,7 @@ func retryOf(t *testing.T, d *harness.Desk, id string) *actions.Plan {
 }
 
 func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := d.Scene(usdActive)
 	detail := does(t, d, d.PlanCancel(t.Context(), run, false), yes).Detail
@@ -58,6 +59,7 @@ func TestCancelNamesWhatItLeavesBehind(t *testing.T) {
 }
 
 func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, 8*time.Second)
 	argument := data.Argument(d.Scene(exhausted429).Argument)
 	request := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}
@@ -74,6 +76,7 @@ func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
 }
 
 func TestAmbiguousJobsThatNobodyLoggedAreLeftAloneAndBlockARetry(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := d.Active("mailer")[0]
 	plan := d.PlanCancel(t.Context(), run, true)
@@ -84,6 +87,7 @@ func TestAmbiguousJobsThatNobodyLoggedAreLeftAloneAndBlockARetry(t *testing.T) {
 }
 
 func TestCancelStopsBothDuplicates(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	fixture.Equal(t, "executions at work before", len(atWork(t, d, harness.Location, "nightly-load-worker")), 2)
 	does(t, d, d.PlanCancel(t.Context(), d.Active("nightly-load")[0], true), yes)
@@ -91,6 +95,7 @@ func TestCancelStopsBothDuplicates(t *testing.T) {
 }
 
 func TestARetryWaitsForBothDuplicates(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := d.Active("nightly-load")[0]
 	does(t, d, d.PlanCancel(t.Context(), run, false), yes)
@@ -103,6 +108,7 @@ func TestARetryWaitsForBothDuplicates(t *testing.T) {
 }
 
 func TestCancelStopsOnlyItsOwnStampedJobInAnotherRegion(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := d.Active("transcode")[0]
 	own := run.RunningJob().CloudExecution
@@ -115,6 +121,7 @@ func TestCancelStopsOnlyItsOwnStampedJobInAnotherRegion(t *testing.T) {
 }
 
 func TestCancelStopsAChildRunAndItsBuild(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	child := d.Active("publish")[0]
 	fixture.Equal(t, "builds at work before", buildsAtWork(t, d, harness.Location), 1)
@@ -124,6 +131,7 @@ func TestCancelStopsAChildRunAndItsBuild(t *testing.T) {
 }
 
 func TestARetryWaitsForAChildRunAndItsBuild(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	parent, child := d.Active("release")[0], d.Active("publish")[0]
 	does(t, d, d.PlanCancel(t.Context(), parent, false), yes)
@@ -133,6 +141,7 @@ func TestARetryWaitsForAChildRunAndItsBuild(t *testing.T) {
 }
 
 func TestCancelStopsTheBuildOfALoggedJob(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	before := buildsAtWork(t, d, "global")
 	does(t, d, d.PlanCancel(t.Context(), d.Scene(buildActive), true), yes)
@@ -140,6 +149,7 @@ func TestCancelStopsTheBuildOfALoggedJob(t *testing.T) {
 }
 
 func TestABuildThatCannotBeSeenIsNotReportedAsStopped(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	d.Box.Break("deny=cloudbuild")
 	result := d.Apply(t.Context(), d.PlanCancel(t.Context(), d.Scene(buildActive), true), yes)
@@ -148,6 +158,7 @@ func TestABuildThatCannotBeSeenIsNotReportedAsStopped(t *testing.T) {
 }
 
 func TestNothingIsRelaunchedBesideAJobThatCannotBeSeen(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	withExecution, withBuild := d.Active("thumbnails")[0], d.Scene(buildActive)
 	d.Box.Break("deny=run/", "deny=cloudbuild")
@@ -167,6 +178,7 @@ func TestNothingIsRelaunchedBesideAJobThatCannotBeSeen(t *testing.T) {
 type withoutBuilds struct{ actions.Cloud }
 
 func TestTheCommandThatListsBuildsNamesTheProject(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	d.Cloud = withoutBuilds{d.Client}
 	plan := d.PlanCancel(t.Context(), d.Scene(buildActive), true)

@@ -96,6 +96,7 @@ func submission(tier string) data.Argument {
 }
 
 func TestChecksStopABadLaunch(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	for scene, reason := range map[string]string{
 		markedComplete: ".dwm_complete exists", leakedLock: "usd-assembly.lock is held", breakerOpen: "circuit breaker",
@@ -111,12 +112,14 @@ func TestChecksStopABadLaunch(t *testing.T) {
 }
 
 func TestForcePassesABlockAndTheRunIsSeenToSkip(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	plan := retry(t, d, markedComplete)
 	fixture.Equal(t, "finding", d.Verify(t.Context(), plan, does(t, d, plan, forced)).Finding, actions.Skipped)
 }
 
 func TestWarningsLetOneLaunchThroughButNotABatch(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	hasCheck(t, retry(t, d, exhausted403), actions.Warned, "not retryable")
 	hasCheck(t, retry(t, d, deletesInputs), actions.Warned, "deletes its own inputs")
@@ -130,6 +133,7 @@ func TestWarningsLetOneLaunchThroughButNotABatch(t *testing.T) {
 }
 
 func TestAColleaguesWorkIsSeenJustBeforeSending(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	colleague := d.Box.Desk("colleague")
 	shown, other := retry(t, d, exhausted429), retry(t, d, "garage_008")
@@ -146,6 +150,7 @@ func TestAColleaguesWorkIsSeenJustBeforeSending(t *testing.T) {
 }
 
 func TestACheckThatCannotRunIsUncheckedAndDoesNotBlock(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, "actions: {check_timeout: 300ms}")
 	for fault, detail := range map[string]string{"hang=storage": "no answer within 300ms", "deny=storage": "roles/storage.objectViewer"} {
 		d.Box.Break(fault)
@@ -159,6 +164,7 @@ func TestACheckThatCannotRunIsUncheckedAndDoesNotBlock(t *testing.T) {
 }
 
 func TestReadOnlySendsNoWrite(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	plans := []*actions.Plan{
 		retry(t, d, exhausted429), d.PlanCancel(t.Context(), d.Scene(trainingActive), true), d.PlanUnblock(t.Context(), d.Scene(leakedLock)),
@@ -177,6 +183,7 @@ func TestReadOnlySendsNoWrite(t *testing.T) {
 }
 
 func TestNoJournalNoAction(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	plan := retry(t, d, exhausted429)
 	fixture.Must(t, os.Mkdir(d.Journal.Path()+".lock", 0o700))
@@ -187,6 +194,7 @@ func TestNoJournalNoAction(t *testing.T) {
 }
 
 func TestTheJournalNeverHoldsTheArgument(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	does(t, d, d.PlanLaunch(t.Context(), actions.Launch{Run: d.Scene(trainingFailed), Timeout: 8 * time.Hour}), yes)
 	text, err := os.ReadFile(d.Journal.Path())

@@ -29,6 +29,7 @@ func sameNames(t *testing.T, when string, got, want []string) {
 }
 
 func TestUnblockFreesARetry(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	for _, scene := range []string{leakedLock, markedComplete, breakerOpen} {
 		does(t, d, d.PlanUnblock(t.Context(), d.Scene(scene)), yes)
@@ -41,6 +42,7 @@ func TestUnblockFreesARetry(t *testing.T) {
 }
 
 func TestALockIsSetAsideOnlyOnProofThatItsOwnerEnded(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	stops(t, d, d.PlanUnblock(t.Context(), d.Scene(usdActive)), forced, "still active")
 	d.Box.Break("503=GetExecution")
@@ -48,6 +50,7 @@ func TestALockIsSetAsideOnlyOnProofThatItsOwnerEnded(t *testing.T) {
 }
 
 func TestRollbackMovesEveryPageAndCanBeUndone(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run, prefix := d.Scene(replicatorOver), "scenes/"+replicatorOver+"/replicator/"
 	shown := d.PlanRollback(t.Context(), run, "")
@@ -72,6 +75,7 @@ func TestRollbackMovesEveryPageAndCanBeUndone(t *testing.T) {
 }
 
 func TestRollbackRefusesWhatIsNotPartialOutput(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow,
 		"pipelines: {arena-export-pipeline: {stages: {arena-export: {outputs: 'scenes/{scene}/'}}}}")
 	for scene, reason := range map[string]string{
@@ -87,6 +91,7 @@ func TestRollbackRefusesWhatIsNotPartialOutput(t *testing.T) {
 }
 
 func TestARollbackAndItsUndoSurviveLostReplies(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run, prefix := d.Scene(replicatorOver), "scenes/"+replicatorOver+"/replicator/"
 	before := names(t, d, prefix)
@@ -98,6 +103,7 @@ func TestARollbackAndItsUndoSurviveLostReplies(t *testing.T) {
 }
 
 func TestAnUndoThatCannotReadTheMarkerSaysSo(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := d.Scene(replicatorOver)
 	does(t, d, d.PlanRollback(t.Context(), run, ""), yes)
@@ -106,6 +112,7 @@ func TestAnUndoThatCannotReadTheMarkerSaysSo(t *testing.T) {
 }
 
 func TestAMissingBucketIsNotTakenForNoMarker(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := *d.Scene(leakedLock)
 	run.Argument = strings.ReplaceAll(run.Argument, bucket, "typo")

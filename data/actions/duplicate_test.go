@@ -63,6 +63,7 @@ func claims(t *testing.T, d *harness.Desk) []data.Object {
 }
 
 func TestALaunchIsBlockedWhileRunsCannotBeListed(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, shortChecks)
 	run := d.Scene(exhausted429)
 	for _, fault := range []string{"hang=ListExecutions", "429=ListExecutions", "503=ListExecutions", "deny=ListExecutions"} {
@@ -74,6 +75,7 @@ func TestALaunchIsBlockedWhileRunsCannotBeListed(t *testing.T) {
 }
 
 func TestForcePassesAnUnreadCheckWhateverItsErrorHasBecome(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("429=executions/ListExecutions")
 	shown := retry(t, d, exhausted429)
@@ -82,6 +84,7 @@ func TestForcePassesAnUnreadCheckWhateverItsErrorHasBecome(t *testing.T) {
 }
 
 func TestForceDoesNotPassAJournalledLaunchThatThePlanDidNotShow(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("429=executions/ListExecutions")
 	first, second := retry(t, d, exhausted429), retry(t, d, exhausted429)
@@ -90,6 +93,7 @@ func TestForceDoesNotPassAJournalledLaunchThatThePlanDidNotShow(t *testing.T) {
 }
 
 func TestAJournalledLaunchBlocksUntilItIsKnownToHaveEnded(t *testing.T) {
+	t.Parallel()
 	d := blind(harness.NewDesk(t, slow, shortChecks))
 	launched := does(t, d, retry(t, d, exhausted429), yes).Launched
 	stops(t, d, submitAgain(t, d, exhausted429), yes, data.Short(launched)+", which is still active")
@@ -103,6 +107,7 @@ func TestAJournalledLaunchBlocksUntilItIsKnownToHaveEnded(t *testing.T) {
 }
 
 func TestASuccessIsFoundWhenTheBoardCouldNotListIt(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	failed := d.Scene(recovered)
 	later := d.Feed.View().Retries(failed)[0]
@@ -128,6 +133,7 @@ func (c withRun) Execution(ctx context.Context, ref data.WorkflowRef, id string)
 }
 
 func TestAnUnreadCloudRunBlocksOnlyAJobThatMayBeRunning(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("deny=run/")
 	stops(t, d, retry(t, d, jobOutlivedRun), yes, "could not be checked")
@@ -136,6 +142,7 @@ func TestAnUnreadCloudRunBlocksOnlyAJobThatMayBeRunning(t *testing.T) {
 }
 
 func TestAJobThatMayBeRunningBlocksWhileItsEntriesAreLate(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	withoutJobs := &data.Run{Execution: d.Scene(jobOutlivedRun).Execution, Scene: jobOutlivedRun, Outcome: data.Failed}
 	d.Board = noBoard{d.Policy}
@@ -146,6 +153,7 @@ func TestAJobThatMayBeRunningBlocksWhileItsEntriesAreLate(t *testing.T) {
 }
 
 func TestAJobLeftByAnotherRunOfTheSceneBlocksASubmission(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	run := d.Scene(jobOutlivedRun)
 	plan := d.PlanLaunch(t.Context(), actions.Launch{Workflow: run.Ref(), Argument: data.Argument(run.Argument)})
@@ -153,6 +161,7 @@ func TestAJobLeftByAnotherRunOfTheSceneBlocksASubmission(t *testing.T) {
 }
 
 func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
+	t.Parallel()
 	box := harness.Serve(t, sandbox.Options{LaunchTakes: slow, Faults: []string{harness.FastQuota}})
 	var group sync.WaitGroup
 	var confirmations []func()
@@ -170,6 +179,7 @@ func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
 }
 
 func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
+	t.Parallel()
 	clock := fixture.NewClock(time.Now())
 	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, LaunchTakes: slow, Faults: []string{harness.FastQuota}})
 	holder, colleague := blind(box.Desk("holder", withClaims)), blind(box.Desk("colleague", withClaims))
@@ -190,6 +200,7 @@ func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
 }
 
 func TestAClaimGivesWayOnceItsRunHasEnded(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, withClaims)
 	colleague := d.Box.Desk("colleague", withClaims)
 	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
@@ -199,6 +210,7 @@ func TestAClaimGivesWayOnceItsRunHasEnded(t *testing.T) {
 }
 
 func TestAClaimDoesNotBlockTheRelaunchOfItsOwnRun(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, withClaims)
 	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
 	run := &data.Run{Execution: data.Execution{ID: launched, Workflow: arena, Location: harness.Location}, Scene: "new"}
@@ -206,6 +218,7 @@ func TestAClaimDoesNotBlockTheRelaunchOfItsOwnRun(t *testing.T) {
 }
 
 func TestARejectedLaunchLeavesNoClaim(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, withClaims)
 	d.Box.Break("deny=CreateExecution")
 	fixture.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusFailed)
@@ -213,6 +226,7 @@ func TestARejectedLaunchLeavesNoClaim(t *testing.T) {
 }
 
 func TestWithClaimsOnNothingIsLaunchedWithoutOneUnlessForced(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, withClaims, shortChecks)
 	d.Box.Break("deny=CreateObject")
 	result := d.Apply(t.Context(), retry(t, d, exhausted429), yes)
@@ -226,6 +240,7 @@ func TestWithClaimsOnNothingIsLaunchedWithoutOneUnlessForced(t *testing.T) {
 }
 
 func TestClaimsAreOffUnlessThePolicyNamesThem(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	does(t, d, retry(t, d, exhausted429), yes)
 	fixture.Equal(t, "objects written", d.Box.Calls()["storage/CreateObject"], 0)

@@ -87,6 +87,7 @@ func submit(ctx context.Context, o *actions.Operator, scene string) {
 func TestMain(m *testing.M) {
 	step := os.Getenv("DIE_AT")
 	if step == "" {
+		harness.WidenParallel()
 		os.Exit(m.Run())
 	}
 	client, err := gcp.Dial(context.Background(), gcp.Options{Project: sandbox.Project, Endpoint: os.Args[1], Policy: policy.Builtin()})
@@ -96,6 +97,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
+	t.Parallel()
 	// The sandbox's clock stands still, but for the jump that commits late launches.
 	clock := fixture.NewClock(time.Now())
 	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, History: time.Hour, LaunchTakes: 4 * time.Second})
@@ -147,6 +149,7 @@ func TestTwoHundredTrialsGiveNoDuplicateAndNoUnrecordedLaunch(t *testing.T) {
 }
 
 func TestAnUncertainLaunchIsResentOnlyOnAnOperatorsWord(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	d.Box.Break("launch=lose-request")
 	fixture.Equal(t, "status", d.Apply(t.Context(), retry(t, d, exhausted429), yes).Status, data.StatusUncertain)
@@ -160,6 +163,7 @@ func TestAnUncertainLaunchIsResentOnlyOnAnOperatorsWord(t *testing.T) {
 }
 
 func TestOnlyADefiniteRejectionIsRetriedByItself(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, "generation: {max_retries: 2}")
 	for _, c := range []struct {
 		scene, fault string
@@ -179,6 +183,7 @@ func TestOnlyADefiniteRejectionIsRetriedByItself(t *testing.T) {
 }
 
 func TestTwoConfirmationsOnOneMachineLaunchOnce(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	d.Box.Break("latency=20ms")
 	var group sync.WaitGroup

@@ -17,6 +17,7 @@ func override(t *testing.T, d *harness.Desk, scene string, timeout time.Duration
 }
 
 func TestAnOverrideReplaysTheRestAndIsConfirmedByCloudRun(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, 2*time.Second)
 	old, plan := d.Scene(trainingFailed), override(t, d, trainingFailed, 8*time.Hour)
 	result := does(t, d, plan, yes)
@@ -29,6 +30,7 @@ func TestAnOverrideReplaysTheRestAndIsConfirmedByCloudRun(t *testing.T) {
 }
 
 func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
+	t.Parallel()
 	for fault, want := range map[string]actions.Finding{"duplicates": actions.Ignored,
 		"deny=run/": actions.Unconfirmed} {
 		d := harness.NewDesk(t, quick)
@@ -40,6 +42,7 @@ func TestUpsellsLoggedOverrideConfirmsNothing(t *testing.T) {
 }
 
 func TestEveryStageHasATrueAnswer(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow,
 		"pipelines: {scale-pipeline: {override: {field: timeout_override_seconds}, stages: {scale: {lever: override}}}}")
 	stops(t, d, override(t, d, exhausted429, time.Hour), forced, "--job arena-export-job")
@@ -54,6 +57,7 @@ func TestEveryStageHasATrueAnswer(t *testing.T) {
 }
 
 func TestStopAndRelaunch(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	old := d.Scene(trainingActive)
 	plan := func(timeout time.Duration) *actions.Plan {
@@ -70,6 +74,7 @@ func TestStopAndRelaunch(t *testing.T) {
 }
 
 func TestReprocessPassesUpsellsMarker(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	request := actions.Launch{Workflow: ref("upsell-features-pipeline"), Argument: submission(`,"bundle_tier":"pro"`)}
 	awaitEnd(t, d, does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched)
@@ -85,6 +90,7 @@ func changeJob(t *testing.T, d *harness.Desk, workflow, job string, timeout time
 }
 
 func TestAJobOverrideIsDoneOnlyOnceCloudRunHasAppliedIt(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		faults []string
 		want   data.Status
@@ -102,12 +108,14 @@ func TestAJobOverrideIsDoneOnlyOnceCloudRunHasAppliedIt(t *testing.T) {
 }
 
 func TestAGPUJobIsNotRaisedPastAnHour(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	plan := changeJob(t, d, "dwm-preparation-pipeline", "dwm-inference-job", 2*time.Hour)
 	hasCheck(t, plan, actions.Refused, "at most 1h for a job with a GPU")
 }
 
 func TestAJobOverrideStandsUntilAnyoneRevertsIt(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	const job = "arena-export-job"
 	change := func(d *harness.Desk, timeout time.Duration) *actions.Plan {

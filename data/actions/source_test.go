@@ -24,6 +24,7 @@ func plannerOfSource(t *testing.T, source string, overlays ...string) *actions.T
 }
 
 func TestTheSourceGivesTheLeverWhereThePolicyIsSilent(t *testing.T) {
+	t.Parallel()
 	inMinutes := strings.Replace(fixture.TakesTimeout, "600))", "10) * 60)", 1)
 	for name, c := range map[string]struct {
 		source, overlay string
@@ -47,6 +48,7 @@ func TestTheSourceGivesTheLeverWhereThePolicyIsSilent(t *testing.T) {
 }
 
 func TestARedeploysPatchSetsTheTimeoutAndTheWait(t *testing.T) {
+	t.Parallel()
 	patch, err := plannerOfSource(t, fixture.RetriesJob).Patch(3 * time.Hour)
 	fixture.Must(t, err)
 	for _, want := range []string{"+++ b/load.yaml", "-                timeout: 7200s", "10800s", "timeout: 11100"} {
@@ -67,6 +69,7 @@ func (c redeployed) Workflow(_ context.Context, ref data.WorkflowRef) (data.Work
 }
 
 func TestAnOverrideOfAWorkflowThatThePolicyDoesNotName(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	cloud := d.Cloud
 	launch := func(source string) *actions.Plan {
@@ -85,6 +88,7 @@ func TestAnOverrideOfAWorkflowThatThePolicyDoesNotName(t *testing.T) {
 }
 
 func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
+	t.Parallel()
 	const ownJob = "demo-project/locations/us-central1/jobs/arena-export-job"
 	d := harness.NewDesk(t, slow)
 	ownStep := strings.Replace(fixture.RunsJob, "p/locations/us-central1/jobs/worker", ownJob, 1)
@@ -101,12 +105,14 @@ func TestAJobOverrideGoesByTheWaitOfTheJobsOwnStep(t *testing.T) {
 }
 
 func TestAJobOverrideCountsTheTasksRetriesAgainstTheWait(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	hasCheck(t, changeJob(t, d, "thumbnails", "thumbnails-worker", 80*time.Minute), actions.Warned, "can take 5h20m")
 	hasCheck(t, changeJob(t, d, "thumbnails", "thumbnails-worker", 21*time.Minute), actions.Passed, "waits 1h25m")
 }
 
 func TestAJobOverrideNeverChangesANamesake(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow)
 	cloud := d.Cloud
 	for place, refusal := range map[string]string{

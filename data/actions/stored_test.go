@@ -28,6 +28,7 @@ func (c lookUpsOnly) Executions(
 
 // Machines on different releases share claims, so the object's name is as much its format as its content.
 func TestAStoredClaimHoldsItsWorkUntilItsRunHasEnded(t *testing.T) {
+	t.Parallel()
 	const (
 		name     = "claims/demo-project/arena-export-pipeline/bf7214722528e99c793d33a3a0c6749b.json"
 		scene    = "garage_008"

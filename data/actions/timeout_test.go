@@ -20,6 +20,7 @@ func plannerFor(t *testing.T, workflow, job string, cloudJobs ...data.CloudJob) 
 }
 
 func TestOnlyAnOverrideInTheRunsLocationStands(t *testing.T) {
+	t.Parallel()
 	for location, stands := range map[string]bool{"us-central1": true, "europe-west1": false} {
 		job := data.CloudJob{Name: "replicator-job", Location: location}
 		job.Timeout = time.Hour
@@ -30,6 +31,7 @@ func TestOnlyAnOverrideInTheRunsLocationStands(t *testing.T) {
 }
 
 func TestThePlannerPullsTheStagesLever(t *testing.T) {
+	t.Parallel()
 	ofJob := plannerFor(t, "usd-assembly-pipeline", "replicator-job")
 	ref := data.WorkflowRef{Location: "us-central1", Name: "usd-assembly-pipeline"}
 	for typed, timeout := range map[string]time.Duration{"45m": 45 * time.Minute, "Revert": 0} {
@@ -51,6 +53,7 @@ func TestThePlannerPullsTheStagesLever(t *testing.T) {
 }
 
 func TestTheStageAtIssueIsTheOneThatRanOut(t *testing.T) {
+	t.Parallel()
 	const usd = "usd-assembly-pipeline"
 	s := fixture.Board(fixture.Start("a", usd, "s", 0).
 		Job("interactive-job", 1, 10, data.JobFailed).Job("replicator-job", 20, 1800, data.JobTimedOut))

@@ -218,6 +218,7 @@ func playTrials(t *testing.T, first int) (launches int) {
 }
 
 func TestNoFaultLeadsToASecondLaunch(t *testing.T) {
+	t.Parallel()
 	var mu sync.Mutex
 	var group sync.WaitGroup
 	launches, turns := 0, make(chan struct{}, sandboxesAtOnce)
@@ -243,6 +244,7 @@ func TestNoFaultLeadsToASecondLaunch(t *testing.T) {
 // This shows that the trials can find a duplicate, and that claims are what
 // prevents one.
 func TestWithoutClaimsTwoMachinesCanBothLaunch(t *testing.T) {
+	t.Parallel()
 	ground := newTrialGround(t, "")
 	for seed := range trialsPerSandbox {
 		if len(ground.newTrial(seed, 2).play()) > 1 {

@@ -21,6 +21,7 @@ type lagging struct {
 func (l lagging) View() data.View { return l.view }
 
 func TestALateExhaustionIsNotTakenForAStart(t *testing.T) {
+	t.Parallel()
 	const job = "arena-export-job"
 	longAgo := time.Since(fixture.Zero).Seconds() - 60 // past every retry of the launch
 	for name, test := range map[string]struct {
@@ -73,6 +74,7 @@ func hiddenFailure(t *testing.T) (*harness.Desk, actions.Result) {
 }
 
 func TestLateEntriesCorrectTheJournalsResult(t *testing.T) {
+	t.Parallel()
 	d, result := hiddenFailure(t)
 	want := data.Short(result.Launched) + " failed: no capacity"
 	for range 2 {
@@ -86,6 +88,7 @@ func TestLateEntriesCorrectTheJournalsResult(t *testing.T) {
 }
 
 func TestAReadOnlyListingShowsTheCorrectedResult(t *testing.T) {
+	t.Parallel()
 	d, result := hiddenFailure(t)
 	d.ReadOnly = true
 	before := d.Box.Writes()
@@ -98,6 +101,7 @@ func TestAReadOnlyListingShowsTheCorrectedResult(t *testing.T) {
 }
 
 func TestAVerificationThatCannotBeRecordedSaysSo(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, quick)
 	plan := retry(t, d, exhausted429)
 	result := does(t, d, plan, yes)
@@ -108,6 +112,7 @@ func TestAVerificationThatCannotBeRecordedSaysSo(t *testing.T) {
 }
 
 func TestAFoundLaunchThatCannotBeRecordedSaysSo(t *testing.T) {
+	t.Parallel()
 	d := harness.NewDesk(t, slow, shortChecks)
 	d.Box.Break("launch=lose-reply")
 	plan := retry(t, d, exhausted429)

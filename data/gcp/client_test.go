@@ -86,7 +86,7 @@ func TestAFilterWithoutORGivesTheSameRuns(t *testing.T) {
 }
 
 func TestAttemptsComeFromStepEntries(t *testing.T) {
-	d := harness.NewDesk(t, time.Minute)
+	d := harness.NewDayDesk(t, time.Minute)
 	for _, c := range []struct {
 		scene, firstError string
 		retries           int

@@ -21,7 +21,10 @@ import (
 	"headroom/testdata/harness"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	harness.WidenParallel()
+	goleak.VerifyTestMain(m)
+}
 
 // noAudit leaves only the mechanism under test to bring missed entries.
 const noAudit = "refresh: {tail_audit: 1h}"
@@ -66,7 +69,7 @@ func (w *world) clock() time.Time { return time.Now().Add(time.Duration(w.ahead.
 
 func newWorld(t *testing.T, faults []string, overlays ...string) *world {
 	w := &world{t: t}
-	w.Sandbox = harness.Serve(t, sandbox.Options{Clock: w.clock, LaunchTakes: 300 * time.Millisecond,
+	w.Sandbox = harness.Serve(t, sandbox.Options{Clock: w.clock, History: 8 * time.Hour, LaunchTakes: 300 * time.Millisecond,
 		Faults: append(faults, harness.FastQuota)})
 	p := fixture.Policy(t, append([]string{harness.Fast, "calls: {timeout: 2s, max_retries: 1}"}, overlays...)...)
 	w.client = w.Dial(gcp.Options{Policy: p, Clock: w.clock})
@@ -101,6 +104,9 @@ func (w *world) converges() {
 	p := fixture.Policy(w.t, harness.Fast)
 	client := w.Dial(gcp.Options{Policy: p, Clock: w.clock})
 	harness.Eventually(w.t, func() string {
+		if w.gaps() != "[]" { // a fresh start is costly
+			return "the gaps are " + w.gaps()
+		}
 		fresh := live.Start(w.t.Context(), client, p,
 			live.Options{Locations: []string{harness.Location}, Window: 24 * time.Hour})
 		defer fresh.Stop()
@@ -114,7 +120,7 @@ func (w *world) converges() {
 			}
 		}
 		if runs := fresh.View().Len(); runs <= 100 {
-			return fmt.Sprintf("a day of the sandbox has only %d runs", runs)
+			return fmt.Sprintf("the sandbox has only %d runs", runs)
 		}
 		return harness.Unless(w.gaps() == "[]", "the gaps are "+w.gaps())
 	})
@@ -245,7 +251,7 @@ func TestARunThatBeganBeforeTheWindowHasAllItsJobs(t *testing.T) {
 
 func TestFollowingALogSharesTheOneTail(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, 4*time.Second, noAudit)
+	d := harness.NewDayDesk(t, 4*time.Second, noAudit)
 	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "dwm-preparation-pipeline"},
 		`{"scene_id":"followed"}`, nil)
 	fixture.Must(t, err)

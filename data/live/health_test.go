@@ -107,7 +107,7 @@ func TestTheNoteOfABadEntryGoesWhenTheEntryLeavesTheWindow(t *testing.T) {
 
 func TestAPastedRunIsFoundOutsideTheWindow(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, time.Minute)
+	d := harness.NewDayDesk(t, time.Minute)
 	old := d.Scene("warehouse_010")
 	feed := harness.Feed(t, d.Client, d.Policy, live.Options{Window: time.Minute})
 	found, err := feed.Find(t.Context(), " "+strings.ToUpper(old.ID)+" ")
@@ -117,7 +117,7 @@ func TestAPastedRunIsFoundOutsideTheWindow(t *testing.T) {
 
 func TestARunsLogIsBoundedAndKeepsToItsRegion(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, time.Minute)
+	d := harness.NewDayDesk(t, time.Minute)
 	lines, err := d.Feed.Logs(t.Context(), d.Scene("kitchen_014"))
 	fixture.Must(t, err)
 	fixture.Equal(t, "the limit", lines.Limit, d.Policy.Refresh.LogLines)

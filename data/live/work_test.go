@@ -225,14 +225,14 @@ func tickingWith(t *testing.T, feed *live.Feed, test func(data.Job) bool) (*data
 
 func TestARetriedTaskSaysHowItsLastAttemptEnded(t *testing.T) {
 	t.Parallel()
-	feed := harness.NewDesk(t, time.Minute).Feed
+	feed := harness.NewDayDesk(t, time.Minute).Feed
 	_, job := tickingWith(t, feed, func(job data.Job) bool { return job.Resource != nil && job.Resource.Retried > 0 })
 	fixture.Contains(t, "the last failure", job.Resource.LastFailure, data.CloudRunTimeoutMessage)
 }
 
 func TestALogHasTheLinesOfItsResources(t *testing.T) {
 	t.Parallel()
-	feed := harness.NewDesk(t, time.Minute).Feed
+	feed := harness.NewDayDesk(t, time.Minute).Feed
 	for what, test := range map[string]func(*data.Resource) bool{
 		"a build":                  func(r *data.Resource) bool { return r.Provider == definition.CloudBuild },
 		"a job that nobody logged": func(r *data.Resource) bool { return r.Retried > 0 },
@@ -249,7 +249,7 @@ func TestALogHasTheLinesOfItsResources(t *testing.T) {
 
 func TestUnloggedWorkShowsWithoutWaitingForASweep(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, 4*time.Second, "refresh: {sweep: 1h, slow: 1h}")
+	d := harness.NewDayDesk(t, 4*time.Second, "refresh: {sweep: 1h, slow: 1h}")
 	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "thumbnails"}, "{}", nil)
 	fixture.Must(t, err)
 	for _, want := range []data.JobState{data.JobRunning, data.JobSucceeded} {

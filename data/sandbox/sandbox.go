@@ -133,7 +133,7 @@ func (s *Sandbox) load() (err error) {
 }
 
 func (s *Sandbox) serve(listener net.Listener) {
-	s.rpc = grpc.NewServer(grpc.UnaryInterceptor(s.intercept))
+	s.rpc = grpc.NewServer(grpc.UnaryInterceptor(s.intercept), grpc.WaitForHandlers(true))
 	workflowspb.RegisterWorkflowsServer(s.rpc, workflowsServer{Sandbox: s})
 	executionspb.RegisterExecutionsServer(s.rpc, executionsServer{Sandbox: s})
 	loggingpb.RegisterLoggingServiceV2Server(s.rpc, loggingServer{Sandbox: s})

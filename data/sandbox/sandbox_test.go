@@ -120,7 +120,7 @@ func TestTheSeedDecidesTheFleet(t *testing.T) {
 }
 
 func TestOnlyThePipelinesThatReadAnOverrideHonourIt(t *testing.T) {
-	d := harness.NewDesk(t, 300*time.Millisecond)
+	d := harness.NewDayDesk(t, 300*time.Millisecond)
 	for _, c := range []struct {
 		workflow, argument string
 		want               time.Duration

@@ -118,21 +118,20 @@ type Desk struct {
 	Feed   *live.Feed
 }
 
-// NewDesk starts a fast sandbox, whose launched runs take a given time.
-func NewDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk {
-	t.Helper()
-	box := Serve(t, sandbox.Options{LaunchTakes: launchTakes, Faults: []string{FastQuota}})
-	return box.Desk("on-call", overlays...)
-}
-
 // ShortHistory gives a sandbox its scenarios and little else. It is read several times faster than a day.
 const ShortHistory = time.Minute
 
-// NewSmallDesk is NewDesk with a short history, for a test that needs only the scenarios.
-func NewSmallDesk(t testing.TB, launchTakes time.Duration) *Desk {
+// NewDesk starts a fast sandbox with a short history, whose launched runs take a given time.
+func NewDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk {
 	t.Helper()
 	options := sandbox.Options{History: ShortHistory, LaunchTakes: launchTakes, Faults: []string{FastQuota}}
-	return Serve(t, options).Desk("on-call")
+	return Serve(t, options).Desk("on-call", overlays...)
+}
+
+// NewDayDesk is NewDesk for a test that needs a day of history.
+func NewDayDesk(t testing.TB, launchTakes time.Duration, overlays ...string) *Desk {
+	t.Helper()
+	return Serve(t, sandbox.Options{LaunchTakes: launchTakes, Faults: []string{FastQuota}}).Desk("on-call", overlays...)
 }
 
 // Desk seats another operator, with a journal of their own.

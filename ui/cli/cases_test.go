@@ -120,7 +120,7 @@ func TestTrendsAgreeWithAnIndependentCalculation(t *testing.T) {
 
 func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	d.Feed.Stop() // its first board is all that is needed
 	limits := highLimits(t)
 	id := func(scene string) string { return d.Scene(scene).ID }
@@ -149,7 +149,7 @@ func TestReadOnlyAndDryRunSendNoWrite(t *testing.T) {
 
 func TestAQuestionNamesTheProjectAndDefaultsToNo(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Minute)
+	d := harness.NewDesk(t, time.Minute)
 	for _, c := range []struct {
 		answer         string
 		exit, launches int

@@ -163,7 +163,7 @@ func (r contractRunner) fieldFacts(line string) (facts []string) {
 
 func TestReleasedFieldsRemain(t *testing.T) {
 	t.Parallel()
-	runner := newContractRunner(t, harness.NewSmallDesk(t, time.Minute))
+	runner := newContractRunner(t, harness.NewDesk(t, time.Minute))
 	fixture.Equal(t, "a retry for the journal", runner.run("retry @garage_008 --yes --reason why LIVE").status, 0)
 	fixture.Equal(t, "an acknowledgement", runner.run("ack retry_spike --yes --note why LIVE").status, 0)
 	var facts []string
@@ -178,14 +178,14 @@ func TestReleasedFieldsRemain(t *testing.T) {
 	} {
 		facts = append(facts, runner.fieldFacts(line)...)
 	}
-	withHistory := newContractRunner(t, harness.NewDesk(t, time.Minute))
+	withHistory := newContractRunner(t, harness.NewDayDesk(t, time.Minute))
 	facts = append(facts, withHistory.fieldFacts("policy advise LIVE")...)
 	keepsReleasedFacts(t, "fields.txt", facts)
 }
 
 func TestReleasedExitStatusesRemain(t *testing.T) {
 	t.Parallel()
-	runner := newContractRunner(t, harness.NewSmallDesk(t, time.Minute))
+	runner := newContractRunner(t, harness.NewDesk(t, time.Minute))
 	var facts []string
 	try := func(fault string, lines ...string) {
 		for _, line := range lines {

@@ -103,7 +103,8 @@ func invoke(t *testing.T, a *app, home string, args ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	a.out = &output.Printer{Stdout: &stdout, Stderr: &stderr}
-	a.env = func(name string) string { return map[string]string{"HOME": home}[name] }
+	// With a GOGC, the command leaves the collector of this process alone.
+	a.env = func(name string) string { return map[string]string{"HOME": home, "GOGC": "400"}[name] }
 	if a.stdin == nil {
 		a.stdin = strings.NewReader("")
 	}

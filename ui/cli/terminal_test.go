@@ -145,7 +145,7 @@ func TestTimesAreLocalAndCanBeSwitched(t *testing.T) {
 
 func TestAlertsFollowStreamsChanges(t *testing.T) {
 	t.Parallel()
-	d := harness.NewSmallDesk(t, time.Second)
+	d := harness.NewDesk(t, time.Second)
 	screen := harness.NewTerminal(t, 400, 100)
 	command := onTerminal(t, screen, "TZ=UTC", "headroom", "alerts", "--follow", "--endpoint", d.Box.Address)
 	screen.See(`{"event":"opened"`, `"kind":"retry_spike"`)

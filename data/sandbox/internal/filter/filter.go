@@ -178,27 +178,32 @@ func compareTime(name, operator string, bound time.Time) func(Fields) bool {
 }
 
 func compareText(name, operator string, values []string) func(Fields) bool {
+	var tests []func(have string) bool
+	for _, want := range values {
+		tests = append(tests, textTest(operator, strings.ToLower(want)))
+	}
 	return func(fields Fields) bool {
 		have, present := fields(name)
 		have = strings.ToLower(have)
-		return present && slices.ContainsFunc(values, func(want string) bool {
-			want = strings.ToLower(want)
-			if operator == ":" {
-				return want == "*" || strings.Contains(have, want)
-			}
-			return slices.Contains(compares[operator], compare(have, want))
-		})
+		return present && slices.ContainsFunc(tests, func(holds func(string) bool) bool { return holds(have) })
 	}
 }
 
-// compare orders whole numbers by their value, and anything else as text.
-func compare(a, b string) int {
-	x, xErr := strconv.ParseInt(a, 10, 64)
-	y, yErr := strconv.ParseInt(b, 10, 64)
-	if xErr != nil || yErr != nil {
-		return strings.Compare(a, b)
+// textTest orders whole numbers by their value, and anything else as text.
+func textTest(operator, want string) func(have string) bool {
+	if operator == ":" {
+		return func(have string) bool { return want == "*" || strings.Contains(have, want) }
 	}
-	return cmp.Compare(x, y)
+	orders := compares[operator]
+	wantedNumber, notNumber := strconv.ParseInt(want, 10, 64)
+	return func(have string) bool {
+		if notNumber == nil {
+			if number, err := strconv.ParseInt(have, 10, 64); err == nil {
+				return slices.Contains(orders, cmp.Compare(number, wantedNumber))
+			}
+		}
+		return slices.Contains(orders, strings.Compare(have, want))
+	}
 }
 
 // values parses one value, Logging's ("a" OR "b"), or Monitoring's one_of("a", "b").
