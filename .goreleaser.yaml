@@ -10,13 +10,14 @@ before:
 builds:
   - env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true] # --version reads the commit from that stamp
     ldflags: ["-s -w -X headroom/ui/cli.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 # The default name would not show that a snapshot comes after its last tag.
+# In a clone with no remote, goreleaser calls the commit "none".
 snapshot:
-  version_template: "{{ incpatch .Version }}-snapshot.g{{ .ShortCommit }}"
+  version_template: '{{ incpatch .Version }}-snapshot{{ if ne .ShortCommit "none" }}.g{{ .ShortCommit }}{{ end }}'
 
 archives:
   - formats: [tar.gz]
