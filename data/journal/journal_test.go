@@ -190,8 +190,9 @@ func TestAReaderMayChangeWhatItIsGiven(t *testing.T) {
 func TestEveryRecordThatTheFirstReleaseReadsIsRead(t *testing.T) {
 	stored, err := os.ReadFile("../../testdata/stored/v1/journal.jsonl")
 	fixture.Must(t, err)
-	whole, _, _ := bytes.Cut(stored[bytes.Index(stored, []byte(`"action":"ack"`)):], []byte("\n"))
-	whole = append([]byte(`{"v":1,"id":"ID","step":1,"forced":true,`), whole...)
+	_, rest, _ := bytes.Cut(stored, []byte(`"action":"ack"`))
+	whole, _, _ := bytes.Cut(rest, []byte("\n"))
+	whole = append([]byte(`{"v":1,"id":"ID","step":1,"forced":true,"action":"ack"`), whole...)
 	var text []byte
 	var records []data.Record
 	var torn []int

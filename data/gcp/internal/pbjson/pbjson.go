@@ -106,6 +106,7 @@ func (e *Encoder) pair(encoded []byte) (first, second field) {
 			first = f
 		case 2:
 			second = f
+		default:
 		}
 	}
 	return first, second
