@@ -9,7 +9,7 @@ import (
 // same snapshot as before if nothing did.
 func (s *Store) Snapshot() *Snapshot {
 	s.deriveChanged()
-	if len(s.changed) == 0 && !s.asideDirty {
+	if len(s.changed) == 0 && !s.asideDirty && !s.records.changed {
 		return s.last
 	}
 	next := &Snapshot{
@@ -19,13 +19,15 @@ func (s *Store) Snapshot() *Snapshot {
 		revisions: s.last.revisions,
 		shards:    s.last.shards,
 	}
+	if s.records.changed {
+		next.Records = s.records.newestFirst()
+	}
 	if s.asideDirty {
-		next.Records = slices.SortedFunc(maps.Values(s.records), NewestFirst)
 		next.CloudJobs = s.sortedCloudJobs()
 		next.revisions = maps.Clone(s.revisions)
 	}
 	s.publishChanged(next)
-	s.last, s.changed, s.asideDirty = next, nil, false
+	s.last, s.changed, s.asideDirty, s.records.changed = next, nil, false, false
 	return next
 }
 

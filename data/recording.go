@@ -45,7 +45,7 @@ func (s *Store) Recording(until time.Time) *Recording {
 		resources: s.work.readResources(),
 		revisions: maps.Clone(s.revisions),
 		cloudJobs: maps.Clone(s.cloudJobs),
-		records:   slices.Collect(maps.Values(s.records)),
+		records:   s.records.newestFirst(),
 	}
 	for _, held := range s.runs {
 		holdsResource := held.work != nil && held.work.unclaimed != nil // matching makes those anew

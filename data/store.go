@@ -19,12 +19,12 @@ type Store struct {
 	revisions revisions
 	cloudJobs map[jobKey]CloudJob
 	work      work
-	records   map[string]Record
+	records   records
 	cutoff    time.Time
 
 	last  *Snapshot
 	stale staleRuns
-	// asideDirty is set when a snapshot's records, jobs or revisions have changed.
+	// asideDirty is set when a snapshot's cloud jobs or revisions have changed.
 	asideDirty bool
 }
 
@@ -58,7 +58,7 @@ func NewStore(p *policy.Policy) *Store {
 		revisions: revisions{},
 		cloudJobs: map[jobKey]CloudJob{},
 		work:      newWork(),
-		records:   map[string]Record{},
+		records:   records{byID: map[string]*Record{}},
 		last:      &Snapshot{Policy: p},
 		stale:     staleRuns{workflows: map[WorkflowRef]bool{}, cloudJobs: map[string]bool{}},
 	}
@@ -194,11 +194,7 @@ func (s *Store) eventOf(entry *Entry) event {
 }
 
 // AddRecord takes a record of an operator's action.
-func (s *Store) AddRecord(record Record) {
-	if old, ok := s.records[record.ID]; !ok || record.Supersedes(old) {
-		s.records[record.ID], s.asideDirty = record, true
-	}
-}
+func (s *Store) AddRecord(record Record) { s.records.add(record) }
 
 // SetLaunch takes what a run's step entries say of the attempts to start its latest job.
 func (s *Store) SetLaunch(id string, launch Launch) {

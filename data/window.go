@@ -1,7 +1,6 @@
 package data
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
@@ -14,9 +13,7 @@ func (s *Store) KeepSince(cutoff time.Time) {
 			s.edit(held)
 		}
 	}
-	count := len(s.records)
-	maps.DeleteFunc(s.records, func(_ string, r Record) bool { return r.Time.Before(cutoff) && r.Until.Before(cutoff) })
-	s.asideDirty = s.asideDirty || count != len(s.records)
+	s.records.keepSince(cutoff)
 	s.dropOldResources(cutoff)
 	s.dropUnusedRevisions()
 }

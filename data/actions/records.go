@@ -187,7 +187,7 @@ func (o *Operator) lookInto(ctx context.Context, unsettled []data.Record) (news 
 			return answer{record: ended, isNews: isNews}
 		}
 		settled, err := o.settle(ctx, record)
-		return answer{record: settled, isNews: settled.Status == data.StatusLaunched || !o.isOldDoubt(record), err: err}
+		return answer{record: settled, isNews: true, err: err}
 	})
 	for _, a := range answers {
 		if a.isNews {
@@ -195,16 +195,27 @@ func (o *Operator) lookInto(ctx context.Context, unsettled []data.Record) (news 
 		}
 		err = errors.Join(err, a.err)
 	}
-	return news, err
+	return o.withoutOldDoubts(news), err
 }
 
-// isOldDoubt is true of an uncertain launch that is still looked for, but is no longer news.
-func (o *Operator) isOldDoubt(record data.Record) bool {
-	if o.Cloud.Now().Sub(record.Time) > o.Policy.RunTimeout {
-		return true
+// withoutOldDoubts drops the uncertain launches that are still looked for, but are no longer news.
+func (o *Operator) withoutOldDoubts(news []data.Record) []data.Record {
+	if len(news) == 0 {
+		return news
 	}
-	launches, err := o.Journal.Where(launchOfSameWork(record)).Read()
-	return err == nil && superseded(record, launches.Records)
+	// One pass over a long journal finds all that could supersede any of them.
+	concerns := map[string]bool{}
+	for _, record := range news {
+		concerns[record.Run], concerns[record.Scene], concerns[record.ArgumentHash] = true, true, true
+	}
+	delete(concerns, "")
+	related, err := o.Journal.Where(func(r *data.Record) bool {
+		return concerns[r.Run] || concerns[r.Scene] || concerns[r.ArgumentHash]
+	}).Read()
+	return slices.DeleteFunc(news, func(record data.Record) bool {
+		isOld := o.Cloud.Now().Sub(record.Time) > o.Policy.RunTimeout
+		return record.Status == data.StatusUncertain && (isOld || err == nil && superseded(record, related.Records))
+	})
 }
 
 // settle looks up an uncertain launch, and journals its run if there is one.

@@ -141,6 +141,9 @@ func (b *Backend) openProject(ctx context.Context, options Options) error {
 
 		SourceFlags: b.SourceFlags(),
 	}
+	if options.Writes {
+		b.closers = append(b.closers, readAhead(b.Operator.Journal))
+	}
 	return nil
 }
 

@@ -31,6 +31,13 @@ func journalOf(s config.Settings) *journal.Journal {
 	return journal.At(filepath.Join(state, "projects", url.QueryEscape(s.Project)))
 }
 
+// readAhead has a long journal read while the board loads. Its next reader reports any error.
+func readAhead(j *journal.Journal) (wait func()) {
+	var reading sync.WaitGroup
+	reading.Go(func() { _, _ = j.Damaged() })
+	return reading.Wait
+}
+
 // operatorName is the name in the journal. It is a courtesy; Google's audit log
 // is the proof.
 func operatorName(s config.Settings, account string) string {
