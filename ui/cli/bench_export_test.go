@@ -37,7 +37,7 @@ COPY (
   )
   SELECT execution_id, job, max(scene_id) AS scene_id, max(status) AS status,
     strftime(min(coalesce(start_time, timestamp)), '%Y-%m-%dT%H:%M:%S.%fZ') AS start_time,
-    max(duration_seconds) FILTER (event <> 'start') AS elapsed_seconds,
+    max(duration_seconds) FILTER (event <> 'start') AS elapsed_seconds, max(timeout_seconds) AS timeout_seconds,
     max(duration_seconds) FILTER (event <> 'start') / nullif(max(timeout_seconds), 0) AS usage_ratio
   FROM numbered GROUP BY execution_id, job, attempt
 ) TO 'duckdb.json' (FORMAT json, ARRAY true)`
@@ -54,14 +54,14 @@ func nightShiftLines(b *testing.B) (lines []string) {
 	return slices.Compact(lines)
 }
 
-// writeLargeExport repeats the night shift with fresh ids, shuffled, and with one entry in fifteen twice.
+// writeLargeExport repeats the whole night shift with fresh ids, shuffled, and with one entry in fifteen twice.
 func writeLargeExport(b *testing.B, path string, entries int) {
 	const twiceEvery = 15
 	// A copy's number takes the place of the first digits of each id.
 	idStart := regexp.MustCompile(`((?:insertId|execution_id)": ")[0-9a-f]{4}`)
 	night := nightShiftLines(b)
 	var lines []string
-	for n := 0; len(lines) < entries; n++ {
+	for n := 0; len(lines) < entries || n%len(night) != 0; n++ {
 		line := idStart.ReplaceAllString(night[n%len(night)], fmt.Sprintf("${1}%04x", n/len(night)))
 		lines = append(lines, line)
 		if n%twiceEvery == 0 {
@@ -93,7 +93,7 @@ type pairedJob struct {
 	Start   time.Time `json:"start_time"`
 	Elapsed *float64  `json:"elapsed_seconds"`
 	Ratio   *float64  `json:"usage_ratio"`
-	Source  string    `json:"timeout_source"`
+	Timeout float64   `json:"timeout_seconds"`
 }
 
 func readPairedJobs(b *testing.B, path string) []pairedJob {
@@ -113,7 +113,7 @@ func checkAgreement(b *testing.B, ours, theirs []pairedJob) {
 	for i, our := range ours {
 		their := theirs[i]
 		isSameJob := our.Run == their.Run && our.Job == their.Job && our.Start.Equal(their.Start)
-		sharesTimeout := our.Source == "logged" && their.Ratio != nil
+		sharesTimeout := our.Timeout == their.Timeout && their.Ratio != nil
 		if !isSameJob || differ(our.Elapsed, their.Elapsed) || sharesTimeout && differ(our.Ratio, their.Ratio) {
 			b.Fatalf("DuckDB differs on %s of run %s, started at %s", our.Job, our.Run, our.Start)
 		}

@@ -38,6 +38,6 @@ func fitAfterEachCollection() {
 
 // percentFor gives a very large heap slack in proportion, so that collecting stays a fixed share of the work.
 func percentFor(liveBytes uint64) int {
-	const slackBytes, least, most = 30 << 20, 20, 400
+	const slackBytes, least, most = 30 << 20, 12, 400
 	return min(max(int(100*slackBytes/max(liveBytes, 1)), least), most)
 }
