@@ -207,7 +207,8 @@ func TestUndoFromTheJournal(t *testing.T) {
 	d := harness.NewDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("u").See("Set aside").Press("tab", "enter").See("moved 1 object")
-	term.Press("6").See("▸", "unblock").Press("U").See("Put back").Press("tab", "enter").See("put back 1 object")
+	term.Press("6").See("▸", "unblock").Press("U").See("Put back").Press("tab", "enter")
+	term.See("undo", "done").See("put back 1 object") // the plan has those words too, so they alone do not show the end
 	standOverride(t, d, 20*time.Minute, time.Hour)
 	term.See("job_override", "done").Press("g").See("▸", "job_override")
 	term.Press("U").See("20m → 30m").Press("tab", "enter").See("now has a timeout of 30m")
