@@ -24,13 +24,17 @@ func (s *Store) outside(run *Run) bool {
 	case s.cutoff.IsZero():
 		return false
 	case !run.Ticking():
-		endedSince := func(job Job) bool { return job.Resource != nil && !job.End().Before(s.cutoff) }
-		return run.Latest().Before(s.cutoff) && !slices.ContainsFunc(run.Jobs, endedSince)
+		return run.Latest().Before(s.cutoff) && !slices.ContainsFunc(run.Jobs, s.workEndedInWindow)
 	case run.State != StateUnknown || running.Resource != nil:
 		return false
 	}
 	// With no state and no resource, nothing would ever end it.
 	return run.Latest().Add(run.Timeout).Before(s.cutoff)
+}
+
+// workEndedInWindow asks the resource too, which can go on long after its run has logged a failure.
+func (s *Store) workEndedInWindow(job Job) bool {
+	return job.Resource != nil && !latest(job.End(), job.Resource.Ended).Before(s.cutoff)
 }
 
 // eventsInWindow drops the events of a holder's jobs that have left the window.

@@ -73,3 +73,19 @@ func TestResourcesPastTheLimitAreDroppedAndToldOf(t *testing.T) {
 	_, dropped = store.DroppedWork()
 	fixture.Equal(t, "dropped, once the window has moved past them", dropped, false)
 }
+
+func TestARunStaysWhileWorkThatOutlivedItIsInTheWindow(t *testing.T) {
+	var p project
+	e, step, r := p.work("plain", 0)
+	p.log(e, 0, data.JobEvent{Name: worker, State: data.JobRunning})
+	p.log(e, 1800, data.JobEvent{Name: worker, State: data.JobExhausted})
+	endStep(step, 1800, `{"tags":["TimeoutError"]}`)
+	endRun(e, data.StateFailed, 1801)
+	endResource(r, data.ResourceSucceeded, 3400)
+	store := p.store(4000)
+
+	store.KeepSince(fixture.At(3400))
+	isTied(t, onlyJob(t, store.Snapshot(), e), r, data.Inferred)
+	store.KeepSince(fixture.At(3401))
+	fixture.Equal(t, "runs and jobs, once the work has left the window", store.Snapshot().Len(), 0)
+}
