@@ -139,12 +139,14 @@ func back(c *console, _ string) pane.Effects {
 }
 
 func quit(c *console, _ string) pane.Effects {
+	why := c.liveActions.WhyNotLeave()
 	switch {
 	case c.stack.layered():
 		return pane.Close()
-	case c.liveActions.WhyNotLeave() != "":
+	case why != "":
 		ways := c.env.Key(pane.StopBatch) + " stops it, and " + quitKey + " quits at once."
-		return pane.Say(text.Warn, c.liveActions.WhyNotLeave()+". "+ways)
+		stillHolds := func() bool { return c.liveActions.WhyNotLeave() == why }
+		return pane.SayWhile(stillHolds, text.Warn, why+". "+ways)
 	}
 	return pane.Run(tea.Quit)
 }

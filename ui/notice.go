@@ -42,12 +42,16 @@ func (n *notices) keyPressed() {
 	n.reports = slices.DeleteFunc(n.reports, func(r report) bool { return time.Since(r.at) > readingTime })
 }
 
+func (n *notices) hasRemark() bool {
+	return n.remark.Text != "" && (n.remark.While == nil || n.remark.While())
+}
+
 func (n *notices) draw(width int) []text.Line {
 	var lines []text.Line
 	for _, r := range n.reports {
 		lines = append(lines, r.line.Wrap(width)...)
 	}
-	if n.remark.Text != "" {
+	if n.hasRemark() {
 		lines = append(lines, n.remark.Tone.Of(n.remark.Text).Wrap(width)...)
 	}
 	return lines

@@ -30,6 +30,8 @@ type (
 	SayEffect struct {
 		Tone text.Tone
 		Text string
+		// While, if set, reports whether the text is still true.
+		While func() bool
 	}
 	// ReportEffect tells of something that happened by itself, with its time.
 	ReportEffect struct {
@@ -82,6 +84,11 @@ func Hand(command Command) Effects { return Effects{HandEffect{Command: command}
 // Say asks for a SayEffect.
 func Say(tone text.Tone, message string) Effects {
 	return Effects{SayEffect{Tone: tone, Text: message}}
+}
+
+// SayWhile is Say for a message that can become false before the next key.
+func SayWhile(isTrue func() bool, tone text.Tone, message string) Effects {
+	return Effects{SayEffect{Tone: tone, Text: message, While: isTrue}}
 }
 
 // Report asks for a ReportEffect.
