@@ -206,7 +206,8 @@ func TestTrendsAndPolicyScreens(t *testing.T) {
 	term.Press("tab").See("thresholds.warning", "built-in")
 	term.Press("tab", "/", "convert", "enter").See("▸", "convert", "1h", "30m").Press("enter").See("14400 s")
 	term.Press("esc", "?").See("Act (each asks first)")
-	term.Press("ctrl+f", "ctrl+f").See("Go to a screen")
+	// Which lines a page holds depends on the banners and notices.
+	term.Press("ctrl+f").Lose("Act (each asks first)").Press("G").See("arg:tier=pro")
 }
 
 func TestWithoutLoggingTheBoardIsNeverCalm(t *testing.T) {

@@ -168,5 +168,5 @@ func TestOneLineAddsAScreen(t *testing.T) {
 	h.mustShow(t, "["+key+" Extra]")
 	h.mustShow(t, "its content")
 	h.pressKeys("?")
-	h.mustShow(t, "1–"+key)
+	h.mustShowLines(t, "1–"+key+" +Go to a screen")
 }

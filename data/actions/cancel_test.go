@@ -62,12 +62,15 @@ func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	d := harness.NewDesk(t, 8*time.Second)
 	argument := data.Argument(d.Scene(exhausted429).Argument)
-	request := actions.Launch{Workflow: ref("arena-export-pipeline"), Argument: argument}
-	first := does(t, d, d.PlanLaunch(t.Context(), request), yes).Launched
-	second := does(t, d, d.PlanLaunch(t.Context(), request), forced).Launched
+	launch := func() string { // with no checks between them, the two start too close together to be told apart
+		e, err := d.Client.Launch(t.Context(), ref("arena-export-pipeline"), argument, nil)
+		fixture.Must(t, err)
+		return e.ID
+	}
+	first, second := launch(), launch()
 	harness.Eventually(t, func() string {
 		run := d.Feed.View().Run(second)
-		return harness.Unless(run != nil && len(run.Jobs) > 0, "no job started")
+		return harness.Unless(d.Feed.View().Run(first) != nil && run != nil && len(run.Jobs) > 0, "no job started")
 	})
 	plan := d.PlanCancel(t.Context(), d.Feed.View().Run(first), true)
 	hasCheck(t, plan, actions.Warned, "ambiguous")

@@ -180,7 +180,7 @@ func TestOfSeveralMachinesOnlyTheClaimsHolderLaunches(t *testing.T) {
 
 func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
 	t.Parallel()
-	clock := fixture.NewClock(time.Now())
+	clock := fixture.RunningClock()
 	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, LaunchTakes: slow, Faults: []string{harness.FastQuota}})
 	holder, colleague := blind(box.Desk("holder", withClaims)), blind(box.Desk("colleague", withClaims))
 	box.Break("launch=lose-request")
