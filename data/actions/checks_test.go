@@ -151,8 +151,8 @@ func TestAColleaguesWorkIsSeenJustBeforeSending(t *testing.T) {
 
 func TestACheckThatCannotRunIsUncheckedAndDoesNotBlock(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, slow, "actions: {check_timeout: 300ms}")
-	for fault, detail := range map[string]string{"hang=storage": "no answer within 300ms", "deny=storage": "roles/storage.objectViewer"} {
+	d := harness.NewDesk(t, slow, shortChecks)
+	for fault, detail := range map[string]string{"hang=storage": "no answer within 1s", "deny=storage": "roles/storage.objectViewer"} {
 		d.Box.Break(fault)
 		plan := retry(t, d, markedComplete)
 		hasCheck(t, plan, actions.Unchecked, detail)

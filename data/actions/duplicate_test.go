@@ -227,7 +227,7 @@ func TestARejectedLaunchLeavesNoClaim(t *testing.T) {
 
 func TestWithClaimsOnNothingIsLaunchedWithoutOneUnlessForced(t *testing.T) {
 	t.Parallel()
-	d := harness.NewDesk(t, slow, withClaims, shortChecks)
+	d := harness.NewDesk(t, slow, withClaims)
 	d.Box.Break("deny=CreateObject")
 	result := d.Apply(t.Context(), retry(t, d, exhausted429), yes)
 	fixture.Equal(t, "status", result.Status, data.StatusRefused)
