@@ -45,6 +45,8 @@ type window struct {
 	claimant    *claimant
 	from, until time.Time
 	used        bool
+	// counted is set once a pool is owed its resource.
+	counted bool
 }
 
 func (w *window) holds(at time.Time) bool {
@@ -142,9 +144,10 @@ func (m *matcher) expect(c *claimant, from, until time.Time) {
 }
 
 // stretchWindow reports whether an unused window held the start of another. It then holds all of it.
+// A counted window is for an attempt that has begun, and must not stand for the next too.
 func (c *claimant) stretchWindow(other *window) bool {
 	for _, w := range slices.Backward(c.windows) {
-		if !w.used && !w.until.IsZero() && w.holds(other.from) {
+		if !w.used && !w.counted && !w.until.IsZero() && w.holds(other.from) {
 			w.until = latest(w.until, other.until)
 			return true
 		}
@@ -316,7 +319,7 @@ func (m *matcher) isYoung(r *Resource) bool { return !m.young.IsZero() && r.Crea
 // share ties a resource to a call if only one run can have created it.
 func (m *matcher) share(r *Resource, possible []*claimant) {
 	first := slices.MinFunc(possible, func(a, b *claimant) int { return a.from.Compare(b.from) })
-	undecided := first.pool != nil && !first.pool.settled()
+	undecided := first.pool != nil && !first.pool.settled() && !first.repeats
 	if ofOneRun(possible) && !undecided && !first.calleeUnknown() {
 		m.tie(first, r, Inferred)
 		return
@@ -337,8 +340,13 @@ func (m *matcher) doubt(r *Resource, possible, served []*claimant) {
 }
 
 func (m *matcher) addToPool(r *Resource, possible []*claimant) *pool {
+	attempts := 0
+	for _, c := range possible {
+		attempts += c.countAttempts(r.Created)
+	}
 	p := joinPools(possible)
 	p.resources = append(p.resources, r)
+	p.owed = max(p.owed+attempts-1, 0)
 	for _, c := range possible {
 		if p.settled() {
 			c.serve(r)
@@ -346,6 +354,20 @@ func (m *matcher) addToPool(r *Resource, possible []*claimant) *pool {
 		m.expectRetry(c, r)
 	}
 	return p
+}
+
+// countAttempts returns how many of a call's attempts that are due at a time no pool has counted yet.
+func (c *claimant) countAttempts(at time.Time) (attempts int) {
+	for _, w := range c.windows {
+		if !w.used && !w.counted && w.holds(at) {
+			w.counted = true
+			attempts++
+		}
+	}
+	if c.repeats || !c.hasResources() {
+		return max(attempts, 1)
+	}
+	return attempts
 }
 
 // listSurplus leaves unclaimed those of a pool's resources that no job stands

@@ -15,6 +15,7 @@ import (
 const (
 	simulatedNow  = 4000
 	connectorWait = 1800
+	mostFailures  = 3
 )
 
 // simulation plays runs that share their Cloud Run jobs, and knows whose each resource is.
@@ -23,6 +24,8 @@ type simulation struct {
 	t *rapid.T
 	// owners gives each resource's run, or "" for a scheduled one.
 	owners map[string]string
+	// hasFailures lets the attempts of a step with a retry policy fail.
+	hasFailures bool
 }
 
 // someTime often falls in the same few seconds as another.
@@ -31,22 +34,27 @@ func (s *simulation) someTime() float64 {
 	return burst + float64(rapid.IntRange(0, 20).Draw(s.t, "offset"))/2
 }
 
-// attempt creates a resource, and returns when it ends.
-func (s *simulation) attempt(e *data.Execution, job string, at float64) (end float64) {
+// attempt creates a resource, and returns when it ends and whether it then fails.
+func (s *simulation) attempt(e *data.Execution, job string, at float64, mayFail bool) (end float64, fails bool) {
 	at += float64(rapid.IntRange(1, 8).Draw(s.t, "delay")) / 2
 	end = at + rapid.SampledFrom([]float64{3, 35, 900, 2500, 9000}).Draw(s.t, "takes")
+	fails = s.hasFailures && mayFail && rapid.Bool().Draw(s.t, "fails")
 	if at > simulatedNow {
-		return end
+		return end, fails
 	}
 	r := s.create(job, at)
 	s.owners[r.Name] = e.ID
 	if e.Workflow == "stamping" {
 		r.Stamps = e.ID
 	}
-	if end <= simulatedNow {
+	switch {
+	case end > simulatedNow:
+	case fails:
+		endResource(r, data.ResourceFailed, end)
+	default:
 		endResource(r, data.ResourceSucceeded, end)
 	}
-	return end
+	return end, fails
 }
 
 // call plays one step, and returns when it ends and whether it succeeded.
@@ -55,11 +63,11 @@ func (s *simulation) call(e *data.Execution, name, job string, at float64) (end 
 	if e.Workflow == "logging" {
 		s.log(e, at, data.JobEvent{Name: job, Start: fixture.At(at)})
 	}
-	began := at
-	end = s.attempt(e, job, began)
-	for end > began+connectorWait && e.Workflow == "retrying" && began < simulatedNow {
-		began += connectorWait + 1
-		end = s.attempt(e, job, began)
+	began, retries := at, e.Workflow == "retrying"
+	end, fails := s.attempt(e, job, began, retries)
+	for n := 1; retries && (fails || end > began+connectorWait) && began < simulatedNow; n++ {
+		began = min(end, began+connectorWait) + 1
+		end, fails = s.attempt(e, job, began, n < mostFailures)
 	}
 	ok = end <= began+connectorWait
 	end = min(end+1, began+connectorWait)
@@ -100,7 +108,7 @@ func (s *simulation) playRun() {
 }
 
 func simulate(t *rapid.T) *simulation {
-	s := &simulation{t: t, owners: map[string]string{}}
+	s := &simulation{t: t, owners: map[string]string{}, hasFailures: rapid.Bool().Draw(t, "failures")}
 	for range rapid.IntRange(1, 6).Draw(t, "runs") {
 		s.playRun()
 	}
@@ -163,8 +171,10 @@ func TestEvidenceInAnyOrderAndWithGapsGivesNoJobTwiceAndNoWrongTie(t *testing.T)
 		s := simulate(t)
 		if rapid.Bool().Draw(t, "gaps") {
 			s.steps = someOf(t, "step", s.steps)
-			s.resources = someOf(t, "resource", s.resources)
 			s.entries = someOf(t, "log entry", s.entries)
+			if !s.hasFailures { // nothing says when the retry of an unseen failure comes
+				s.resources = someOf(t, "resource", s.resources)
+			}
 		}
 		events := s.events()
 		store := data.NewStore(builtin)

@@ -467,3 +467,16 @@ func TestOnlyAFollowedBoardGivesANewRunAMoment(t *testing.T) {
 	fixture.Equal(t, "blind spots of a followed board after 5 s", spots(followed, 5), 1)
 	fixture.Equal(t, "blind spots of files at once", spots(data.Health{}, 0), 1)
 }
+
+func TestASecondAttemptIsNotGivenToTheOnlyRunThatSeemsStillOwedOne(t *testing.T) {
+	var p project
+	p.work("retrying", 0)
+	p.work("retrying", 0)
+	_, step, _ := p.work("plain", 0)
+	endStep(step, 5, "")
+	later, _, own := p.work("retrying", 47)
+	// The first two runs gave up waiting, and started again. The later one has yet to.
+	p.create(worker, 1800.5)
+	p.create(worker, 1802)
+	isTied(t, onlyJob(t, p.board(1830), later), own, data.Inferred)
+}

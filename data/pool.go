@@ -10,12 +10,14 @@ import (
 type pool struct {
 	claimants []*claimant
 	resources []*Resource
+	// owed is how many more resources its calls were expected to create. A retry expects another.
+	owed int
 	// outlived is set if more of the resources are at work than calls wait for them.
 	outlived bool
 }
 
-// settled reports whether each call of the pool can have had its resource.
-func (p *pool) settled() bool { return len(p.resources) >= len(p.claimants) }
+// settled reports whether each attempt of the pool's calls can have had its resource.
+func (p *pool) settled() bool { return p.owed == 0 }
 
 // joinPools puts some calls, and all that share a pool with them, in one pool.
 func joinPools(claimants []*claimant) *pool {
@@ -32,6 +34,7 @@ func joinPools(claimants []*claimant) *pool {
 		}
 		joined.resources = append(joined.resources, other.resources...)
 		joined.claimants = append(joined.claimants, other.claimants...)
+		joined.owed += other.owed
 		for _, member := range other.claimants {
 			member.pool = joined
 		}
