@@ -36,6 +36,8 @@ type Saver struct {
 	decoder wire.Decoder
 	// records are by their text, since some are read twice.
 	records map[string]home
+	// ends are those of the runs that have ended, by their id.
+	ends map[string]time.Time
 }
 
 // home is where a record is saved, and the run that it is of, if any.
@@ -62,7 +64,7 @@ func (s *Saver) Keep(text []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.records == nil {
-		s.records = map[string]home{}
+		s.records, s.ends = map[string]home{}, map[string]time.Time{}
 	}
 	s.keep(gjson.ParseBytes(text))
 }
@@ -79,6 +81,11 @@ func (s *Saver) keep(value gjson.Result) {
 	s.decoder.Decode([]byte(record), &batch) // whoever read the record has told of its damage
 	if where := homeOf(&batch); where.file != "" {
 		s.records[record] = where
+	}
+	for _, e := range batch.Executions {
+		if !e.End.IsZero() {
+			s.ends[e.ID] = e.End
+		}
 	}
 }
 
@@ -159,6 +166,9 @@ func (s *Saver) filesOf(board Board) (map[string][]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	files, runs := map[string][]string{}, runsOf(board.View)
+	for _, id := range s.rivalsOf(board) {
+		runs[id] = true
+	}
 	for record, where := range s.records {
 		if where.run == "" || runs[where.run] {
 			files[where.file] = append(files[where.file], s.mask(record, where.file))
@@ -182,6 +192,24 @@ func (s *Saver) filesOf(board Board) (map[string][]string, error) {
 	entry, err := json.Marshal(newLogEntry(board.Project, manifestLog, manifestLog, m.Time, m))
 	files[manifestFile] = []string{s.mask(string(entry), manifestFile)}
 	return files, err
+}
+
+// rivalsOf names the runs that ended while one with a resource, or a share in some, was going on.
+// They may be off the board, but a replay without them would match their resources to that run.
+func (s *Saver) rivalsOf(board Board) (ids []string) {
+	isMatched := func(job data.Job) bool { return job.Match != "" }
+	earliest := board.At
+	for run := range board.View.All() {
+		if !run.Detached && run.Began().Before(earliest) && slices.ContainsFunc(run.Jobs, isMatched) {
+			earliest = run.Began()
+		}
+	}
+	for id, end := range s.ends {
+		if !end.Before(earliest) && end.Before(board.At) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // runsOf names a board's runs, and their children that ended before its window.

@@ -106,19 +106,35 @@ func TestAnExportReplaysToTheLiveBoard(t *testing.T) {
 			window = append(window, "--at", p.clock.Now().Add(-time.Duration(back)*time.Minute).Format(time.RFC3339))
 		}
 
-		folder := filepath.Join(t.TempDir(), "night")
-		saved := p.headroom(append(window, "export", folder)...)
-		for _, command := range boardCommands {
-			live := p.headroom(append(window, command, "-o", "json")...)
-			replayed := headroom(t, command, "-o", "json", "--from", folder, "--policy", p.fastPolicy())
-			if replayed.stdout != live.stdout {
-				draw.Fatalf("%s differs:%s\n%s", command, differences(replayed.stdout, live.stdout), saved.stderr)
-			}
-			if replayed.status != live.status {
-				draw.Fatalf("%s exits %d, and %d live: %s", command, replayed.status, live.status, replayed.stderr)
-			}
+		if problem := p.replayProblem(window...); problem != "" {
+			draw.Fatal(problem)
 		}
 	})
+}
+
+// replayProblem exports a window, and says how its replay differs from the live board.
+func (p *project) replayProblem(window ...string) string {
+	folder := filepath.Join(p.t.TempDir(), "night")
+	saved := p.headroom(append(window, "export", folder)...)
+	for _, command := range boardCommands {
+		live := p.headroom(append(window, command, "-o", "json")...)
+		replayed := headroom(p.t, command, "-o", "json", "--from", folder, "--policy", p.fastPolicy())
+		if replayed.stdout != live.stdout {
+			return fmt.Sprintf("%s differs:%s\n%s", command, differences(replayed.stdout, live.stdout), saved.stderr)
+		}
+		if replayed.status != live.status {
+			return fmt.Sprintf("%s exits %d, and %d live: %s", command, replayed.status, live.status, replayed.stderr)
+		}
+	}
+	return ""
+}
+
+func TestAnExportKeepsARivalThatEndedBeforeItsWindow(t *testing.T) {
+	t.Parallel()
+	p := serveProject(t, 1)
+	p.clock.Advance(28 * time.Minute)
+	// The two runs of mailer, whose jobs cannot be told apart, ended at 03:13:02 and 03:14:02.
+	fixture.Equal(t, "the replay", p.replayProblem("--since", "11m", "--at", "2026-03-10T03:25:00Z"), "")
 }
 
 // limitChecks lowers rapid's default, since each check here serves a fleet. -rapid.checks still raises it.
