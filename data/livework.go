@@ -63,7 +63,7 @@ func (s *Snapshot) AtWork(run *Run, resources []Resource, listedAt time.Time) (c
 		if len(own) == 0 {
 			continue
 		}
-		m := matchResources(s.callsAround(run, provider), own, listedAt)
+		m := matchResources(s.callsAround(run, provider), own, listing{old: s.cutoff, young: listedAt})
 		for _, c := range m.claimants {
 			if c.run != run.ID {
 				continue
@@ -72,7 +72,7 @@ func (s *Snapshot) AtWork(run *Run, resources []Resource, listedAt time.Time) (c
 			for _, t := range result.ties {
 				certain = appendAtWork(certain, t.resource)
 			}
-			for _, r := range append(result.rivals, m.deferredFor(c)...) {
+			for _, r := range append(result.rivals, m.undecidedFor(c)...) {
 				ambiguous = appendAtWork(ambiguous, r)
 			}
 		}
@@ -112,10 +112,11 @@ func (s *Snapshot) callsAround(run *Run, provider Provider) (calls []*call) {
 	return calls
 }
 
-// deferredFor returns the resources that are too young to be tied to a call.
-func (m *matcher) deferredFor(c *claimant) (resources []*Resource) {
+// undecidedFor returns the resources that are too young or too old to be tied to a call.
+func (m *matcher) undecidedFor(c *claimant) (resources []*Resource) {
 	for _, t := range m.unclaimed {
-		if m.isYoung(t.resource) && c.retried && c.fits(t.resource) {
+		mayBeOfUnlistedRun := m.isYoung(t.resource) || m.isOld(t.resource)
+		if mayBeOfUnlistedRun && c.retried && c.fits(t.resource) {
 			resources = append(resources, t.resource)
 		}
 	}

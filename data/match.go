@@ -53,6 +53,17 @@ func (w *window) holds(at time.Time) bool {
 	return !at.Before(w.from) && (w.until.IsZero() || !at.After(w.until))
 }
 
+// listing bounds the time in which the run that created a resource is sure to be
+// listed. A zero time is no bound.
+type listing struct {
+	// Before old the run may have left the window, and after young it may not be listed yet.
+	old, young time.Time
+}
+
+func (l listing) isOld(r *Resource) bool { return r.Created.Before(l.old) }
+
+func (l listing) isYoung(r *Resource) bool { return !l.young.IsZero() && r.Created.After(l.young) }
+
 // matcher ties one provider's resources to calls. It takes the resources in the
 // order of their creation: a call that has its resource then no longer competes
 // for the next, unless its retry policy can start the work again.
@@ -63,8 +74,7 @@ type matcher struct {
 	coming, current []*window
 	// unopened and open are the same for whole calls.
 	unopened, open []*claimant
-	// young is the time after which a resource's own run may not be listed yet.
-	young time.Time
+	listing
 	// newest is when the last resource was created. No later window matters.
 	newest time.Time
 
@@ -81,10 +91,9 @@ func firstCallFirst(a, b *call) int {
 	return cmp.Compare(a.run, b.run)
 }
 
-// matchResources takes the calls and the resources oldest first. A zero young
-// trusts the listing of runs to be complete.
-func matchResources(calls []*call, resources []*Resource, young time.Time) *matcher {
-	m := &matcher{young: young}
+// matchResources takes the calls and the resources oldest first.
+func matchResources(calls []*call, resources []*Resource, runs listing) *matcher {
+	m := &matcher{listing: runs}
 	for _, c := range calls {
 		m.claimants = append(m.claimants, &claimant{call: c})
 	}
@@ -301,20 +310,21 @@ func (m *matcher) inferUnexpected(r *Resource, served []*claimant) {
 		}
 	}
 	possible = distinct(possible)
+	mayBeSecond := slices.ContainsFunc(possible, (*claimant).hasResources)
 	switch {
 	case len(possible) == 0:
 		m.unclaimed = append(m.unclaimed, tie{resource: r})
-	case m.isYoung(r) && slices.ContainsFunc(possible, (*claimant).hasResources):
+	case m.isYoung(r) && mayBeSecond:
 		m.unclaimed = append(m.unclaimed, tie{resource: r})
 		m.deferred = cmp.Or(m.deferred, r.Created)
-	case len(served) > 0 && (len(possible) > 1 || !served[0].retried):
+	case len(served) > 0 && (len(possible) > 1 || !served[0].retried || m.isOld(r)):
 		m.doubt(r, possible, served)
+	case m.isOld(r) && mayBeSecond:
+		m.unclaimed = append(m.unclaimed, tie{resource: r})
 	default:
 		m.share(r, possible)
 	}
 }
-
-func (m *matcher) isYoung(r *Resource) bool { return !m.young.IsZero() && r.Created.After(m.young) }
 
 // share ties a resource to a call if only one run can have created it.
 func (m *matcher) share(r *Resource, possible []*claimant) {

@@ -16,6 +16,7 @@ func (s *Store) Snapshot() *Snapshot {
 		Policy:    s.policy,
 		Records:   s.last.Records,
 		CloudJobs: s.last.CloudJobs,
+		cutoff:    s.cutoff,
 		revisions: s.last.revisions,
 		shards:    s.last.shards,
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"headroom/policy"
 )
@@ -31,6 +32,8 @@ type Snapshot struct {
 	Records   []Record
 	CloudJobs []CloudJob
 
+	// cutoff is where the window began.
+	cutoff    time.Time
 	revisions revisions
 	shards    [shardCount][]*Run
 	linksOnce sync.Once

@@ -89,3 +89,21 @@ func TestARunStaysWhileWorkThatOutlivedItIsInTheWindow(t *testing.T) {
 	store.KeepSince(fixture.At(3401))
 	fixture.Equal(t, "runs and jobs, once the work has left the window", store.Snapshot().Len(), 0)
 }
+
+func TestWorkOfARunThatHasLeftTheWindowIsNotGivenToAnother(t *testing.T) {
+	var p project
+	e, _, own := p.work("retrying", 0)
+	other := p.create(worker, 150) // its run ended before the window
+	store := p.store(1000)
+	store.KeepSince(fixture.At(700))
+	board := store.Snapshot()
+	isTied(t, onlyJob(t, board, e), own, data.Inferred)
+	fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 1)
+	certain, ambiguous := board.AtWork(board.Run(e.ID), []data.Resource{*own, *other}, fixture.At(1000))
+	fixture.Equal(t, "resources that a cancel would stop", len(certain), 1)
+	fixture.Equal(t, "resources that only block a launch", len(ambiguous), 1)
+
+	store = p.store(1000)
+	store.KeepSince(fixture.At(150))
+	jobsIn(t, store.Snapshot(), e, 2) // any other run that could have created it would be listed
+}

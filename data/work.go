@@ -183,12 +183,12 @@ func (s *Store) matchWork() map[*stored]bool {
 func (s *Store) matchProvider(provider Provider, changed map[*stored]bool) {
 	l := s.work.of(provider)
 	unmatched, gone := l.takeUnmatched()
-	var young time.Time
+	runs := listing{old: s.cutoff}
 	if !s.work.now.IsZero() {
-		young = s.work.now.Add(-s.listingLag())
+		runs.young = s.work.now.Add(-s.listingLag())
 	}
 	slices.SortFunc(unmatched.resources, oldestResourceFirst)
-	m := matchResources(unmatched.callsInOrder(), unmatched.resources, young)
+	m := matchResources(unmatched.callsInOrder(), unmatched.resources, runs)
 	for _, c := range m.claimants {
 		if owner := l.calls.get(c.call); owner.held.setMatched(owner.index, c.result()) {
 			changed[owner.held] = true
