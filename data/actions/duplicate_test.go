@@ -183,6 +183,7 @@ func TestAClaimNamesItsHolderAndExpires(t *testing.T) {
 	clock := fixture.RunningClock()
 	box := harness.Serve(t, sandbox.Options{Clock: clock.Now, LaunchTakes: slow, Faults: []string{harness.FastQuota}})
 	holder, colleague := blind(box.Desk("holder", withClaims)), blind(box.Desk("colleague", withClaims))
+	colleague.Feed.Stop() // a late reply to one of its reads would set the client's clock back
 	box.Break("launch=lose-request")
 	fixture.Equal(t, "status", holder.Apply(t.Context(), submitAgain(t, holder, "new"), yes).Status, data.StatusUncertain)
 	box.Break()
