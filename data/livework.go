@@ -54,6 +54,20 @@ func (c *call) mayHaveWorkGoingOn() bool {
 	return c.until.IsZero() || c.mayBeOutlived()
 }
 
+// IsAheadOfItsJobs reports whether a run is at a step that starts work, of which
+// no entry has been read yet. That can be so once its execution is read afresh.
+func (r *Run) IsAheadOfItsJobs() bool {
+	if r.Over() || !r.Source.readable() {
+		return false
+	}
+	step := definition.Step{Routine: cmp.Or(r.Routine, "main"), Name: r.Step}
+	startsWork := func(c *definition.Call) bool { return slices.Contains(resourceProviders, c.Provider) }
+	mayBeThatStep := func(c call) bool {
+		return c.until.IsZero() && (c.step == step || c.knownStep() == "")
+	}
+	return slices.ContainsFunc(r.Source.Definition.Find(step), startsWork) && !slices.ContainsFunc(r.calls, mayBeThatStep)
+}
+
 // AtWork matches resources that have just been read, and returns those of a run
 // that are still at work. Those that may as well be another run's are ambiguous.
 // The runs were last listed at listedAt, so a later resource may be of one unseen.

@@ -8,6 +8,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
+	"headroom/data/sandbox"
 	"headroom/testdata/fixture"
 	"headroom/testdata/harness"
 )
@@ -68,14 +69,34 @@ func TestAnAmbiguousJobIsLeftAlone(t *testing.T) {
 		return e.ID
 	}
 	first, second := launch(), launch()
-	harness.Eventually(t, func() string {
-		run := d.Feed.View().Run(second)
-		return harness.Unless(d.Feed.View().Run(first) != nil && run != nil && len(run.Jobs) > 0, "no job started")
-	})
+	for _, id := range []string{first, second} {
+		harness.Eventually(t, func() string {
+			run := d.Feed.View().Run(id)
+			return harness.Unless(run != nil && len(run.Jobs) > 0, "no job started")
+		})
+	}
 	plan := d.PlanCancel(t.Context(), d.Feed.View().Run(first), true)
 	hasCheck(t, plan, actions.Warned, "ambiguous")
 	does(t, d, plan, yes)
 	fixture.Equal(t, "jobs cancelled", d.Box.Calls()["run/CancelExecution"], 0)
+}
+
+func TestACancelDoesNotSayThatNoJobRunsWhenTheBoardLags(t *testing.T) {
+	t.Parallel()
+	clock := fixture.RunningClock()
+	options := sandbox.Options{History: harness.ShortHistory, Clock: clock.Now, LaunchTakes: time.Hour, Faults: []string{harness.FastQuota}}
+	d := harness.Serve(t, options).Desk("on-call")
+	argument := data.Argument(d.Scene(replicatorOver).Argument)
+	e, err := d.Client.Launch(t.Context(), ref("usd-assembly-pipeline"), argument, nil)
+	fixture.Must(t, err)
+	clock.Advance(5 * time.Minute)
+	harness.Eventually(t, func() string {
+		run := d.Feed.View().Run(e.ID)
+		return harness.Unless(run != nil && run.Source != nil && len(run.Jobs) == 1, "its first job has not started")
+	})
+	d.Feed.Stop()
+	clock.Advance(15 * time.Minute)
+	hasCheck(t, d.PlanCancel(t.Context(), d.Feed.View().Run(e.ID), true), actions.Unchecked, "is not known yet")
 }
 
 func TestAmbiguousJobsThatNobodyLoggedAreLeftAloneAndBlockARetry(t *testing.T) {

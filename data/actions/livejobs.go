@@ -68,6 +68,8 @@ func childIDs(run *data.Run, atWork []data.Resource) (ids []string) {
 func whyJobsAreUnknown(run *data.Run, view data.View) error {
 	sourceIsRead := run.Source != nil && run.Source.Err == nil
 	switch {
+	case run.IsAheadOfItsJobs():
+		return fmt.Errorf("the job that step %s starts is not known yet: try again in a moment", run.Step)
 	case len(run.Jobs) > 0 || sourceIsRead:
 		return nil
 	case view.Logs.Err != nil:
