@@ -149,6 +149,20 @@ func TestAColleaguesWorkIsSeenJustBeforeSending(t *testing.T) {
 	})
 }
 
+func TestARetryIsKnownForOneBeforeTheBoardHasItsLabels(t *testing.T) {
+	t.Parallel()
+	d := harness.NewDesk(t, slow)
+	target, colleague := d.Scene(exhausted429), d.Box.Desk("colleague")
+	launched := does(t, colleague, retry(t, colleague, exhausted429), yes).Launched
+	asLogged, err := d.Client.Execution(t.Context(), target.Ref(), launched)
+	fixture.Must(t, err)
+	asLogged.RetryOf, asLogged.LaunchID = "", ""
+	store := data.NewStore(d.Policy)
+	store.AddExecution(&asLogged, time.Time{})
+	d.Board = stillBoard{view: data.View{Snapshot: store.Snapshot()}}
+	hasCheck(t, d.PlanLaunch(t.Context(), actions.Launch{Run: target}), actions.Blocked, "a retry of this run")
+}
+
 func TestACheckThatCannotRunIsUncheckedAndDoesNotBlock(t *testing.T) {
 	t.Parallel()
 	d := harness.NewDesk(t, slow, shortChecks)

@@ -54,10 +54,10 @@ func (o *Operator) runsSince(ctx context.Context, ref data.WorkflowRef, since ti
 	return runs, err
 }
 
-// runOf returns the board's run for an execution, unless the execution is newer.
+// runOf returns the board's run for an execution, unless the execution tells more.
 func (o *Operator) runOf(e data.Execution) *data.Run {
 	known := o.Board.View().Run(e.ID)
-	if known != nil && known.State == e.State && known.HasResult == e.HasResult {
+	if known != nil && isUpToDate(known, e) {
 		return known
 	}
 	run := o.judge(e)
@@ -65,6 +65,11 @@ func (o *Operator) runOf(e data.Execution) *data.Run {
 		run.Scene = cmp.Or(known.Scene, run.Scene)
 	}
 	return run
+}
+
+func isUpToDate(known *data.Run, e data.Execution) bool {
+	lacksLabels := known.RetryOf == "" && e.RetryOf != "" // the log, which comes first, has none
+	return known.State == e.State && known.HasResult == e.HasResult && !lacksLabels
 }
 
 // otherRuns reads the runs of the same work that are under way, and those that
