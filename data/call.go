@@ -2,6 +2,7 @@ package data
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,10 +73,9 @@ func (t *target) knownStep() string {
 	return t.step.Name
 }
 
-func (t *target) hasResource() bool {
-	readable := t.provider == definition.CloudRun || t.provider == definition.CloudBuild || t.provider == definition.Workflow
-	return readable && !t.elsewhere
-}
+func (t *target) hasResource() bool { return createsResources(t.provider) && !t.elsewhere }
+
+func createsResources(provider Provider) bool { return slices.Contains(resourceProviders, provider) }
 
 // calleeUnknown is false for a build, which has no name to know.
 func (t *target) calleeUnknown() bool { return t.callee == "" && t.provider != definition.CloudBuild }

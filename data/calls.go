@@ -1,7 +1,6 @@
 package data
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -217,7 +216,7 @@ func (f *callFinder) currentCalls() []*definition.Call {
 	if f.run.Over() || f.run.Step == "" || len(f.source) == 0 {
 		return nil
 	}
-	return f.run.Source.Definition.Current(definition.Step{Routine: cmp.Or(f.run.Routine, "main"), Name: f.run.Step})
+	return f.run.Source.Definition.Current(f.run.currentStep())
 }
 
 // reachedCalls leaves out the calls that an active run has yet to come to.

@@ -60,8 +60,8 @@ func (r *Run) IsAheadOfItsJobs() bool {
 	if r.Over() || !r.Source.readable() {
 		return false
 	}
-	step := definition.Step{Routine: cmp.Or(r.Routine, "main"), Name: r.Step}
-	startsWork := func(c *definition.Call) bool { return slices.Contains(resourceProviders, c.Provider) }
+	step := r.currentStep()
+	startsWork := func(c *definition.Call) bool { return createsResources(c.Provider) }
 	mayBeThatStep := func(c call) bool {
 		return c.until.IsZero() && (c.step == step || c.knownStep() == "")
 	}

@@ -329,66 +329,11 @@ func (m *matcher) inferUnexpected(r *Resource, served []*claimant) {
 // share ties a resource to a call if only one run can have created it.
 func (m *matcher) share(r *Resource, possible []*claimant) {
 	first := slices.MinFunc(possible, func(a, b *claimant) int { return a.from.Compare(b.from) })
+	// A loop can create any number, so its pool never settles and need not.
 	undecided := first.pool != nil && !first.pool.settled() && !first.repeats
 	if ofOneRun(possible) && !undecided && !first.calleeUnknown() {
 		m.tie(first, r, Inferred)
 		return
 	}
 	m.addToPool(r, possible)
-}
-
-// doubt takes back what was inferred for the served calls.
-func (m *matcher) doubt(r *Resource, possible, served []*claimant) {
-	p := m.addToPool(r, possible)
-	for _, c := range served {
-		last := len(c.ties) - 1
-		if last >= 0 && c.ties[last].match == Inferred {
-			p.resources = append(p.resources, c.ties[last].resource)
-			c.ties = c.ties[:last]
-		}
-	}
-}
-
-func (m *matcher) addToPool(r *Resource, possible []*claimant) *pool {
-	attempts := 0
-	for _, c := range possible {
-		attempts += c.countAttempts(r.Created)
-	}
-	p := joinPools(possible)
-	p.resources = append(p.resources, r)
-	p.owed = max(p.owed+attempts-1, 0)
-	for _, c := range possible {
-		if p.settled() {
-			c.serve(r)
-		}
-		m.expectRetry(c, r)
-	}
-	return p
-}
-
-// countAttempts returns how many of a call's attempts that are due at a time no pool has counted yet.
-func (c *claimant) countAttempts(at time.Time) (attempts int) {
-	for _, w := range c.windows {
-		if !w.used && !w.counted && w.holds(at) {
-			w.counted = true
-			attempts++
-		}
-	}
-	if c.repeats || !c.hasResources() {
-		return max(attempts, 1)
-	}
-	return attempts
-}
-
-// listSurplus leaves unclaimed those of a pool's resources that no job stands
-// for, so that work which goes on is never hidden.
-func (m *matcher) listSurplus() {
-	for _, c := range m.claimants {
-		if c.pool == nil || c.pool.claimants[0] != c {
-			continue
-		}
-		for _, r := range c.pool.close() {
-			m.unclaimed = append(m.unclaimed, tie{resource: r, match: Ambiguous})
-		}
-	}
 }

@@ -75,7 +75,14 @@ func (s *Step) supersedes(old *Step) bool {
 }
 
 func (s *Step) place() definition.Step {
-	return definition.Step{Routine: cmp.Or(s.Routine, "main"), Name: s.Name}
+	return stepIn(s.Routine, s.Name)
+}
+
+// currentStep is the step that a run was at when it was last read.
+func (r *Run) currentStep() definition.Step { return stepIn(r.Routine, r.Step) }
+
+func stepIn(routine, name string) definition.Step {
+	return definition.Step{Routine: cmp.Or(routine, "main"), Name: name}
 }
 
 // AddStepEntry takes a step entry.
