@@ -4,6 +4,7 @@ import (
 	"flag"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 )
 
@@ -12,7 +13,17 @@ import (
 func WidenParallel() {
 	const testsPerCore, collectorPercent = 3, 400
 	debug.SetGCPercent(collectorPercent)
+	// Under the race detector one test fills a core. More would starve each
+	// other's consoles, which would then rightly say that they are stale.
+	if detectsRaces() {
+		return
+	}
 	if err := flag.Set("test.parallel", strconv.Itoa(testsPerCore*runtime.GOMAXPROCS(0))); err != nil {
 		panic(err) // it was not called from a test binary
 	}
+}
+
+func detectsRaces() bool {
+	build, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
