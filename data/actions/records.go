@@ -90,7 +90,7 @@ func (o *Operator) corrected(record data.Record, view data.View) (data.Record, b
 	if record.Status != data.StatusLaunched || run == nil || !run.Broken() {
 		return record, false
 	}
-	if strings.Contains(record.Result, failedPrefix(run)) {
+	if strings.Contains(record.Result, failedPrefix(run)) && !lacksReason(record, run) {
 		return record, false
 	}
 	detail := failedPrefix(run) + run.Failure(nil).Message
@@ -98,6 +98,18 @@ func (o *Operator) corrected(record data.Record, view data.View) (data.Record, b
 		detail = record.Result + "; " + detail
 	}
 	return nextRecord(record, Result{Status: record.Status, Launched: record.Launched, Detail: detail}), true
+}
+
+// lacksReason reports whether a record has only the message that a broken job
+// logged, while later evidence says more. No other wording is replaced, so that
+// boards that know different things cannot take turns at it.
+func lacksReason(record data.Record, run *data.Run) bool {
+	job := run.BrokenJob()
+	if job == nil {
+		return false
+	}
+	logged := data.ParseFailure(job.Error).Message
+	return record.Result == data.Mask(failedPrefix(run)+logged) && run.Failure(job).Message != logged
 }
 
 // CorrectResults journals the failures that the board has come to show of this

@@ -87,6 +87,33 @@ func TestLateEntriesCorrectTheJournalsResult(t *testing.T) {
 	fixture.Equal(t, "steps, with one correction", contents.Records[0].Step, 3)
 }
 
+func TestTheRunsOwnErrorReplacesTheBareMessageOfItsEntry(t *testing.T) {
+	t.Parallel()
+	const bare = "HTTP server responded with error code 429"
+	d := harness.NewDesk(t, slow)
+	plan := retry(t, d, exhausted429)
+	result := does(t, d, plan, yes)
+	now := time.Since(fixture.Zero).Seconds()
+	run := fixture.Start(result.Launched, arena, exhausted429, now).Exhaust("arena-export-job", now+3, bare)
+	early := lagging{d.Board, data.View{Snapshot: fixture.Store(d.Policy, run).Snapshot()}}
+	run.Fail(now+4, `{"body":{"error":{"code":429,"message":"Quota exceeded"}},"code":429,"message":"`+bare+`","tags":["HttpError"]}`)
+	late := lagging{d.Board, data.View{Snapshot: fixture.Store(d.Policy, run).Snapshot()}}
+
+	failed := data.Short(result.Launched) + " failed: "
+	d.Board = early
+	fixture.Equal(t, "the first finding", d.Verify(t.Context(), plan, result).Detail, failed+bare)
+	// A board that knows less must not take the correction back.
+	for _, board := range []lagging{early, late, early, late} {
+		d.Board = board
+		_, err := d.Reconcile(t.Context())
+		fixture.Must(t, err)
+	}
+	contents, err := d.Journal.Read()
+	fixture.Must(t, err)
+	fixture.Equal(t, "the result on disk", contents.Records[0].Result, failed+"HTTP 429: Quota exceeded")
+	fixture.Equal(t, "steps, with one correction", contents.Records[0].Step, 3)
+}
+
 func TestAReadOnlyListingShowsTheCorrectedResult(t *testing.T) {
 	t.Parallel()
 	d, result := hiddenFailure(t)
