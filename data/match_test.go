@@ -173,6 +173,18 @@ func TestParallelTurnsOfALoopAreNoDuplicates(t *testing.T) {
 	}
 }
 
+func TestALoopIsNotGivenWhatAnotherRunMayHaveCreated(t *testing.T) {
+	var p project
+	looping, _, _ := p.work("fanning", 0)
+	p.steps = nil // so that its turns cannot be counted
+	other, _, _ := p.work("plain", 0)
+	p.create(worker, 2)
+	board := p.board(100)
+	fixture.Equal(t, "jobs of the loop", len(board.Run(looping.ID).Jobs), 0)
+	fixture.Equal(t, "the other run's match", onlyJob(t, board, other).Match, data.Ambiguous)
+	fixture.Equal(t, "jobs with no run", len(jobsWithNoRun(board)), 2)
+}
+
 func TestTheResourceHasTheLastWord(t *testing.T) {
 	var p project
 	e, step, r := p.work("plain", 0)
