@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,7 +17,9 @@ import (
 	"golang.org/x/term"
 
 	"headroom/data"
+	"headroom/data/actions"
 	"headroom/data/gcp"
+	"headroom/data/journal"
 	"headroom/data/live"
 	"headroom/data/sandbox"
 	"headroom/policy"
@@ -25,15 +28,18 @@ import (
 	"headroom/ui"
 )
 
+const backgroundBug = "a bug in the background"
+
 // faultyCloud panics on one of the feed's goroutines, when it is refreshed.
 type faultyCloud struct {
 	*gcp.Client
-	asked bool
+	// regionsRead tells a refresh from the load, which reads each region once.
+	regionsRead sync.Map
 }
 
-func (c *faultyCloud) CloudJobs(context.Context, string) ([]data.CloudJob, error) {
-	if c.asked = !c.asked; !c.asked {
-		panic("a bug in the background")
+func (c *faultyCloud) CloudJobs(_ context.Context, region string) ([]data.CloudJob, error) {
+	if _, again := c.regionsRead.LoadOrStore(region, true); again {
+		panic(backgroundBug)
 	}
 	return nil, nil
 }
@@ -45,7 +51,10 @@ func panicUnderTheConsole() {
 	client, _ := gcp.Dial(ctx, gcp.Options{Project: sandbox.Project, Endpoint: listener.Addr().String(), Policy: p})
 	options := live.Options{Locations: []string{harness.Location}, Window: time.Hour, Follow: true, OnPanic: terminalRestorer()}
 	feed := live.Start(ctx, &faultyCloud{Client: client}, p, options)
-	_ = ui.Run(ctx, ui.Options{Source: feed, Badge: "DEMO"})
+	<-feed.Loaded() // an earlier refresh would read nothing twice
+	// Without an operator the console takes its source for files, and refuses to refresh.
+	operator := &actions.Operator{Cloud: client, Board: feed, Journal: journal.At("."), Policy: p, ReadOnly: true}
+	_ = ui.Run(ctx, ui.Options{Source: feed, Operator: operator, Badge: "DEMO"})
 }
 
 // logUnderTheConsole has a library write to Go's log package all the while.
@@ -102,6 +111,9 @@ func TestTheTerminalIsRestored(t *testing.T) {
 			fixture.Must(t, command.Process.Signal(signal))
 		} else if ending == "panic" {
 			screen.Press("ctrl+r")
+			harness.Eventually(t, func() string {
+				return harness.Unless(strings.Contains(screen.Raw(), backgroundBug), "the refresh did not panic")
+			})
 		} else {
 			screen.Press(ending)
 		}

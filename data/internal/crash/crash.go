@@ -10,12 +10,16 @@ import (
 var cleanup atomic.Pointer[func()]
 
 // OnPanic sets what runs first. A panic ends the process, so there is only one.
-func OnPanic(f func()) { cleanup.Store(&f) }
+// It runs once, and other panics wait for it, or they would cut it short.
+func OnPanic(f func()) {
+	once := sync.OnceFunc(f)
+	cleanup.Store(&once)
+}
 
 // Guard is deferred at the top of a goroutine.
 func Guard() {
 	if cause := recover(); cause != nil {
-		if f := cleanup.Swap(nil); f != nil {
+		if f := cleanup.Load(); f != nil {
 			(*f)()
 		}
 		panic(cause)
