@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"image/color"
 	"io"
 	"os"
 	"strings"
@@ -66,6 +67,29 @@ func (term *Terminal) Raw() string {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	return term.raw.String()
+}
+
+// Colours returns the colour in which an ASCII word begins, for each place that shows it now.
+func (term *Terminal) Colours(word string) (colours []color.Color) {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	for y := range term.screen.Height() {
+		for x := range term.screen.Width() {
+			if term.showsAt(word, x, y) {
+				colours = append(colours, term.screen.CellAt(x, y).Style.Fg)
+			}
+		}
+	}
+	return colours
+}
+
+func (term *Terminal) showsAt(word string, x, y int) bool {
+	for i, letter := range word {
+		if cell := term.screen.CellAt(x+i, y); cell == nil || cell.Content != string(letter) {
+			return false
+		}
+	}
+	return true
 }
 
 // FullScreen reports whether the alternate screen is in use.

@@ -2,18 +2,22 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"image/color"
 	"log"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"headroom/data"
@@ -138,9 +142,14 @@ func TestInSixteenColoursAWarningIsNotRed(t *testing.T) {
 	t.Parallel()
 	screen := harness.NewTerminal(t, 80, 24)
 	command := onTerminal(t, screen, "TERM=xterm", "headroom", "--demo")
-	screen.See("WARN", "running").Press("q")
+	harness.Eventually(t, func() string {
+		colours := screen.Colours("WARN")
+		isNotYellow := func(c color.Color) bool { return c != ansi.Yellow }
+		allYellow := len(colours) > 0 && !slices.ContainsFunc(colours, isNotYellow)
+		return harness.Unless(allYellow, fmt.Sprintf("the warnings' colours are %v, want yellow (%v)", colours, ansi.Yellow))
+	})
+	screen.Press("q")
 	fixture.Must(t, command.Wait())
-	fixture.Equal(t, "a warning is yellow", regexp.MustCompile(`\b33m *WARN`).MatchString(screen.Raw()), true)
 	fixture.Equal(t, "256 colours are used", strings.Contains(screen.Raw(), "38;5;"), false)
 }
 
