@@ -1,17 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
 
+	"headroom/data/definition"
 	"headroom/data/lint"
 	"headroom/data/provider/registry"
+	"headroom/policy"
+	"headroom/testdata/fixture"
 	"headroom/ui/cli/internal/doctor"
 	"headroom/ui/cli/internal/output"
 	"headroom/ui/cli/internal/record"
@@ -81,7 +86,7 @@ func TestTheReferenceHasEveryJSONField(t *testing.T) {
 		fieldsRow[record.LintRow]("`lint`"),
 		fieldsRow[doctor.Diagnosis]("`doctor`"),
 	}
-	golden.Reference(t, "output.md", "fields", strings.Join(rows, ""))
+	golden.Reference(t, "commands.md", "fields", strings.Join(rows, ""))
 }
 
 func fieldsRow[R any](title string) string {
@@ -117,6 +122,68 @@ func TestTheReferenceHasEveryDefaultOfThePolicy(t *testing.T) {
 		table += golden.Row(golden.Code(section), golden.Code(entries[section]...))
 	}
 	golden.Reference(t, "policy.md", "defaults", table)
+}
+
+func TestTheReferenceHasEveryKeyOfThePolicy(t *testing.T) {
+	// The other sections have a default for each key, and so are in the table of defaults.
+	sections := []reflect.Type{
+		reflect.TypeFor[policy.Policy](), reflect.TypeFor[policy.Subject](),
+		reflect.TypeFor[policy.ErrorRule](), reflect.TypeFor[policy.ResultRule](),
+		reflect.TypeFor[policy.Pipeline](), reflect.TypeFor[policy.Override](), reflect.TypeFor[policy.Gate](),
+		reflect.TypeFor[policy.Blocker](), reflect.TypeFor[policy.Stage](), reflect.TypeFor[policy.Kubernetes](),
+	}
+	for _, section := range sections {
+		golden.Documented(t, "policy.md", keysOf(section)...)
+	}
+	var variables []string
+	for _, key := range keysOf(reflect.TypeFor[policy.Generation]()) {
+		variables = append(variables, "GENERATION_"+strings.ToUpper(key))
+	}
+	golden.Reference(t, "policy.md", "environment", golden.Code(variables...)+"\n")
+}
+
+func keysOf(section reflect.Type) (keys []string) {
+	for _, field := range reflect.VisibleFields(section) {
+		if key := field.Tag.Get("key"); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func TestTheReferenceHasEveryProfile(t *testing.T) {
+	table := golden.Head("Profile", "Sets")
+	for _, name := range policy.Profiles() {
+		var changes []string
+		for _, setting := range gjson.Parse(headroom(t, "policy", "show", "--profile", name, "-o", "json").stdout).Array() {
+			if setting.Get("source").Str == "profile "+name {
+				changes = append(changes, setting.Get("key").Str+": "+setting.Get("value").Str)
+			}
+		}
+		table += golden.Row(golden.Code(name), golden.Code(changes...))
+	}
+	golden.Reference(t, "policy.md", "profiles", table)
+}
+
+func TestTheReferenceHasEveryCallOfEachProvider(t *testing.T) {
+	rules, err := policy.Load(func(string) string { return "" })
+	fixture.Must(t, err)
+	table := golden.Head("`provider`", "Calls", "Listed every")
+	for _, driver := range registry.Drivers {
+		var calls []string
+		for _, api := range driver.Provider.Calls {
+			calls = append(calls, api.Functions...)
+		}
+		if slices.ContainsFunc(driver.Provider.Calls, func(api definition.API) bool { return api.URL != nil }) {
+			calls = append(calls, "http.post")
+		}
+		interval := ""
+		if slices.Contains(registry.Sources, driver) {
+			interval = policy.FormatDuration(time.Duration(cmp.Or(driver.Pace.Polls, 1) * float64(rules.Refresh.Poll)))
+		}
+		table += golden.Row(golden.Code(driver.Provider.Name), golden.Code(calls...), interval)
+	}
+	golden.Reference(t, "jobs.md", "providers", table)
 }
 
 func TestTheReferenceHasEveryService(t *testing.T) {

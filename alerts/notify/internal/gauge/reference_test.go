@@ -14,5 +14,5 @@ func TestTheReferenceHasEveryGauge(t *testing.T) {
 		labels := slices.Sorted(maps.Keys(series{name: name}.labels("")))
 		table += golden.Row(golden.Code(name), golden.Code(labels...), help[name])
 	}
-	golden.Reference(t, "watch.md", "gauges", table)
+	golden.Reference(t, "alerts.md", "gauges", table)
 }
