@@ -69,15 +69,15 @@ func (s *Snapshot) CloudJob(location, name string) (CloudJob, bool) {
 // JobOfExecution takes away what Cloud Run adds to a job's name.
 func JobOfExecution(name string) string { return name[:max(strings.LastIndexByte(name, '-'), 0)] }
 
-// RetryPolicy returns the backoff between the attempts to start a job.
-func RetryPolicy(p *policy.Policy, run *Run, job *Job) policy.Retry {
+// RetryPolicy returns the backoff between the attempts to start a stage's job.
+func RetryPolicy(p *policy.Policy, run *Run, stage string) policy.Retry {
 	pipeline, _ := p.Pipeline(run.Workflow)
-	return p.RetryFor(pipeline, pipeline.Stage(job.Stage), Argument(run.Argument).Option("bundle_tier"))
+	return p.RetryFor(pipeline, pipeline.Stage(stage), Argument(run.Argument).Option("bundle_tier"))
 }
 
 // LaunchWindow is how long after its start event the attempts to start a job may go on.
-func LaunchWindow(p *policy.Policy, run *Run, job *Job) time.Duration {
-	return RetryPolicy(p, run, job).Overhead() + p.Actions.LaunchMargin
+func LaunchWindow(p *policy.Policy, run *Run, stage string) time.Duration {
+	return RetryPolicy(p, run, stage).Overhead() + p.Actions.LaunchMargin
 }
 
 // CloudJobID tells a CloudJob from the others of its project.

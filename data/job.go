@@ -33,11 +33,29 @@ func (s JobState) String() string {
 // Broken reports whether the job is known to have gone wrong.
 func (s JobState) Broken() bool { return s == JobFailed || s == JobTimedOut || s == JobExhausted }
 
-// Job is one job invocation.
+// Job is one job invocation. Make one with NewJob. Its facts are shared, even with a copy, and must not be changed.
 type Job struct {
-	Name, Stage, Scene string
-	State              JobState
-	Source             policy.Source
+	JobCourse
+	*JobFacts
+}
+
+// JobCourse is the part of a job that differs from one invocation to the next.
+type JobCourse struct {
+	Scene, CloudExecution string
+	Start                 time.Time
+	// Duration is set once the job is no longer running.
+	Duration time.Duration
+	// EndedAt is the timestamp of its end event, or 0.
+	EndedAt int64
+	State   JobState
+	// Queued is set while its resource waits to start, which uses none of its time.
+	Queued bool
+}
+
+// JobFacts is the part of a job that is the same for most jobs of a stage. Those share one copy, as runs do.
+type JobFacts struct {
+	Name, Stage string
+	Source      policy.Source
 	// LoggedTimeout is set where the end event says timed_out, whatever the state.
 	LoggedTimeout bool
 	// Launched is set once its resource is known to exist.
@@ -48,8 +66,6 @@ type Job struct {
 	Applied bool
 	// OffBoard is set if its work is in a project that is not read.
 	OffBoard bool
-	// Queued is set while its resource waits to start, which uses none of its time.
-	Queued bool
 	// LeftBehind is set for a running job that its workflow no longer waits for.
 	LeftBehind bool
 	// Duplicate is set while another job of the same step and iteration runs too.
@@ -60,15 +76,12 @@ type Job struct {
 	CutShort bool
 	// LoggedEnd is the end that the workflow gave the job, while the work goes on.
 	LoggedEnd JobState
-	Start     time.Time
-	// Duration is set once the job is no longer running.
-	Duration time.Duration
 	// Timeout is what the job is judged by. The next three are what each
 	// party says, or zero.
 	Timeout, PolicyTimeout, Logged, Enforced time.Duration
 	// Wait is how long the workflow waits for the job, or zero if it does not.
-	Wait                  time.Duration
-	Error, CloudExecution string
+	Wait  time.Duration
+	Error string
 
 	// Provider is nil for a job that only log entries tell of.
 	Provider *Provider
@@ -82,9 +95,12 @@ type Job struct {
 
 	// Exception is what its step raised, where that was read.
 	Exception string
-	// EndedAt is the timestamp of its end event, and Entry the id of its step entry, or 0.
-	EndedAt, Entry int64
+	// Entry is the id of its step entry, or 0.
+	Entry int64
 }
+
+// NewJob returns a job that shares nothing.
+func NewJob(facts JobFacts, course JobCourse) *Job { return &Job{JobCourse: course, JobFacts: &facts} }
 
 // StageTitle tells a job from the build of its stage that applied it.
 func (j *Job) StageTitle() string {
@@ -108,7 +124,7 @@ func (j *Job) Attempt() (current, most int) {
 }
 
 // Elapsed is how long the job has run.
-func (j *Job) Elapsed(now time.Time) time.Duration {
+func (j *JobCourse) Elapsed(now time.Time) time.Duration {
 	if j.State == JobRunning && !j.Queued {
 		return max(now.Sub(j.Start), 0)
 	}
@@ -116,7 +132,7 @@ func (j *Job) Elapsed(now time.Time) time.Duration {
 }
 
 // End is when a job that is no longer running ended.
-func (j *Job) End() time.Time {
+func (j *JobCourse) End() time.Time {
 	// A job whose start was never seen begins at its end event, whatever its duration.
 	if end := j.Start.Add(j.Duration); j.EndedAt == 0 || end.UnixNano() <= j.EndedAt {
 		return end
@@ -136,6 +152,6 @@ func (j *Job) Key() string {
 }
 
 // MayBeCloudJob reports whether the job is an execution of the CloudJob of its name, as far as anything says.
-func (j *Job) MayBeCloudJob() bool {
+func (j *JobFacts) MayBeCloudJob() bool {
 	return j.Provider == nil || j.Provider.Has(definition.DefinesJobs)
 }

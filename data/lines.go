@@ -130,7 +130,7 @@ func (j *Job) MayHaveLines() bool {
 
 // WithOnly returns a copy of the run that has just one of its jobs, for reading that job's lines.
 func (r *Run) WithOnly(job *Job) *Run {
-	narrowed := *r
+	narrowed := r.Clone()
 	narrowed.Jobs = []Job{*job}
-	return &narrowed
+	return narrowed
 }

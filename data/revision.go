@@ -68,7 +68,7 @@ func (r Revision) Parsed(providers []*Provider) *Revision {
 			Call:    call,
 			Work:    work,
 			fixed:   isDecided(call, work),
-			Stamped: call.Stamped(r.Context(&Run{Execution: Execution{ID: anyRunID}})) == definition.Yes,
+			Stamped: call.Stamped(r.Context(NewRun(Execution{ID: anyRunID}))) == definition.Yes,
 		})
 	}
 	r.regions = r.findRegions()

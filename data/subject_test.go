@@ -34,7 +34,7 @@ func TestALabelTakesNothingFromWhatASceneSays(t *testing.T) {
 
 func TestABoardsWordFollowsItsRuns(t *testing.T) {
 	run := func(id, name string) *data.Run {
-		r := &data.Run{Execution: data.Execution{ID: id}}
+		r := data.NewRun(data.Execution{ID: id})
 		r.SetSubject(data.Subject{Name: name, Label: "x"})
 		return r
 	}

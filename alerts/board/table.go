@@ -72,8 +72,10 @@ func (b *Table) Next(s *data.Snapshot, open alerts.AlertIndex) *Table {
 	if b.unskipped != nil {
 		next.unskipped = b.unskipped.Copy()
 	}
-	var withdrawn, added []placed
-	done := map[*data.Run]bool{nil: true}
+	diff := history.Since(s, b.Snapshot)
+	withdrawn, added := make([]placed, 0, len(diff.Changed)), make([]placed, 0, len(diff.Changed))
+	done := make(map[*data.Run]bool, 2*len(diff.Changed))
+	done[nil] = true
 	replace := func(old, run *data.Run) {
 		withdraws, adds := !done[old], !done[run]
 		done[old], done[run] = true, true
@@ -86,7 +88,7 @@ func (b *Table) Next(s *data.Snapshot, open alerts.AlertIndex) *Table {
 			added = next.appendFinished(added, run)
 		}
 	}
-	for change := range history.Since(s, b.Snapshot).All() {
+	for change := range diff.All() {
 		replace(change.Before, change.After)
 	}
 	for id := range open.ChangedSince(b.Alerts) {

@@ -130,9 +130,9 @@ func TestAQueuedRunWithNoTimeIsTheNewest(t *testing.T) {
 
 func TestAParentGetsOnlyTheTimeBetweenItsChildren(t *testing.T) {
 	s := fixture.Board(succeeded("p", "parent", 0, 1000), succeeded("c", "child", 200, 900))
-	child := *s.Run("c")
+	child := s.Run("c").Clone()
 	child.Parent = "p"
-	runs := []*data.Run{s.Run("p"), &child}
+	runs := []*data.Run{s.Run("p"), child}
 	scene := fleet.TraceScene(data.View{Snapshot: s}, "k", runs, nil, fixture.At(2000))
 	fixture.Equal(t, "the child", scene.Spent[0],
 		fleet.Spending{Use: fleet.UseWork, Workflow: "child", Took: 700 * time.Second})
@@ -162,9 +162,9 @@ func TestEveryMomentOfASceneIsCountedOnceAndNoGapHoldsARun(t *testing.T) {
 		s := store.Snapshot()
 		runs := fleet.SceneRuns(s, "k")
 		for i, run := range runs {
-			adopted := *run
+			adopted := run.Clone()
 			adopted.Parent = rapid.SampledFrom([]string{"", "", "0", "1"}).Draw(t, "parent")
-			runs[i] = &adopted
+			runs[i] = adopted
 		}
 		scene := fleet.TraceScene(data.View{Snapshot: s}, "k", runs, nil, fixture.At(now))
 		var total time.Duration

@@ -115,11 +115,11 @@ func TestASuccessIsFoundWhenTheBoardCouldNotListIt(t *testing.T) {
 	failed := d.Scene(recovered)
 	later := history.Retries(d.Feed.View().Snapshot, failed)[0]
 	// A second failure of the scene has no retry of its own to give it away.
-	twin := *failed
+	twin := failed.Clone()
 	twin.ID = "twin"
-	d.UseCloud(withRun{d.Client, twin.Execution})
+	d.UseCloud(withRun{d.Client, twin.Execution()})
 	d.Board = noBoard{d.Policy}
-	stops(t, d, d.Launch.Plan(t.Context(), launch.Request{Run: &twin}), yes, "recovered by run "+later.ShortID())
+	stops(t, d, d.Launch.Plan(t.Context(), launch.Request{Run: twin}), yes, "recovered by run "+later.ShortID())
 }
 
 // withRun is a cloud that holds one more run.
@@ -147,7 +147,8 @@ func TestAnUnreadCloudRunBlocksOnlyAJobThatMayBeRunning(t *testing.T) {
 func TestAJobThatMayBeRunningBlocksWhileItsEntriesAreLate(t *testing.T) {
 	t.Parallel()
 	d := harness.NewCalmDesk(t, slow)
-	withoutJobs := &data.Run{Execution: d.Scene(jobOutlivedRun).Execution, Scene: jobOutlivedRun, Outcome: data.Failed}
+	withoutJobs := data.NewRun(d.Scene(jobOutlivedRun).Execution())
+	withoutJobs.Scene, withoutJobs.Outcome = jobOutlivedRun, data.Failed
 	d.Board = noBoard{d.Policy}
 	plan := d.Launch.Plan(t.Context(), launch.Request{Run: withoutJobs})
 	if plan.Obstacle(false) == "" {
@@ -219,7 +220,8 @@ func TestAClaimDoesNotBlockTheRelaunchOfItsOwnRun(t *testing.T) {
 	t.Parallel()
 	d := harness.NewCalmDesk(t, slow, withClaims)
 	launched := does(t, d, submitAgain(t, d, "new"), yes).Launched
-	run := &data.Run{Execution: data.Execution{ID: launched, Workflow: arena, Location: harness.Location}, Scene: "new"}
+	run := data.NewRun(data.Execution{ID: launched, Workflow: arena, Location: harness.Location})
+	run.Scene = "new"
 	does(t, d, d.Launch.Plan(t.Context(), launch.Request{Run: run, CancelFirst: true}), yes)
 }
 

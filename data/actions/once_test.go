@@ -81,7 +81,7 @@ func (noBoard) Observe(data.Execution)    {}
 func (noBoard) ObserveRecord(data.Record) {}
 func (noBoard) Refresh()                  {}
 
-func (noBoard) Reread(_ context.Context, e data.Execution) *data.Run { return &data.Run{Execution: e} }
+func (noBoard) Reread(_ context.Context, e data.Execution) *data.Run { return data.NewRun(e) }
 
 // hurried is the built-in policy with no pause between lists of the mirror.
 var hurried = sync.OnceValue(func() *policy.Policy {

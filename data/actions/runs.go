@@ -19,16 +19,16 @@ func (o *Operator) Runs() Runs { return Runs{operator: o} }
 
 // Current returns the board's latest word on a run, with its execution read afresh.
 func (r Runs) Current(ctx context.Context, run *data.Run) (*data.Run, error) {
-	fresh := *cmp.Or(r.operator.Board.View().Run(run.ID), run)
+	fresh := cmp.Or(r.operator.Board.View().Run(run.ID), run).Clone()
 	e, err := r.operator.Cloud.Execution(ctx, run.Ref(), run.ID)
 	if err == nil {
 		r.operator.Board.Observe(e)
 		if e.State != fresh.State {
 			fresh.Outcome = r.judge(e).Outcome
 		}
-		fresh.Execution = e
+		fresh.SetExecution(&e)
 	}
-	return &fresh, err
+	return fresh, err
 }
 
 // judge makes a run of an execution alone.

@@ -190,7 +190,9 @@ func (tr *trial) request() launch.Request {
 		return launch.Request{Workflow: ref(arena), Argument: arenaArgument(tr.scene)}
 	}
 	execution := data.Execution{ID: id, Workflow: arena, Location: harness.Location}
-	return launch.Request{Run: &data.Run{Execution: execution, Scene: tr.scene}}
+	run := data.NewRun(execution)
+	run.Scene = tr.scene
+	return launch.Request{Run: run}
 }
 
 // mortalMachine is a cloud as a machine with a wrong clock sees it. The machine
@@ -400,7 +402,7 @@ func TestANarrowReadFindsTheRunThatHasRecoveredAFailure(t *testing.T) {
 	}
 	g.clock.Advance(10 * time.Minute)
 	g.setFaults("deny=logging")
-	request := launch.Request{Run: &data.Run{Execution: data.Execution{ID: failed}}}
+	request := launch.Request{Run: data.NewRun(data.Execution{ID: failed})}
 	o := catalog.New(g.client, actions.Operator{Board: g.loadNarrowly(&request), Journal: journal.At(t.TempDir()), Policy: g.policy, Project: sandbox.Project})
 	says(t, fmt.Sprint(o.Launch.Plan(t.Context(), request).Checks), "the failure is already recovered")
 }

@@ -9,6 +9,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/definition"
+	"headroom/data/internal/intern"
 	"headroom/data/match"
 	"headroom/data/provider/registry"
 	"headroom/policy"
@@ -25,9 +26,10 @@ type Deriver struct {
 	// OtherProjects are those on the board in which a run's work is read too.
 	OtherProjects []string
 
-	policy    *policy.Policy
-	pipelines map[string]*policy.Pipeline
-	kinds     map[jobKind]*jobKind
+	policy     *policy.Policy
+	pipelines  map[string]*policy.Pipeline
+	jobFacts   intern.Pool[data.JobFacts]
+	eventFacts intern.Pool[eventFacts]
 	// Each run is worked out in this room, so that a large load leaves less to collect.
 	logged, jobs []draft
 	calls        []data.Call
@@ -39,7 +41,6 @@ func New(p *policy.Policy) *Deriver {
 		CloudJobs: map[data.CloudJobID]data.CloudJob{},
 		policy:    p,
 		pipelines: map[string]*policy.Pipeline{},
-		kinds:     map[jobKind]*jobKind{},
 	}
 }
 
@@ -205,7 +206,7 @@ func (dr *Deriver) setJobs(run *data.Run, pipeline *policy.Pipeline, jobs []draf
 		}
 		d.CutShort = d.wasCutShort(jobs)
 		dr.setTimeout(run, pipeline, d)
-		run.Jobs[i] = d.Job
+		run.Jobs[i] = data.Job{JobCourse: d.JobCourse, JobFacts: dr.jobFacts.Of(&d.JobFacts)}
 	}
 }
 

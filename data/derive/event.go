@@ -11,23 +11,25 @@ import (
 
 // Event is a JobEvent as the store keeps it: small, since every job has two.
 type Event struct {
-	At, start         int64 // start is 0 where the payload has none
-	timeout, duration time.Duration
-	Kind              *jobKind
-	detail            *detail
-	scene             *string
-	insertID          uint32 // a hash
-	State             data.JobState
-	hasDuration       bool
-	timedOut          bool
+	At, start   int64 // start is 0 where the payload has none
+	duration    time.Duration
+	facts       *eventFacts
+	scene       *string
+	insertID    uint32 // a hash
+	State       data.JobState
+	hasDuration bool
+	timedOut    bool
 }
 
-// jobKind is shared between events.
-type jobKind struct{ Name, tier, complexity string }
+// eventFacts are shared between the events that have the same.
+type eventFacts struct {
+	name, tier, complexity string
+	timeout                time.Duration
+	err, cloudExecution    string
+}
 
-type detail struct{ err, cloudExecution string }
-
-var noDetail = &detail{}
+// Job is the name of the event's job.
+func (e *Event) Job() string { return e.facts.name }
 
 // compareEvents orders events in time, and at one instant puts a start before
 // an exhaustion before a complete. Copies of one entry compare as equal.
@@ -36,28 +38,27 @@ func compareEvents(a, b Event) int {
 		return cmp.Compare(a.At, b.At)
 	}
 	return cmp.Or(
-		cmp.Compare(a.State, b.State), cmp.Compare(a.insertID, b.insertID), cmp.Compare(a.Kind.Name, b.Kind.Name))
+		cmp.Compare(a.State, b.State), cmp.Compare(a.insertID, b.insertID), cmp.Compare(a.Job(), b.Job()))
 }
 
 // union merges two copies of an entry, since a CSV may hold fewer of its fields.
 func (e Event) union(other Event) Event {
 	e.start = max(e.start, other.start)
-	e.timeout = max(e.timeout, other.timeout)
 	e.duration = max(e.duration, other.duration)
 	e.hasDuration = e.hasDuration || other.hasDuration
 	e.timedOut = e.timedOut || other.timedOut
 	if *other.scene > *e.scene {
 		e.scene = other.scene
 	}
-	if cmp.Or(cmp.Compare(other.Kind.tier, e.Kind.tier), cmp.Compare(other.Kind.complexity, e.Kind.complexity)) > 0 {
-		e.Kind = other.Kind
+	merged := *e.facts
+	if cmp.Or(cmp.Compare(other.facts.tier, merged.tier), cmp.Compare(other.facts.complexity, merged.complexity)) > 0 {
+		merged.tier, merged.complexity = other.facts.tier, other.facts.complexity
 	}
-	merged := detail{
-		err:            max(e.detail.err, other.detail.err),
-		cloudExecution: max(e.detail.cloudExecution, other.detail.cloudExecution),
-	}
-	if merged != *e.detail {
-		e.detail = &merged
+	merged.timeout = max(merged.timeout, other.facts.timeout)
+	merged.err = max(merged.err, other.facts.err)
+	merged.cloudExecution = max(merged.cloudExecution, other.facts.cloudExecution)
+	if merged != *e.facts {
+		e.facts = new(merged)
 	}
 	return e
 }
@@ -85,26 +86,20 @@ func (dr *Deriver) AddEvent(events []Event, entry *data.Entry) (_ []Event, isNew
 // eventOf leaves the scene to its caller.
 func (dr *Deriver) eventOf(entry *data.Entry) Event {
 	job := entry.Job
-	kind := jobKind{Name: job.Name, tier: job.Tier, complexity: job.Complexity}
-	if dr.kinds[kind] == nil {
-		dr.kinds[kind] = new(kind)
-	}
 	e := Event{
-		At:          entry.Time.UnixNano(),
-		insertID:    crc32.ChecksumIEEE([]byte(entry.InsertID)),
-		timeout:     job.Timeout,
-		duration:    job.Duration,
-		Kind:        dr.kinds[kind],
-		detail:      noDetail,
+		At:       entry.Time.UnixNano(),
+		insertID: crc32.ChecksumIEEE([]byte(entry.InsertID)),
+		duration: job.Duration,
+		facts: dr.eventFacts.Of(&eventFacts{
+			name: job.Name, tier: job.Tier, complexity: job.Complexity,
+			timeout: job.Timeout, err: job.Error, cloudExecution: job.CloudExecution,
+		}),
 		State:       job.State,
 		hasDuration: job.HasDuration,
 		timedOut:    job.TimedOut,
 	}
 	if !job.Start.IsZero() {
 		e.start = job.Start.UnixNano()
-	}
-	if job.Error != "" || job.CloudExecution != "" {
-		e.detail = &detail{err: job.Error, cloudExecution: job.CloudExecution}
 	}
 	return e
 }
@@ -121,7 +116,7 @@ func (dr *Deriver) EventsSince(holder *data.Run, events []Event, cutoff time.Tim
 		}
 	}
 	return slices.DeleteFunc(events, func(e Event) bool {
-		from, kept := keepFrom[e.Kind.Name]
+		from, kept := keepFrom[e.Job()]
 		return !kept || e.At < from
 	})
 }

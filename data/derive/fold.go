@@ -11,7 +11,8 @@ import (
 
 // draft is a job before the policy is applied to it.
 type draft struct {
-	data.Job
+	data.JobCourse
+	data.JobFacts
 	tier, complexity string
 	// stage and call are nil where the policy, or the run, tells of none.
 	stage *policy.Stage
@@ -40,20 +41,20 @@ func (d *draft) lastRelevant(runTimeout time.Duration) time.Time {
 // fold turns a run's ordered events into its jobs, in order of their start.
 func fold(events []Event, drafts []draft) []draft {
 	for i := range events {
-		if j := earlierEnd(events[i:], lastNamed(drafts, events[i].Kind.Name)); j > 0 {
+		if j := earlierEnd(events[i:], lastNamed(drafts, events[i].Job())); j > 0 {
 			events = slices.Clone(events) // they are the store's
 			end := events[i+j]
 			copy(events[i+1:], events[i:i+j])
 			events[i] = end
 		}
 		e := &events[i]
-		last := lastNamed(drafts, e.Kind.Name)
+		last := lastNamed(drafts, e.Job())
 		if last == nil || !last.continuedBy(e) {
 			start := time.Unix(0, cmp.Or(e.start, e.At)).UTC()
 			if last != nil && last.State == data.JobRunning {
 				last.supersededAt = start
 			}
-			drafts = append(drafts, draft{Job: data.Job{Name: e.Kind.Name, Start: start}, firstEvent: e.At})
+			drafts = append(drafts, draft{JobFacts: data.JobFacts{Name: e.Job()}, JobCourse: data.JobCourse{Start: start}, firstEvent: e.At})
 			last = &drafts[len(drafts)-1]
 		}
 		last.absorb(e)
@@ -79,7 +80,7 @@ func earlierEnd(events []Event, last *draft) int {
 
 func (e *Event) endsJobBefore(start *Event, last *draft) bool {
 	switch {
-	case e.State == data.JobRunning || e.Kind.Name != start.Kind.Name:
+	case e.State == data.JobRunning || e.Job() != start.Job():
 		return false
 	case e.start == 0:
 		return last != nil && last.State == data.JobRunning
@@ -109,11 +110,11 @@ func (d *draft) continuedBy(e *Event) bool {
 func (d *draft) absorb(e *Event) {
 	// The earlier event wins, so a start beats its end.
 	d.Scene = cmp.Or(d.Scene, *e.scene)
-	d.Logged = cmp.Or(d.Logged, max(e.timeout, 0))
-	d.tier = cmp.Or(d.tier, e.Kind.tier)
-	d.complexity = cmp.Or(d.complexity, e.Kind.complexity)
-	d.Error = cmp.Or(d.Error, e.detail.err)
-	d.CloudExecution = cmp.Or(d.CloudExecution, e.detail.cloudExecution)
+	d.Logged = cmp.Or(d.Logged, max(e.facts.timeout, 0))
+	d.tier = cmp.Or(d.tier, e.facts.tier)
+	d.complexity = cmp.Or(d.complexity, e.facts.complexity)
+	d.Error = cmp.Or(d.Error, e.facts.err)
+	d.CloudExecution = cmp.Or(d.CloudExecution, e.facts.cloudExecution)
 	if e.State == data.JobRunning {
 		d.started = true
 		return

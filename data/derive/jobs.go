@@ -51,8 +51,8 @@ func newUnlogged(c *data.Call) draft {
 	if name == "" || !c.Provider.Has(definition.NamesJobs) && c.Selector == "" {
 		name = strings.TrimSuffix(c.Step.Name, ".try")
 	}
-	return draft{call: c, Job: data.Job{
-		Name: name, Stage: c.Stage, Scene: c.Scene, Provider: c.Provider, Step: c.KnownStep(), Unlogged: true, Entry: c.Entry,
+	return draft{call: c, JobCourse: data.JobCourse{Scene: c.Scene}, JobFacts: data.JobFacts{
+		Name: name, Stage: c.Stage, Provider: c.Provider, Step: c.KnownStep(), Unlogged: true, Entry: c.Entry,
 		Applied: c.Selector != "",
 	}}
 }

@@ -33,7 +33,7 @@ func (f *callFinder) isStepOf(job *draft, c *data.Call) bool {
 		return true
 	}
 	// A workflow may log a job under a name of its own.
-	soonAfter := c.From.Sub(job.Start) <= data.LaunchWindow(f.policy, f.run, &job.Job)
+	soonAfter := c.From.Sub(job.Start) <= data.LaunchWindow(f.policy, f.run, job.Stage)
 	return soonAfter && !f.isKnownJob(c.Callee) && !f.sourceCalls(job.Name)
 }
 
@@ -64,7 +64,7 @@ func (f *callFinder) fromLog(index int, step *data.Call) data.Call {
 	}
 	c.Job, c.Named = index, job.CloudExecution
 	c.Scene = cmp.Or(job.Scene, f.run.Subject().Scene)
-	c.Window = max(c.Window, data.LaunchWindow(f.policy, f.run, &job.Job))
+	c.Window = max(c.Window, data.LaunchWindow(f.policy, f.run, job.Stage))
 	c.Wait = cmp.Or(c.Wait, job.Wait)
 	if c.Provider.Has(definition.DefinesJobs) {
 		c.Callee = cmp.Or(c.Callee, job.Name)
@@ -96,7 +96,7 @@ func (f *callFinder) hasMovedOnFromStep(name, routine string) bool {
 // to be the Cloud Run job of its name, unless the policy says that it is a build.
 func (f *callFinder) targetOfLogged(job *draft) data.Target {
 	isBuild := job.stage != nil && job.stage.CloudBuild
-	var named, unclaimed []data.SourceCall
+	named, unclaimed := make([]data.SourceCall, 0, 2), make([]data.SourceCall, 0, 2) // so few stay off the heap
 	for _, source := range f.source {
 		switch {
 		case source.Brief || isBuild && !source.Provider.Serves(job.stage):

@@ -21,7 +21,7 @@ func HasContainerLog(r *data.Run, f Failure) bool {
 // ContainerOf returns a job whose log is that of the container in which a failure
 // happened. It is made up where only the error names a Cloud Run execution.
 func ContainerOf(r *data.Run, f Failure) *data.Job {
-	job := *cmp.Or(f.Job, &data.Job{Name: f.CloudJob(), Start: r.Began(), State: data.JobFailed})
+	job := *cmp.Or(f.Job, data.NewJob(data.JobFacts{Name: f.CloudJob()}, data.JobCourse{Start: r.Began(), State: data.JobFailed}))
 	job.CloudExecution = f.CloudExecution
 	return &job
 }

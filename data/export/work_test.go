@@ -88,8 +88,8 @@ func TestEveryFormOfTheWorkGivesTheSameJobs(t *testing.T) {
 		fixture.Equal(t, name+": warnings", strings.Join(archive.Warnings, "; "), "")
 		got := jobsByResource(archive)
 		fixture.Equal(t, name+": jobs", len(got), len(want))
-		for resource, job := range want {
-			other := got[resource]
+		for resource := range want {
+			job, other := fixture.Flat(want[resource]), fixture.Flat(got[resource])
 			job.Resource, other.Resource = nil, nil
 			fixture.Equal(t, name+": the job of "+resource, other, job)
 		}

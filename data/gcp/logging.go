@@ -140,9 +140,10 @@ func (c *LoggingAPI) newLogDecoder(q data.LogQuery) *decoder {
 	return d
 }
 
-func (d *decoder) logBatch(entries [][]byte) (batch data.LogBatch) {
+// logBatch decodes a page into the room that is given, which may be nil.
+func (d *decoder) logBatch(entries [][]byte, room []data.Entry) (batch data.LogBatch) {
 	d.beginPage()
-	d.batch.Entries = make([]data.Entry, 0, len(entries))
+	d.batch.Entries = slices.Grow(room[:0], len(entries))
 	entry := &loggingpb.LogEntry{}
 	for _, encoded := range entries {
 		if d.add(entry, encoded) {
@@ -158,6 +159,7 @@ func (d *decoder) logBatch(entries [][]byte) (batch data.LogBatch) {
 }
 
 // Entries lists log entries newest first, a page at a time, until each returns false.
+// The next page takes the place of the last, so each must copy the entries that it keeps.
 func (c *LoggingAPI) Entries(ctx context.Context, query data.LogQuery, each func(data.LogBatch) bool) error {
 	filter, list, d := c.logFilter(query), newRawList(), c.newLogDecoder(query)
 	fetch := func(ctx context.Context, token string) (Page[[]byte], error) {
@@ -167,7 +169,7 @@ func (c *LoggingAPI) Entries(ctx context.Context, query data.LogQuery, each func
 		}, list.option())
 		return PageOf(list.records, reply), err
 	}
-	return Pages(ctx, c.Conn, loggingRead, logList, fetch, func(entries [][]byte) bool { return each(d.logBatch(entries)) })
+	return Pages(ctx, c.Conn, loggingRead, logList, fetch, func(entries [][]byte) bool { return each(d.logBatch(entries, d.batch.Entries)) })
 }
 
 // Tail delivers entries as they arrive, and returns when the stream ends. It
@@ -190,7 +192,7 @@ func (c *LoggingAPI) Tail(ctx context.Context, query data.LogQuery, opened func(
 		if err != nil {
 			return c.fault(ctx, loggingRead, err)
 		}
-		batch := d.logBatch(list.records)
+		batch := d.logBatch(list.records, nil)
 		for _, notice := range reply.GetSuppressionInfo() {
 			batch.Suppressed += max(int(notice.GetSuppressedCount()), 1)
 		}

@@ -51,21 +51,16 @@ func Since(s *data.Snapshot, earlier *data.Snapshot) Diff {
 // brokenInScenes lists the broken runs that share a workflow and a scene with a change.
 func brokenInScenes(s *data.Snapshot, changes []data.RunChange) []*data.Run {
 	var broken []*data.Run
-	visited := map[groupKey]bool{}
+	index, visited := linked(s).brokenByScene, map[groupKey]bool{}
 	for _, change := range changes {
 		for _, version := range [...]*data.Run{change.Before, change.After} {
 			if version == nil {
 				continue
 			}
 			scene := sceneKey(version)
-			if scene.name == "" || visited[scene] {
-				continue
-			}
-			visited[scene] = true
-			for _, peer := range linked(s).byScene.group(scene) {
-				if peer.Broken() {
-					broken = append(broken, peer)
-				}
+			if peers := index.group(scene); len(peers) > 0 && !visited[scene] {
+				visited[scene] = true
+				broken = append(broken, peers...)
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 // scene, and the retries of one run.
 type links struct {
 	byScene, byOriginal *runIndex
+	// brokenByScene is small, so a change to a scene in which nothing broke costs next to nothing.
+	brokenByScene *runIndex
 }
 
 // sceneKey groups the runs of one workflow and scene. A run that skipped and
@@ -21,6 +23,13 @@ func sceneKey(run *data.Run) groupKey {
 		return groupKey{}
 	}
 	return groupKey{name: run.Subject().Work, workflow: run.Workflow}
+}
+
+func brokenSceneKey(run *data.Run) groupKey {
+	if !run.Broken() {
+		return groupKey{}
+	}
+	return sceneKey(run)
 }
 
 // originalKey groups the retries of one run.
@@ -40,13 +49,15 @@ func linked(s *data.Snapshot) *links {
 		for run := range s.All() {
 			all = append(all, data.RunChange{After: run})
 		}
-		empty := links{byScene: &runIndex{keyOf: sceneKey}, byOriginal: &runIndex{keyOf: originalKey}}
+		empty := links{
+			byScene: &runIndex{keyOf: sceneKey}, byOriginal: &runIndex{keyOf: originalKey}, brokenByScene: &runIndex{keyOf: brokenSceneKey},
+		}
 		return empty.with(all)
 	})
 }
 
 func (l *links) with(changes []data.RunChange) *links {
-	return &links{byScene: l.byScene.with(changes), byOriginal: l.byOriginal.with(changes)}
+	return &links{byScene: l.byScene.with(changes), byOriginal: l.byOriginal.with(changes), brokenByScene: l.brokenByScene.with(changes)}
 }
 
 func (l *links) retriesOf(id string) []*data.Run { return l.byOriginal.group(groupKey{name: id}) }

@@ -35,14 +35,15 @@ func facts(view data.View) map[string]string {
 	all := map[string]string{}
 	for run := range view.All() {
 		name := "run " + run.ID + " of " + run.Workflow
-		execution := run.Execution
+		execution := run.Execution()
 		if !run.InQueue() { // only a console that saw a run in its queue knows when it was created
 			execution.Created = time.Time{}
 		}
 		all[name] = fmt.Sprintf("%+v", execution)
 		all[name+": scene"] = run.Scene
 		all[name+": outcome"] = run.Outcome.String()
-		for i, job := range run.Jobs {
+		for i, shared := range run.Jobs {
+			job := fixture.Flat(shared)
 			// A console may have read step entries that a fresh start has no need of. They
 			// may name the resource, which must still be the same one.
 			if job.Match == data.Named {
@@ -51,7 +52,7 @@ func facts(view data.View) map[string]string {
 			job.Entry, job.Exception = 0, ""
 			value := reflect.ValueOf(job)
 			for _, field := range reflect.VisibleFields(value.Type()) {
-				if field.IsExported() {
+				if field.IsExported() && !field.Anonymous {
 					fact := fmt.Sprintf("%s: %s of job %d", name, field.Name, i)
 					all[fact] = fmt.Sprint(value.FieldByIndex(field.Index).Interface())
 				}
@@ -261,7 +262,7 @@ func TestFollowingALogSharesTheOneTail(t *testing.T) {
 	e, err := d.Client.Launch(t.Context(), data.WorkflowRef{Location: harness.Location, Name: "dwm-preparation-pipeline"},
 		`{"scene_id":"followed"}`, nil)
 	fixture.Must(t, err)
-	run := &data.Run{Execution: e}
+	run := data.NewRun(e)
 	lines, err := d.Feed.Reader.Logs(t.Context(), run)
 	fixture.Must(t, err)
 	ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)

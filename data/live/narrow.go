@@ -183,7 +183,7 @@ func (n *narrowLoad) take(run *data.Run, as role) {
 	}
 	n.roles[run.ID] = max(n.roles[run.ID], as)
 	if key := (readKey{purpose: "take", subject: run.ID}); !n.planned[key] && n.pool.isListed(run.ID) {
-		n.planned[key], n.taken = true, append(n.taken, run.Execution)
+		n.planned[key], n.taken = true, append(n.taken, run.Execution())
 	}
 	if entries := n.index.takeEntries(run.ID); len(entries) > 0 {
 		n.logs.store(data.LogBatch{Entries: entries})

@@ -72,7 +72,7 @@ func (o *ownerReader) unsettledWork(view data.View) (work []data.Resource) {
 		work = append(work, *r)
 	}
 	for _, run := range view.Ticking {
-		if child, possible := childrun.Of(&run.Execution); possible && !run.Over() {
+		if child, possible := childrun.Of(new(run.Execution())); possible && !run.Over() {
 			work = append(work, child)
 		}
 	}

@@ -116,7 +116,7 @@ func (r *rivalry) add(ref data.WorkflowRef, s span) {
 }
 
 func (r *rivalry) addWorkOf(run *data.Run, resources []*data.Resource) {
-	if child, possible := childrun.Of(&run.Execution); possible && len(r.callersOf(callee{childrun.Provider, run.Workflow})) > 0 {
+	if child, possible := childrun.Of(new(run.Execution())); possible && len(r.callersOf(callee{childrun.Provider, run.Workflow})) > 0 {
 		r.contest(callee{childrun.Provider, run.Workflow}, child.Created)
 		r.add(run.Ref(), span{first: child.Created, last: child.Created})
 	}
@@ -172,7 +172,7 @@ func (r *rivalry) addChildrenOf(run *data.Run) {
 			}
 			r.add(workflow.WorkflowRef, span{first: c.From, last: cmp.Or(c.Until, r.began)})
 			for _, other := range r.pool.runsOf(workflow.WorkflowRef) {
-				if child, possible := childrun.Of(&other.Execution); possible && r.roles[run.ID] == relative && match.MayClaim(c, &child) {
+				if child, possible := childrun.Of(new(other.Execution())); possible && r.roles[run.ID] == relative && match.MayClaim(c, &child) {
 					r.take(other, relative)
 				}
 			}

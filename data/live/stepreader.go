@@ -161,7 +161,7 @@ func (sl *stepLister) mayBeStarting(run *data.Run, lastRead time.Time) bool {
 	if run.StartAttempts != nil && run.StartAttempts.InProgress && run.StartAttempts.Retries() >= sl.policy.Alerts.RetryStreak {
 		return true
 	}
-	return job.MayBeCloudJob() && !job.Launched && lastRead.Before(job.Start.Add(data.LaunchWindow(sl.policy, run, job)))
+	return job.MayBeCloudJob() && !job.Launched && lastRead.Before(job.Start.Add(data.LaunchWindow(sl.policy, run, job.Stage)))
 }
 
 func (sr *stepReader) health(open []*data.Run) data.Health {

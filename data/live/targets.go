@@ -112,7 +112,7 @@ func (n *narrowLoad) showAmbiguity(found *data.Snapshot, reference string) {
 	for run := range found.All() {
 		if shown < 2 && beginsWithAny(run.ID, []string{prefix}) {
 			shown++
-			n.roles[run.ID], n.taken = startOnly, append(n.taken, run.Execution)
+			n.roles[run.ID], n.taken = startOnly, append(n.taken, run.Execution())
 		}
 	}
 }

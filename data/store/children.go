@@ -36,7 +36,7 @@ func (s *Store) listAsChild(held *stored) {
 		s.unlistChild(held)
 		return
 	}
-	child, possible := childrun.Of(&held.run.Execution)
+	child, possible := childrun.Of(new(held.run.Execution()))
 	if held.work != nil && held.work.child != nil && *held.work.child == child && possible {
 		return
 	}

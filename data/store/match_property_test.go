@@ -159,7 +159,8 @@ func describe(board *data.Snapshot) map[string]string {
 	for run := range board.All() {
 		text := fmt.Sprintf("%s parent=%s unjudged=%q needs steps=%v", run.Outcome, run.Parent,
 			coverage.WhyUnaccounted(data.View{Snapshot: board}, run, fixture.At(simulatedNow+100)), run.NeedsSteps)
-		for _, job := range run.Jobs {
+		for _, shared := range run.Jobs {
+			job := fixture.Flat(shared)
 			resource := job.Resource
 			job.Resource = nil
 			text += fmt.Sprintf("\n%+v %v", job, resource)

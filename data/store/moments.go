@@ -67,7 +67,7 @@ func (l *momentList) addTo(run *data.Run, at time.Time, what string) {
 // addEvents goes by when entries were written, since a job may say that it began before that.
 func (l *momentList) addEvents(run *data.Run, events []derive.Event) {
 	for _, e := range events {
-		l.addTo(run, time.Unix(0, e.At).UTC(), e.Kind.Name+" "+jobVerb(e.State))
+		l.addTo(run, time.Unix(0, e.At).UTC(), e.Job()+" "+jobVerb(e.State))
 	}
 }
 

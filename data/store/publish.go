@@ -120,6 +120,7 @@ func (s *Store) takeChanges() []data.RunChange {
 			changes[i].Before = held.run
 			s.remove(held)
 		} else {
+			held.run.RunFacts = s.facts.Of(held.run.RunFacts)
 			changes[i].After = held.run
 		}
 	}

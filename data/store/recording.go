@@ -71,7 +71,7 @@ func (s *Store) Recording(until time.Time) *Recording {
 func (held *stored) recorded() recordedRun {
 	run := held.run
 	recorded := recordedRun{
-		Execution: run.Execution,
+		Execution: run.Execution(),
 		detached:  run.Detached,
 		seen:      held.seen,
 		events:    slices.Clone(held.events),

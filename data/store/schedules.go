@@ -104,12 +104,13 @@ func (all *schedules) continueFrom(next *data.Schedule, cutoff time.Time) {
 // note takes a run as the last of each schedule that it is later for.
 func (all *schedules) note(run *data.Run) {
 	for _, i := range all.byWorkflow[run.Workflow] {
-		s, this := &all.list[i], data.ScheduledRun{ID: run.ID, At: run.Requested()}
+		e := run.Execution()
+		s, this := &all.list[i], data.ScheduledRun{ID: run.ID, At: e.Requested()}
 		isLater := cmp.Or(this.At.Compare(s.LastRun.At), cmp.Compare(this.ID, s.LastRun.ID)) > 0
 		switch {
-		case isLater && !this.At.IsZero() && s.Accepts(&run.Execution):
+		case isLater && !this.At.IsZero() && s.Accepts(&e):
 			s.LastRun, all.changed = this, true
-		case this.ID == s.LastRun.ID && (this != s.LastRun || !s.Accepts(&run.Execution)): // more is known of it now
+		case this.ID == s.LastRun.ID && (this != s.LastRun || !s.Accepts(&e)): // more is known of it now
 			s.LastRun, all.changed, all.unmatched = data.ScheduledRun{}, true, true
 		}
 	}

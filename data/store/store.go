@@ -6,6 +6,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/derive"
+	"headroom/data/internal/intern"
 	"headroom/policy"
 )
 
@@ -17,6 +18,7 @@ type Store struct {
 	deriver   *derive.Deriver
 	runs      map[string]*stored
 	changed   []*stored
+	facts     intern.Pool[data.RunFacts]
 	revisions data.Revisions
 	work      work
 	records   records
@@ -39,7 +41,7 @@ type staleRuns struct {
 }
 
 type stored struct {
-	// run is shared with snapshots unless changed is set.
+	// run is shared with snapshots, and its facts with other runs, unless changed is set.
 	run    *data.Run
 	events []derive.Event
 	// work is nil for a run that only log entries tell of.
@@ -76,7 +78,7 @@ func (s *Store) SetProject(id string) {
 func (s *Store) find(id string) *stored {
 	held := s.runs[id]
 	if held == nil {
-		held = &stored{run: &data.Run{Execution: data.Execution{ID: id, Project: s.project, State: data.StateUnknown}}, changed: true}
+		held = &stored{run: data.NewRun(data.Execution{ID: id, Project: s.project, State: data.StateUnknown}), changed: true}
 		s.runs[id] = held
 		s.changed = append(s.changed, held)
 	}
@@ -86,17 +88,18 @@ func (s *Store) find(id string) *stored {
 // edit returns a run that no snapshot shares.
 func (s *Store) edit(held *stored) *data.Run {
 	if !held.changed {
-		held.run, held.changed = new(*held.run), true
+		held.run, held.changed = held.run.Clone(), true
 		s.changed = append(s.changed, held)
 	}
 	return held.run
 }
 
 func (s *Store) merge(held *stored, from *data.Execution, source trust, seen time.Time) {
-	merged := held.run.Execution
+	before := held.run.Execution()
+	merged := before
 	held.ranks.merge(&merged, from, source, seen)
-	if merged != held.run.Execution {
-		s.edit(held).Execution = merged
+	if merged != before {
+		s.edit(held).SetExecution(&merged)
 	}
 	if held.run.Seen != nil && held.run.IsDated() {
 		s.edit(held).Seen = nil

@@ -172,7 +172,7 @@ func (c *Canceller) checkOneJob(ctx context.Context, run *data.Run, r data.Resou
 
 // checkWaiting says what the workflow will make of a job's end.
 func (c *Canceller) checkWaiting(run *data.Run, r data.Resource) actions.Check {
-	job := &data.Job{}
+	job := data.NewJob(data.JobFacts{}, data.JobCourse{})
 	if at := slices.IndexFunc(run.Jobs, func(j data.Job) bool { return j.Resource != nil && j.Resource.ID() == r.ID() }); at >= 0 {
 		job = &run.Jobs[at]
 	}

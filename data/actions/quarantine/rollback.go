@@ -148,7 +148,8 @@ func (m *Mover) sceneIsIdle(own data.WorkflowRef, scene string, matters func(*da
 		view := m.Board.View()
 		runs, err := m.Runs().Recent(ctx, own)
 		for _, workflow := range view.Workflows {
-			anyRunOfIt := &data.Run{Execution: data.Execution{Workflow: workflow.Name}, Scene: scene}
+			anyRunOfIt := data.NewRun(data.Execution{Workflow: workflow.Name})
+			anyRunOfIt.Scene = scene
 			if workflow.WorkflowRef == own.In(workflow.Project) || !matters(anyRunOfIt) {
 				continue
 			}

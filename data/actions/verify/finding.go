@@ -119,7 +119,7 @@ func (v *Verifier) findStart(ctx context.Context, f followed) jobStart {
 	// A start event comes before the first attempt, so it proves a start only in
 	// time, and not against Cloud Run's word: the exhaustion's entry may be late.
 	contradicted := err == nil && len(candidates) == 0 && v.isCloudRunJob(f.run.Location, job.Name)
-	outlastedRetries := job.Elapsed(v.Now()) > data.LaunchWindow(v.Policy, f.run, job)
+	outlastedRetries := job.Elapsed(v.Now()) > data.LaunchWindow(v.Policy, f.run, job.Stage)
 	ran := job.State != data.JobRunning && job.State != data.JobExhausted
 	start.proven = onBoard && (ran || job.State == data.JobRunning && outlastedRetries && !contradicted)
 	return start
@@ -143,7 +143,7 @@ func (v *Verifier) expectedJob(f followed) (job *data.Job, onBoard bool) {
 	if stage == nil || stage != &pipeline.Stages[0] || f.run.Start.IsZero() {
 		return nil, false
 	}
-	return &data.Job{Name: stage.Job, Stage: stage.Name, Start: f.run.Start}, false
+	return data.NewJob(data.JobFacts{Name: stage.Job, Stage: stage.Name}, data.JobCourse{Start: f.run.Start}), false
 }
 
 func (v *Verifier) isCloudRunJob(location, name string) bool {

@@ -68,7 +68,7 @@ func (d *Decoder) entry(value *fastjson.Value, fields *EntryFields) data.Entry {
 	payload, logName := d.Object("jsonPayload", fields.structuredPayload), Word(fields.LogName)
 	switch {
 	case payload == nil && d.Verdicts:
-		e.Verdict = d.verdict(&e, fields)
+		e = d.withVerdict(e, *fields)
 	case payload == nil:
 	case payload.Get("bp_metric") != nil:
 		e.Job = d.job(payload)
@@ -167,16 +167,14 @@ func fieldOf(value *fastjson.Value, path []string) *fastjson.Value {
 // asColumn spells a label's key as BigQuery does.
 var asColumn = strings.NewReplacer(".", "_", "/", "_", "-", "_")
 
-func (d *Decoder) verdict(e *data.Entry, fields *EntryFields) *data.Verdict {
+// withVerdict takes copies, or every entry and its fields would be put on the heap.
+func (d *Decoder) withVerdict(e data.Entry, fields EntryFields) data.Entry {
 	for _, format := range d.Formats {
-		if format.Verdict == nil {
-			continue
-		}
-		if verdict := format.Verdict(d, e, fields); verdict != nil {
-			return verdict
+		if e.Verdict == nil && format.Verdict != nil {
+			e.Verdict = format.Verdict(d, &e, &fields)
 		}
 	}
-	return nil
+	return e
 }
 
 // describe words a structured entry as a line of a log.

@@ -97,7 +97,9 @@ func (o operator) raise(job data.Resource) (data.Resource, error) {
 }
 
 func failureOf(job data.Resource) diagnose.Failure {
-	return diagnose.FailureOf(&data.Run{Policy: policy.Builtin()}, &data.Job{State: data.JobFailed, Resource: &job})
+	run := data.NewRun(data.Execution{})
+	run.Policy = policy.Builtin()
+	return diagnose.FailureOf(run, data.NewJob(data.JobFacts{Resource: &job}, data.JobCourse{State: data.JobFailed}))
 }
 
 func aRaisedJobOutlivesItsFirstDeadline(t *testing.T, n namespace) {

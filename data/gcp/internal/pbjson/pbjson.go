@@ -26,31 +26,43 @@ var (
 
 // Encoder keeps its buffers between messages. It is not safe for concurrent use.
 type Encoder struct {
-	out []byte
-	// fields is a stack, which holds those of each message that is being written.
-	fields []field
-	depth  int
-	stamp  timestamppb.Timestamp
+	in, out []byte
+	// fields and entries are stacks, which hold those of each message and map that is being written.
+	fields  []field
+	entries []entry
+	depth   int
+	stamp   timestamppb.Timestamp
 	// err is the first problem. Writing goes on after it, to no purpose.
 	err error
 }
+
+// span is a part of the input. Unlike a slice, it keeps a field small enough to pass in registers.
+type span struct{ from, to int32 }
+
+func (s span) isEmpty() bool { return s.from == s.to }
 
 // field is one value on the wire: a number, or some bytes.
 type field struct {
 	tag     protowire.Number
 	kind    protowire.Type
 	number  uint64
-	content []byte
-	// key is set for an entry of a map.
-	key []byte
+	content span
 }
 
-// Encode returns the JSON of a message of some type. It is valid until the next call.
+// entry is one of a map.
+type entry struct {
+	key   span
+	value field
+}
+
+// Encode returns the JSON of a message of some type, which gRPC keeps below 2 GiB. It is valid until the next call.
 func (e *Encoder) Encode(message protoreflect.MessageDescriptor, encoded []byte) ([]byte, error) {
-	e.out, e.err = e.out[:0], nil
-	e.message(message, encoded)
+	e.in, e.out, e.err = encoded, e.out[:0], nil
+	e.message(message, span{to: int32(len(encoded))})
 	return e.out, e.err
 }
+
+func (e *Encoder) bytes(s span) []byte { return e.in[s.from:s.to] }
 
 func (e *Encoder) fail(err error) { e.err = cmp.Or(e.err, err) }
 
@@ -64,41 +76,44 @@ func (e *Encoder) separate() {
 }
 
 // next returns the first field of a message and the rest, which is empty after an error.
-func (e *Encoder) next(encoded []byte) (f field, rest []byte) {
-	var size int
-	if f.tag, f.kind, size = protowire.ConsumeTag(encoded); size < 0 {
+func (e *Encoder) next(encoded span) (f field, rest span) {
+	tag, kind, size := protowire.ConsumeTag(e.bytes(encoded))
+	if size < 0 {
 		e.fail(protowire.ParseError(size))
-		return field{}, nil
+		return field{}, span{}
 	}
-	return e.nextValue(f, encoded[size:])
+	return e.nextValue(tag, kind, span{encoded.from + int32(size), encoded.to})
 }
 
-func (e *Encoder) nextValue(f field, encoded []byte) (_ field, rest []byte) {
+func (e *Encoder) nextValue(tag protowire.Number, kind protowire.Type, at span) (_ field, rest span) {
+	var number uint64
+	var content []byte
 	var size int
-	switch f.kind {
+	switch encoded := e.bytes(at); kind {
 	case protowire.BytesType:
-		f.content, size = protowire.ConsumeBytes(encoded)
+		content, size = protowire.ConsumeBytes(encoded)
 	case protowire.VarintType:
-		f.number, size = protowire.ConsumeVarint(encoded)
+		number, size = protowire.ConsumeVarint(encoded)
 	case protowire.Fixed64Type:
-		f.number, size = protowire.ConsumeFixed64(encoded)
+		number, size = protowire.ConsumeFixed64(encoded)
 	case protowire.Fixed32Type:
 		var bits uint32
 		bits, size = protowire.ConsumeFixed32(encoded)
-		f.number = uint64(bits)
+		number = uint64(bits)
 	default:
-		size = protowire.ConsumeFieldValue(f.tag, f.kind, encoded)
+		size = protowire.ConsumeFieldValue(tag, kind, encoded)
 	}
 	if size < 0 {
 		e.fail(protowire.ParseError(size))
-		return field{}, nil
+		return field{}, span{}
 	}
-	return f, encoded[size:]
+	end := at.from + int32(size)
+	return field{tag: tag, kind: kind, number: number, content: span{end - int32(len(content)), end}}, span{end, at.to}
 }
 
 // pair returns fields 1 and 2, which are all that a map's entry, a time or an Any has.
-func (e *Encoder) pair(encoded []byte) (first, second field) {
-	for len(encoded) > 0 {
+func (e *Encoder) pair(encoded span) (first, second field) {
+	for !encoded.isEmpty() {
 		var f field
 		f, encoded = e.next(encoded)
 		switch f.tag {
@@ -113,13 +128,13 @@ func (e *Encoder) pair(encoded []byte) (first, second field) {
 }
 
 // push puts a message's fields on the stack, in the order of their tags. Pass them to pop afterwards.
-func (e *Encoder) push(encoded []byte) []field {
+func (e *Encoder) push(encoded span) []field {
 	from := len(e.fields)
 	if e.depth++; e.depth > deepestNesting {
 		e.fail(errTooDeep)
 		return nil
 	}
-	for len(encoded) > 0 {
+	for !encoded.isEmpty() {
 		var f field
 		f, encoded = e.next(encoded)
 		e.fields = append(e.fields, f)
@@ -134,7 +149,7 @@ func (e *Encoder) pop(fields []field) {
 	e.depth--
 }
 
-func (e *Encoder) message(message protoreflect.MessageDescriptor, encoded []byte) {
+func (e *Encoder) message(message protoreflect.MessageDescriptor, encoded span) {
 	if write := wellKnown(message); write != nil {
 		write(e, encoded)
 		return
@@ -145,7 +160,7 @@ func (e *Encoder) message(message protoreflect.MessageDescriptor, encoded []byte
 }
 
 // members leaves out the fields that the type does not declare.
-func (e *Encoder) members(message protoreflect.MessageDescriptor, encoded []byte) {
+func (e *Encoder) members(message protoreflect.MessageDescriptor, encoded span) {
 	fields := e.push(encoded)
 	for rest := fields; len(rest) > 0; {
 		same := 1
@@ -177,19 +192,22 @@ func (e *Encoder) member(declared protoreflect.FieldDescriptor, values []field) 
 }
 
 // object writes a map whose keys are text, sorted so that one record always gives one text.
-func (e *Encoder) object(entries []field, writeValue func(field)) {
-	for i, entry := range entries {
-		key, value := e.pair(entry.content)
-		entries[i], entries[i].key = value, key.content
+func (e *Encoder) object(pairs []field, writeValue func(field)) {
+	from := len(e.entries)
+	for _, pair := range pairs {
+		key, value := e.pair(pair.content)
+		e.entries = append(e.entries, entry{key: key.content, value: value})
 	}
-	slices.SortFunc(entries, func(a, b field) int { return bytes.Compare(a.key, b.key) })
+	entries := e.entries[from:]
+	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(e.bytes(a.key), e.bytes(b.key)) })
 	e.write("{")
 	for _, entry := range entries {
 		e.separate()
-		e.quote(entry.key)
+		e.quote(e.bytes(entry.key))
 		e.write(":")
-		writeValue(entry)
+		writeValue(entry.value)
 	}
+	e.entries = e.entries[:from]
 	e.write("}")
 }
 
@@ -203,9 +221,9 @@ func (e *Encoder) list(declared protoreflect.FieldDescriptor, values []field) {
 			e.value(declared, value)
 			continue
 		}
-		for rest := value.content; len(rest) > 0; {
+		for rest := value.content; !rest.isEmpty(); {
 			var item field
-			item, rest = e.nextValue(field{tag: value.tag, kind: kind}, rest)
+			item, rest = e.nextValue(value.tag, kind, rest)
 			e.separate()
 			e.value(declared, item)
 		}

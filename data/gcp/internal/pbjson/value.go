@@ -31,7 +31,7 @@ func (e *Encoder) value(declared protoreflect.FieldDescriptor, f field) {
 	}
 	switch kind {
 	case protoreflect.StringKind:
-		e.quote(f.content)
+		e.quote(e.bytes(f.content))
 	case protoreflect.MessageKind:
 		e.message(declared.Message(), f.content)
 	case protoreflect.EnumKind:
@@ -51,7 +51,7 @@ func (e *Encoder) value(declared protoreflect.FieldDescriptor, f field) {
 	case protoreflect.FloatKind:
 		e.float(float64(math.Float32frombits(uint32(f.number))), 32)
 	case protoreflect.BytesKind:
-		e.quote(base64.StdEncoding.AppendEncode(nil, f.content))
+		e.quote(base64.StdEncoding.AppendEncode(nil, e.bytes(f.content)))
 	default:
 		e.fail(fmt.Errorf("%s is a %s, which Headroom does not read", declared.FullName(), kind))
 	}

@@ -14,7 +14,7 @@ import (
 var errUnknownKind = errors.New("a value of a struct is of an unknown kind")
 
 // wellKnown returns the writer of a type that has a JSON form of its own, or nil.
-func wellKnown(message protoreflect.MessageDescriptor) func(*Encoder, []byte) {
+func wellKnown(message protoreflect.MessageDescriptor) func(*Encoder, span) {
 	switch message.FullName() {
 	case "google.protobuf.Timestamp":
 		return (*Encoder).timestamp
@@ -28,7 +28,7 @@ func wellKnown(message protoreflect.MessageDescriptor) func(*Encoder, []byte) {
 	return nil
 }
 
-func (e *Encoder) timestamp(encoded []byte) {
+func (e *Encoder) timestamp(encoded span) {
 	seconds, nanos := e.pair(encoded)
 	stamp := &e.stamp
 	stamp.Seconds, stamp.Nanos = int64(seconds.number), int32(nanos.number)
@@ -40,7 +40,7 @@ func (e *Encoder) timestamp(encoded []byte) {
 	e.write(`Z"`)
 }
 
-func (e *Encoder) duration(encoded []byte) {
+func (e *Encoder) duration(encoded span) {
 	first, second := e.pair(encoded)
 	seconds, nanos := int64(first.number), int32(second.number)
 	e.write(`"`)
@@ -66,7 +66,7 @@ func (e *Encoder) fraction(nanos int32) {
 	}
 }
 
-func (e *Encoder) structure(encoded []byte) {
+func (e *Encoder) structure(encoded span) {
 	entries := e.push(encoded)
 	e.object(entries, e.structValue)
 	e.pop(entries)
@@ -84,7 +84,7 @@ const (
 
 func (e *Encoder) structValue(value field) {
 	var f field
-	if len(value.content) > 0 {
+	if !value.content.isEmpty() {
 		f, _ = e.next(value.content)
 	}
 	switch f.tag {
@@ -93,7 +93,7 @@ func (e *Encoder) structValue(value field) {
 	case numberTag:
 		e.float(math.Float64frombits(f.number), 64)
 	case stringTag:
-		e.quote(f.content)
+		e.quote(e.bytes(f.content))
 	case boolTag:
 		e.out = strconv.AppendBool(e.out, f.number != 0)
 	case structTag:
@@ -105,7 +105,7 @@ func (e *Encoder) structValue(value field) {
 	}
 }
 
-func (e *Encoder) structList(encoded []byte) {
+func (e *Encoder) structList(encoded span) {
 	items := e.push(encoded)
 	e.write("[")
 	for _, item := range items {
@@ -117,11 +117,11 @@ func (e *Encoder) structList(encoded []byte) {
 }
 
 // packed writes an Any.
-func (e *Encoder) packed(encoded []byte) {
+func (e *Encoder) packed(encoded span) {
 	url, value := e.pair(encoded)
 	e.write(`{"@type":`)
-	e.quote(url.content)
-	if linked, err := protoregistry.GlobalTypes.FindMessageByURL(string(url.content)); err == nil {
+	e.quote(e.bytes(url.content))
+	if linked, err := protoregistry.GlobalTypes.FindMessageByURL(string(e.bytes(url.content))); err == nil {
 		e.members(linked.Descriptor(), value.content)
 	}
 	e.write("}")

@@ -158,7 +158,7 @@ func (r Details) attempts(p *present.Page, run *data.Run, starts present.Fetched
 			atOnce = append(atOnce, start.Step)
 			continue
 		}
-		schedule := data.RetryPolicy(r.Policy, run, jobStartedAt(run, start.Began)).Delays()
+		schedule := data.RetryPolicy(r.Policy, run, stageAt(run, start.Began)).Delays()
 		retries := fmt.Sprintf(": %d of the policy's %d retries (%s)", start.Retries(), len(schedule), waits(schedule))
 		p.Add(text.Plain.Of(start.Step), text.Dim.Of(retries))
 		for i, attempt := range start.Attempts {
@@ -181,14 +181,14 @@ func attemptError(i int, attempts []data.Attempt) string {
 	return attempts[i].Error
 }
 
-// jobStartedAt is the run's last job that had started by about a time, or else an empty one.
-func jobStartedAt(run *data.Run, at time.Time) *data.Job {
+// stageAt is that of the run's last job that had started by about a time, if any had.
+func stageAt(run *data.Run, at time.Time) string {
 	for i := len(run.Jobs) - 1; i >= 0; i-- {
 		if !run.Jobs[i].Start.After(at.Add(time.Second)) {
-			return &run.Jobs[i]
+			return run.Jobs[i].Stage
 		}
 	}
-	return &data.Job{}
+	return ""
 }
 
 // waitBefore words the wait before an attempt, beside the policy's.

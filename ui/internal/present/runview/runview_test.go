@@ -10,7 +10,7 @@ import (
 
 func TestNamesStayNamesInCommandsAndLinks(t *testing.T) {
 	renderer := &present.Renderer{Project: "p"}
-	run := &data.Run{Execution: data.Execution{ID: "--x", Workflow: "a'; echo $(b)\n", Location: "../c?d#e"}}
+	run := data.NewRun(data.Execution{ID: "--x", Workflow: "a'; echo $(b)\n", Location: "../c?d#e"})
 	fixture.Equal(t, "command", New(renderer).GcloudCommand(run),
 		`gcloud workflows executions describe x --workflow='a'\''; echo $(b) ' --location='../c?d#e' --project=p`)
 	fixture.Equal(t, "link", run.ConsoleURL(renderer.Project), "https://console.cloud.google.com/workflows/workflow/"+

@@ -98,5 +98,5 @@ func latestJob(rules *policy.Policy, run *data.Run, stage *policy.Stage) *data.J
 			return &run.Jobs[i]
 		}
 	}
-	return &data.Job{Name: stage.Job, Stage: stage.Name, Timeout: max(stage.Timeout, rules.DefaultTimeout)}
+	return data.NewJob(data.JobFacts{Name: stage.Job, Stage: stage.Name, Timeout: max(stage.Timeout, rules.DefaultTimeout)}, data.JobCourse{})
 }

@@ -60,7 +60,7 @@ func (l leftovers) runBeforeWindow(ctx context.Context) ([]*data.Run, error) {
 		return nil, err
 	}
 	last := slices.MaxFunc(runs, func(a, b *data.Run) int { return a.Began().Compare(b.Began()) })
-	if run := l.Board.Reread(ctx, last.Execution); l.hasJobWithNoEnd(run) {
+	if run := l.Board.Reread(ctx, last.Execution()); l.hasJobWithNoEnd(run) {
 		return []*data.Run{run}, err
 	}
 	return nil, err

@@ -38,7 +38,7 @@ func (t twin) settle(ctx context.Context, launched actions.Result) actions.Resul
 	case first.LaunchID == "":
 		launched.Warning = "run " + first.ShortID() + ", which Headroom did not launch, has just begun the same work: " +
 			"cancel one of the two"
-	case startOrder(&t.mine, &first.Execution) < 0:
+	case startOrder(&t.mine, new(first.Execution())) < 0:
 		launched.Warning = "run " + t.WithLauncher(first) + " began the same work just afterwards; " +
 			"the Headroom that launched it cancels it, unless it was forced"
 	default:
@@ -68,7 +68,7 @@ func (t twin) firstRival(ctx context.Context) *data.Run {
 	if len(runs) == 0 {
 		return nil
 	}
-	return slices.MinFunc(runs, func(a, b *data.Run) int { return startOrder(&a.Execution, &b.Execution) })
+	return slices.MinFunc(runs, func(a, b *data.Run) int { return startOrder(new(a.Execution()), new(b.Execution())) })
 }
 
 // startOrder goes by Google's clock, so that every machine finds the same order. A queued run is last.
@@ -82,7 +82,7 @@ func startOrder(a, b *data.Execution) int {
 // giveWay stops the run at once, which is usually before it has started a job, and then its jobs.
 func (t twin) giveWay(ctx context.Context, launched actions.Result, winner *data.Run) actions.Result {
 	why := "run " + t.WithLauncher(winner) + " started the same work first"
-	run := &data.Run{Execution: t.mine}
+	run := data.NewRun(t.mine)
 	cancelCommand := t.Command("cancel " + run.ShortID() + " --jobs")
 	if stopped := t.canceller.StopRun(ctx, run); !stopped.OK() {
 		launched.Warning = fmt.Sprintf("%s, and %s could not be cancelled: %s; try %s",
@@ -113,7 +113,7 @@ func (t twin) jobsLeft(ctx context.Context, winner *data.Run) (own []data.Resour
 	if err != nil {
 		return nil, []string{"its jobs could not be read"}
 	}
-	runs := parallel.Map([]data.Execution{cancelled, winner.Execution}, 2, func(e data.Execution) *data.Run {
+	runs := parallel.Map([]data.Execution{cancelled, winner.Execution()}, 2, func(e data.Execution) *data.Run {
 		return t.Board.Reread(ctx, e)
 	})
 	for _, job := range runs[0].Jobs {
