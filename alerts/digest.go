@@ -7,6 +7,7 @@ import (
 
 	"headroom/data"
 	"headroom/data/history"
+	"headroom/data/parallel"
 	"headroom/policy"
 )
 
@@ -56,8 +57,15 @@ func oldestExhaustionFirst(a, b exhaustion) int {
 // NewDigest digests a snapshot, for use from the given time on.
 func NewDigest(s *data.Snapshot, now time.Time) *Digest {
 	d := &Digest{snapshot: s, from: now, rhythms: rhythmsOf(s)}
-	for run := range s.All() {
-		d.add(run)
+	for _, part := range parallel.Parts(slices.Collect(s.All()), func(runs []*data.Run) *Digest {
+		part := &Digest{snapshot: s, from: now}
+		for _, run := range runs {
+			part.add(run)
+		}
+		return part
+	}) {
+		d.counts = d.counts.Plus(part.counts)
+		d.finished, d.exhaustions = append(d.finished, part.finished...), append(d.exhaustions, part.exhaustions...)
 	}
 	slices.SortFunc(d.exhaustions, oldestExhaustionFirst)
 	slices.SortFunc(d.finished, worstFirst)

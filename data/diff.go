@@ -3,7 +3,6 @@ package data
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // RunChange is two versions of one run. Either is nil if the run is absent.
@@ -11,30 +10,6 @@ type RunChange struct{ Before, After *Run }
 
 // ID is the run's.
 func (c RunChange) ID() string { return cmp.Or(c.After, c.Before).ID }
-
-// appendChanges compares two versions of a shard, each sorted by id.
-func appendChanges(changes []RunChange, before, after []*Run) []RunChange {
-	shared := len(before) == len(after) && len(before) > 0 && &before[0] == &after[0]
-	if shared {
-		return changes
-	}
-	for len(before) > 0 || len(after) > 0 {
-		switch {
-		case len(before) > 0 && len(after) > 0 && before[0] == after[0]:
-			before, after = before[1:], after[1:]
-		case len(after) == 0 || len(before) > 0 && before[0].ID < after[0].ID:
-			changes = append(changes, RunChange{Before: before[0]})
-			before = before[1:]
-		case len(before) == 0 || after[0].ID < before[0].ID:
-			changes = append(changes, RunChange{After: after[0]})
-			after = after[1:]
-		default:
-			changes = append(changes, RunChange{Before: before[0], After: after[0]})
-			before, after = before[1:], after[1:]
-		}
-	}
-	return changes
-}
 
 // With returns the snapshot after some changes, each to another run. Of a change's
 // Before it reads only the id. The two snapshots share every shard that stays the same.
@@ -45,57 +20,34 @@ func (s *Snapshot) With(changes []RunChange) *Snapshot {
 		Schedules: s.Schedules, Triggers: s.Triggers, Queues: s.queuesAfter(changes),
 		subjects: s.subjectsAfter(changes),
 	}
-	var byShard [shardCount][]RunChange
+	var byShard [shardCount][]keyedChange
 	for _, change := range changes {
-		shard := shardOf(change.ID())
-		byShard[shard] = append(byShard[shard], change)
+		key := keyOf(change.ID())
+		byShard[key.shard()] = append(byShard[key.shard()], keyedChange{key: key, RunChange: change})
 		if change.After != nil && change.After.Ticking() && !change.After.InQueue() {
 			next.Ticking = append(next.Ticking, change.After)
 		}
 	}
-	for shard := range next.shards {
-		if len(byShard[shard]) > 0 {
-			next.shards[shard] = withChanges(next.shards[shard], byShard[shard])
+	for i, changes := range byShard {
+		if len(changes) > 0 {
+			next.shards[i] = next.shards[i].with(changes)
 		}
 	}
 	for _, run := range s.Ticking {
-		if shard := shardOf(run.ID); len(byShard[shard]) == 0 || !hasChangeOf(byShard[shard], run.ID) {
+		if isUnchanged := next.Run(run.ID) == run; isUnchanged {
 			next.Ticking = append(next.Ticking, run)
 		}
 	}
 	slices.SortFunc(next.Ticking, func(a, b *Run) int { return compareID(a, b.ID) })
+	next.Ticking = slices.Compact(next.Ticking) // a change may give a run as it was
 	return next
-}
-
-func hasChangeOf(sorted []RunChange, id string) bool {
-	_, found := slices.BinarySearchFunc(sorted, id, func(c RunChange, id string) int { return cmp.Compare(c.ID(), id) })
-	return found
-}
-
-// withChanges returns a new version of a shard, and sorts the changes. It reads few
-// of the runs that stay, since they lie all over memory.
-func withChanges(shard []*Run, changes []RunChange) []*Run {
-	slices.SortFunc(changes, func(a, b RunChange) int { return strings.Compare(a.ID(), b.ID()) })
-	next := make([]*Run, 0, len(shard)+len(changes))
-	for _, change := range changes {
-		at, wasThere := slices.BinarySearchFunc(shard, change.ID(), compareID)
-		next = append(next, shard[:at]...)
-		if change.After != nil {
-			next = append(next, change.After)
-		}
-		if wasThere {
-			at++
-		}
-		shard = shard[at:]
-	}
-	return append(next, shard...)
 }
 
 // ChangesSince compares the snapshot with an earlier one. If both come from one
 // store, it reads only the shards that changed between them.
 func (s *Snapshot) ChangesSince(earlier *Snapshot) (changes []RunChange) {
 	for i := range s.shards {
-		changes = appendChanges(changes, earlier.shards[i], s.shards[i])
+		changes = s.shards[i].appendChangesSince(earlier.shards[i], changes)
 	}
 	return changes
 }

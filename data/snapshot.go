@@ -3,7 +3,6 @@ package data
 import (
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"iter"
 	"slices"
 	"strings"
@@ -11,13 +10,6 @@ import (
 
 	"headroom/policy"
 )
-
-// A change copies one shard of pointers, so a snapshot is never a full copy.
-const shardCount = 256
-
-var shardSeed = maphash.MakeSeed()
-
-func shardOf(id string) uint64 { return maphash.String(shardSeed, id) % shardCount }
 
 // ErrNoSuchRun says that a reference matches no run in a snapshot.
 var ErrNoSuchRun = errors.New("no such run")
@@ -42,7 +34,7 @@ type Snapshot struct {
 	// Providers are those of which resources are held.
 	Providers []*Provider
 	subjects  []subjectCount
-	shards    [shardCount][]*Run
+	shards    [shardCount]shard
 	memos     sync.Map
 }
 
@@ -50,8 +42,8 @@ type Snapshot struct {
 func (s *Snapshot) All() iter.Seq[*Run] {
 	return func(yield func(*Run) bool) {
 		for _, shard := range &s.shards {
-			for _, run := range shard {
-				if !yield(run) {
+			for _, held := range shard {
+				if !yield(held.run) {
 					return
 				}
 			}
@@ -69,9 +61,10 @@ func (s *Snapshot) Len() (n int) {
 
 // Run returns the run with an id, or nil.
 func (s *Snapshot) Run(id string) *Run {
-	shard := s.shards[shardOf(id)]
-	if i, ok := slices.BinarySearchFunc(shard, id, compareID); ok {
-		return shard[i]
+	key := keyOf(id)
+	shard := s.shards[key.shard()]
+	if at, found := shard.search(key, id); found {
+		return shard[at].run
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -14,6 +13,7 @@ import (
 	"headroom/alerts/filters"
 	"headroom/data"
 	"headroom/data/history"
+	"headroom/data/parallel"
 )
 
 // Table holds a snapshot's finished rows in order. Making the first is the costly
@@ -50,12 +50,17 @@ func NewTable(s *data.Snapshot, open alerts.AlertIndex, layout Layout) *Table {
 	if !layout.Jobs {
 		b.unskipped = btree.NewBTreeG(isBefore)
 	}
-	rows := make([]placed, 0, s.Len())
-	for run := range s.All() {
+	runs := slices.Collect(s.All())
+	for _, run := range runs {
 		b.tally(run, 1)
-		rows = b.appendFinished(rows, run)
 	}
-	b.insert(rows)
+	b.insert(slices.Concat(parallel.Parts(runs, func(part []*data.Run) []placed {
+		rows := make([]placed, 0, len(part))
+		for _, run := range part {
+			rows = b.appendFinished(rows, run)
+		}
+		return rows
+	})...))
 	return b
 }
 
@@ -175,12 +180,8 @@ func (b *Table) Select(filter filters.Filter, hideSkipped bool, now time.Time) *
 		blocks = append(blocks, block)
 		return true
 	})
-	var back []*placed
-	var group sync.WaitGroup
-	group.Go(func() { back = selected.passing(blocks[len(blocks)/2:], b.Alerts, now) })
-	front := selected.passing(blocks[:len(blocks)/2], b.Alerts, now)
-	group.Wait()
-	selected.chosen, selected.chosenQueued = slices.Concat(front, back), 0
+	passed := parallel.Parts(blocks, func(part [][]placed) []*placed { return selected.passing(part, b.Alerts, now) })
+	selected.chosen, selected.chosenQueued = slices.Concat(passed...), 0
 	for _, row := range selected.chosen {
 		if row.queued && row.section == InProgress {
 			selected.chosenQueued++

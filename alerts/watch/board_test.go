@@ -101,3 +101,33 @@ func TestPlacingTheChangesEqualsSortingEverything(t *testing.T) {
 		})
 	})
 }
+
+// A large change is shared between the cores, and a small one is not.
+func TestALargeLoadEqualsManySmallOnes(t *testing.T) {
+	const runs, step, now = 2400, 100, 5000
+	layout := board.Layout{Key: board.ByUrgency, Jobs: true}
+	atOnce, inSteps := store.New(policy.Builtin()), store.New(policy.Builtin())
+	digest := alerts.NewDigest(inSteps.Snapshot(), fixture.At(now))
+	table := board.NewTable(inSteps.Snapshot(), alerts.AlertIndex{}, layout)
+	for n := range runs {
+		run := fixture.Busy(n, float64(n), n%7 != 0)
+		run.Into(atOnce)
+		if run.Into(inSteps); (n+1)%step == 0 {
+			digest, table = digest.Next(inSteps.Snapshot(), fixture.At(now)), table.Next(inSteps.Snapshot(), alerts.AlertIndex{})
+		}
+	}
+	describe := func(s *data.Snapshot, digest *alerts.Digest, table *board.Table) (lines []string) {
+		for _, alert := range digest.Open(data.View{Snapshot: s}, nil, fixture.At(now)) {
+			lines = append(lines, alert.ID)
+		}
+		for _, row := range table.At(fixture.At(now), nil).All() {
+			lines = append(lines, fmt.Sprint(row.ID(), row.Run.Outcome, len(row.Run.Calls), row.Job.State, row.Job.Timeout))
+		}
+		return append(lines, fmt.Sprint(digest.Counts()))
+	}
+	whole := atOnce.Snapshot()
+	got := describe(whole, alerts.NewDigest(whole, fixture.At(now)), board.NewTable(whole, alerts.AlertIndex{}, layout))
+	if want := describe(inSteps.Snapshot(), digest, table); !slices.Equal(got, want) || len(got) <= 2*runs+1 {
+		t.Errorf("the large load gives %d lines, and the small ones %d, or they differ", len(got), len(want))
+	}
+}

@@ -17,15 +17,7 @@ import (
 
 // Deriver works out runs' jobs and outcomes from their evidence. One goroutine owns it.
 type Deriver struct {
-	// CloudJobs are the definitions that give executions their timeouts.
-	CloudJobs map[data.CloudJobID]data.CloudJob
-	// Horizon is when the oldest resource that is held was created, or zero.
-	Horizon time.Time
-	// Now is the time, since a request is a job only once it has lasted a while.
-	Now time.Time
-	// OtherProjects are those on the board in which a run's work is read too.
-	OtherProjects []string
-
+	Surroundings
 	policy     *policy.Policy
 	pipelines  map[string]*policy.Pipeline
 	jobFacts   intern.Pool[data.JobFacts]
@@ -35,13 +27,32 @@ type Deriver struct {
 	calls        []data.Call
 }
 
+// Surroundings is what bears on every run.
+type Surroundings struct {
+	// CloudJobs are the definitions that give executions their timeouts.
+	CloudJobs map[data.CloudJobID]data.CloudJob
+	// Horizon is when the oldest resource that is held was created, or zero.
+	Horizon time.Time
+	// Now is the time, since a request is a job only once it has lasted a while.
+	Now time.Time
+	// OtherProjects are those on the board in which a run's work is read too.
+	OtherProjects []string
+}
+
 // New returns a deriver that goes by a policy.
 func New(p *policy.Policy) *Deriver {
 	return &Deriver{
-		CloudJobs: map[data.CloudJobID]data.CloudJob{},
-		policy:    p,
-		pipelines: map[string]*policy.Pipeline{},
+		Surroundings: Surroundings{CloudJobs: map[data.CloudJobID]data.CloudJob{}},
+		policy:       p,
+		pipelines:    map[string]*policy.Pipeline{},
 	}
+}
+
+// Fork returns a deriver for another goroutine. The surroundings must not change while it is in use.
+func (dr *Deriver) Fork() *Deriver {
+	fork := New(dr.policy)
+	fork.Surroundings = dr.Surroundings
+	return fork
 }
 
 // Matcher is given a run's calls, and returns what was matched to each. It may return nothing.

@@ -3,51 +3,82 @@ package store
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"headroom/data"
+	"headroom/data/derive"
 	"headroom/data/match"
+	"headroom/data/parallel"
 )
 
 // deriveChanged derives each changed run, matches resources to the calls that
 // this finds, and derives again the runs whose matches have changed.
 func (s *Store) deriveChanged() {
 	s.markStale()
-	for _, held := range s.changed {
-		s.derive(held)
-		if held.dropped {
-			s.setCalls(held, nil)
-		}
-	}
+	s.deriveAll(s.changed)
 	s.listChildren()
-	for held := range s.matchWork() {
+	rematched := slices.Collect(maps.Keys(s.matchWork()))
+	for _, held := range rematched {
 		s.edit(held)
-		s.derive(held)
+	}
+	s.deriveAll(rematched)
+}
+
+// derived is what the rest of the store must learn of a run that was worked out.
+type derived struct {
+	*stored
+	// oldCalls were the run's, if hasNewCalls is set.
+	oldCalls    []data.Call
+	hasNewCalls bool
+	changesAt   time.Time
+}
+
+// deriveAll works out runs on every core, since none depends on another until they are matched.
+func (s *Store) deriveAll(runs []*stored) {
+	parts := parallel.Parts(runs, func(part []*stored) (news []derived) {
+		deriver := s.deriver
+		if len(part) < len(runs) {
+			deriver = deriver.Fork()
+		}
+		for _, held := range part {
+			if d := s.derive(deriver, held); d.hasNewCalls || !d.changesAt.Equal(s.work.wakeAt[held]) {
+				news = append(news, d)
+			}
+		}
+		return news
+	})
+	for _, news := range parts {
+		for _, d := range news {
+			s.work.takeDerived(d)
+		}
 	}
 }
 
-// derive works out a run from all that is held of it.
-func (s *Store) derive(held *stored) {
-	work := held.work
+// derive works out a run from all that is held of it. It changes nothing but that run.
+func (s *Store) derive(deriver *derive.Deriver, held *stored) derived {
+	d, work := derived{stored: held}, held.work
 	if work == nil {
 		work = &runWork{}
 	}
 	if work.unclaimed != nil {
-		s.deriver.Unclaimed(held.run, *work.unclaimed)
-		return
+		deriver.Unclaimed(held.run, *work.unclaimed)
+		return d
 	}
 	if held.run.Detached && !s.cutoff.IsZero() {
-		held.events = s.deriver.EventsSince(held.run, held.events, s.cutoff)
+		held.events = deriver.EventsSince(held.run, held.events, s.cutoff)
 	}
 	held.run.Source, held.run.Parent = s.revisions.Of(held.run), work.parent
-	changesAt := s.deriver.Derive(held.run, held.events, work.steps, func(calls []data.Call) []match.Result {
-		s.setCalls(held, calls)
+	d.changesAt = deriver.Derive(held.run, held.events, work.steps, func(calls []data.Call) []match.Result {
+		if held.dropped {
+			calls = nil
+		}
+		if !slices.Equal(calls, held.run.Calls) { // what was matched to the old ones is void
+			d.oldCalls, d.hasNewCalls = held.run.Calls, true
+			held.run.Calls, work.matches = calls, nil
+		}
 		return work.matches
 	})
-	if changesAt.IsZero() {
-		delete(s.work.wakeAt, held)
-	} else {
-		s.work.wakeAt[held] = changesAt
-	}
+	return d
 }
 
 func (s *Store) markStale() {
@@ -81,7 +112,7 @@ func (s *Store) isStale(run *data.Run) bool {
 func (s *Store) remove(held *stored) {
 	delete(s.runs, held.run.ID)
 	delete(s.work.wakeAt, held)
-	for _, c := range held.callsForResources() {
+	for _, c := range callsForResources(held.run.Calls) {
 		s.work.of(c.Provider).DropCall(c)
 	}
 	s.unlistChild(held)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"headroom/data"
@@ -128,22 +127,23 @@ func (s *Store) SetClock(now time.Time) {
 	}
 }
 
-// setCalls replaces a run's calls. What was matched to the old ones is void.
-func (s *Store) setCalls(held *stored, calls []data.Call) {
-	if slices.Equal(calls, held.run.Calls) {
+// takeDerived notes when the clock will change a run, and has its new calls matched in place of the old.
+func (w *work) takeDerived(d derived) {
+	if d.changesAt.IsZero() {
+		delete(w.wakeAt, d.stored)
+	} else {
+		w.wakeAt[d.stored] = d.changesAt
+	}
+	if !d.hasNewCalls {
 		return
 	}
-	for _, c := range held.callsForResources() {
-		s.work.of(c.Provider).WithdrawCall(c)
+	for _, c := range callsForResources(d.oldCalls) {
+		w.of(c.Provider).WithdrawCall(c)
 	}
-	held.run.Calls = calls
-	if held.work != nil {
-		held.work.matches = nil
-	}
-	for _, c := range held.callsForResources() {
-		s.work.of(c.Provider).AddCall(c)
+	for _, c := range callsForResources(d.run.Calls) {
+		w.of(c.Provider).AddCall(c)
 		if c.Provider.Has(definition.StartsRuns) && c.OtherProject == "" {
-			s.work.expectChildren(c.Callee)
+			w.expectChildren(c.Callee)
 		}
 	}
 }
@@ -175,9 +175,9 @@ func (held *stored) ownWork() *runWork {
 	return held.work
 }
 
-func (held *stored) callsForResources() (calls []*data.Call) {
-	for i := range held.run.Calls {
-		if c := &held.run.Calls[i]; c.HasResource() {
+func callsForResources(all []data.Call) (calls []*data.Call) {
+	for i := range all {
+		if c := &all[i]; c.HasResource() {
 			calls = append(calls, c)
 		}
 	}

@@ -15,10 +15,10 @@ import (
 	"headroom/data/actions/ack"
 	"headroom/data/actions/cancel"
 	"headroom/data/actions/internal/pace"
-	"headroom/data/actions/internal/parallel"
 	"headroom/data/actions/launch"
 	"headroom/data/actions/quarantine"
 	"headroom/data/actions/verify"
+	"headroom/data/parallel"
 )
 
 // Batch is a plan for each of several targets. They are fixed once it is made.

@@ -12,11 +12,11 @@ import (
 
 	"headroom/data"
 	"headroom/data/actions"
-	"headroom/data/actions/internal/parallel"
 	"headroom/data/actions/internal/samework"
 	"headroom/data/actions/verify"
 	"headroom/data/diagnose"
 	"headroom/data/journal"
+	"headroom/data/parallel"
 )
 
 // History reads and corrects the records of an operator and their colleagues.

@@ -29,9 +29,9 @@ func fitAfterEachCollection() {
 	runtime.AddCleanup(marker, func(struct{}) { fitAfterEachCollection() }, struct{}{})
 }
 
-// percentFor gives a very large heap slack in proportion, so that collecting stays a fixed share of the work.
+// percentFor gives a very large heap nearly Go's usual slack, or collecting would take half of its load's time.
 func percentFor(liveBytes uint64) int {
-	const leastSlack, mostSlack, least, most = 18 << 20, 30 << 20, 12, 400
-	slackBytes := min(max(liveBytes/2, leastSlack), mostSlack)
-	return min(max(int(100*slackBytes/max(liveBytes, 1)), least), most)
+	const leastSlack, mostSlack, veryLarge, mostPercent = 18 << 20, 30 << 20, 200 << 20, 400
+	slackBytes := min(max(liveBytes/2, leastSlack), mostSlack) + max(liveBytes, veryLarge) - veryLarge
+	return min(int(100*slackBytes/max(liveBytes, 1)), mostPercent)
 }

@@ -10,8 +10,8 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/data/actions/history"
-	"headroom/data/actions/internal/parallel"
 	"headroom/data/actions/internal/samework"
+	"headroom/data/parallel"
 )
 
 // journalGuard stops a launch if another process has journalled the same work

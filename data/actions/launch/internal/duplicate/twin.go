@@ -11,7 +11,7 @@ import (
 	"headroom/data"
 	"headroom/data/actions"
 	"headroom/data/actions/cancel"
-	"headroom/data/actions/internal/parallel"
+	"headroom/data/parallel"
 )
 
 // twin is a run that Headroom has just launched, and that may prove to be the
