@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headroom/data"
+	"headroom/data/internal/crash"
 	"headroom/data/store"
 )
 
@@ -19,7 +20,7 @@ func (o *Operator) Runs() Runs { return Runs{operator: o} }
 
 // Current returns the board's latest word on a run, with its execution read afresh.
 func (r Runs) Current(ctx context.Context, run *data.Run) (*data.Run, error) {
-	fresh := cmp.Or(r.operator.Board.View().Run(run.ID), run).Clone()
+	fresh := r.known(run).Clone()
 	e, err := r.operator.Cloud.Execution(ctx, run.Ref(), run.ID)
 	if err == nil {
 		r.operator.Board.Observe(e)
@@ -29,6 +30,26 @@ func (r Runs) Current(ctx context.Context, run *data.Run) (*data.Run, error) {
 		fresh.SetExecution(&e)
 	}
 	return fresh, err
+}
+
+func (r Runs) known(run *data.Run) *data.Run { return cmp.Or(r.operator.Board.View().Run(run.ID), run) }
+
+// PlanCurrent makes a plan from what Current returns. To spare a round trip it plans from the
+// board's word meanwhile, and keeps that plan if Google then says exactly the same.
+func (r Runs) PlanCurrent(ctx context.Context, run *data.Run, plan func(*data.Run, error) *Plan) *Plan {
+	var fresh *data.Run
+	var err error
+	var reading crash.Group
+	known := r.known(run)
+	if !known.HasArgument { // then Google is sure to say more
+		return plan(r.Current(ctx, run))
+	}
+	reading.Go(func() { fresh, err = r.Current(ctx, run) })
+	early := plan(known, nil)
+	if reading.Wait(); err == nil && fresh.Execution() == known.Execution() {
+		return early
+	}
+	return plan(fresh, err)
 }
 
 // judge makes a run of an execution alone.

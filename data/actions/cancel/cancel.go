@@ -86,17 +86,24 @@ type cancelling struct {
 // Plan plans to stop a run and, with jobs, its resources,
 // which would otherwise go on.
 func (c *Canceller) Plan(ctx context.Context, target *data.Run, jobs bool) *actions.Plan {
-	again := func(ctx context.Context) *actions.Plan { return c.Plan(ctx, target, jobs) }
-	plan := c.NewPlan("Stop the run", "Cancel a run", data.ActionCancel, again)
+	newPlan := func(run *data.Run) *actions.Plan {
+		again := func(ctx context.Context) *actions.Plan { return c.Plan(ctx, target, jobs) }
+		plan := c.NewPlan("Stop the run", "Cancel a run", data.ActionCancel, again)
+		c.About(plan, run)
+		return plan
+	}
 	if c.inBatch && HasNothingToStop(target) {
-		c.About(plan, target)
-		return refuseEnded(plan)
+		return refuseEnded(newPlan(target))
 	}
-	run, err := c.Runs().Current(ctx, target)
-	c.About(plan, run)
-	if err != nil {
-		return plan.Refuse("run", data.Explain(err))
-	}
+	return c.Runs().PlanCurrent(ctx, target, func(run *data.Run, err error) *actions.Plan {
+		if err != nil {
+			return newPlan(run).Refuse("run", data.Explain(err))
+		}
+		return c.check(ctx, newPlan(run), run, jobs)
+	})
+}
+
+func (c *Canceller) check(ctx context.Context, plan *actions.Plan, run *data.Run, jobs bool) *actions.Plan {
 	planned := &cancelling{Canceller: c, plan: plan, run: run, withJobs: jobs}
 	planned.found = c.RunChecks(ctx,
 		actions.RemoteCheck{Name: actions.JobsCheck, Run: planned.checkJobs},

@@ -102,7 +102,16 @@ type launching struct {
 	schedule *data.Schedule
 }
 
+// plan takes the run from the API, since Logging may have cut its argument.
 func (g *group) plan(ctx context.Context, request Request) *actions.Plan {
+	if request.Run == nil {
+		return g.planWith(ctx, request, nil, nil)
+	}
+	return g.Runs().PlanCurrent(ctx, request.Run, func(run *data.Run, err error) *actions.Plan { return g.planWith(ctx, request, run, err) })
+}
+
+// planWith is given the request's run as it is now, or why that could not be read.
+func (g *group) planWith(ctx context.Context, request Request, current *data.Run, readErr error) *actions.Plan {
 	l := &launching{group: g, request: request, Draft: &draft.Draft{
 		Operator: g.Operator, Run: request.Run, Workflow: request.Workflow, Argument: request.Argument,
 		Timeout: request.Timeout, CancelFirst: request.CancelFirst, Unblock: request.Unblock && request.Run != nil,
@@ -123,11 +132,12 @@ func (g *group) plan(ctx context.Context, request Request) *actions.Plan {
 	default:
 		l.Plan = l.NewPlan("Retry", "Retry a run", data.ActionRetry, again)
 	}
-	if l.Run != nil {
-		if err := l.reread(ctx); err != nil {
-			l.Plan.RunUnread = !data.Rejected(err) || data.IsFault(err, data.Throttled)
-			return l.Plan.Refuse("argument", "the run's argument cannot be read: "+data.Explain(err))
-		}
+	if current != nil {
+		l.takeRun(current)
+	}
+	if readErr != nil {
+		l.Plan.RunUnread = !data.Rejected(readErr) || data.IsFault(readErr, data.Throttled)
+		return l.Plan.Refuse("argument", "the run's argument cannot be read: "+data.Explain(readErr))
 	}
 	editErr := l.applyEdit()
 	subject := l.Argument.Subject(l.Policy, l.Workflow.Name, "")
@@ -212,9 +222,7 @@ func (l *launching) planOtherSubject(ctx context.Context, name string) *actions.
 	return plan
 }
 
-// reread takes the run from the API, since Logging may have cut its argument.
-func (l *launching) reread(ctx context.Context) error {
-	fresh, err := l.Runs().Current(ctx, l.Run)
+func (l *launching) takeRun(fresh *data.Run) {
 	l.Run = fresh
 	l.Workflow = fresh.Ref()
 	l.Argument = data.Argument(fresh.Argument)
@@ -223,7 +231,6 @@ func (l *launching) reread(ctx context.Context) error {
 	l.About(l.Plan, fresh)
 	l.Plan.Basis["the run's state"] = string(fresh.State)
 	l.Plan.Expect.Stage = stageToReach(fresh)
-	return err
 }
 
 func stageToReach(run *data.Run) string {
