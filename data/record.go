@@ -103,6 +103,16 @@ type Record struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
+// CanBeUndone reports whether the action is of a kind that has an undo.
+func (r Record) CanBeUndone() bool {
+	return r.RaisesJob() || r.Action == ActionPause || r.Action == ActionUnblock || r.Action == ActionRollback
+}
+
+// RaisesJob reports whether the action overrode a Cloud Run job's timeout, perhaps for one launch.
+func (r Record) RaisesJob() bool {
+	return r.Action == ActionJobOverride || r.Action == ActionWait && r.Job != ""
+}
+
 // PausesOrResumes marks the records that matter for as long as their schedule stays so, whatever their age.
 func (r Record) PausesOrResumes() bool { return r.Action == ActionPause || r.Action == ActionResume }
 

@@ -93,7 +93,7 @@ func TestTheCursorFollowsARunThatBecomesAProblem(t *testing.T) {
 func TestAnyWordOrColumnNameOnScreenIsAFilter(t *testing.T) {
 	for query, want := range map[string]string{
 		"critical": "hot refused", "CRIT": "hot refused", "warning": "close", "running": "hot calm", "problems": "hot refused close",
-		"times out": "hot", "nearly": "close", "failed to start": "refused", "429": "refused", "left": "calm", "finished": "refused close stale",
+		"times out": "hot", "nearly": "close", "failed to start": "refused", "429": "refused", "to timeout": "calm", "finished": "refused close stale",
 		"status:failed": "refused stale", "status:exhausted": "refused", "already": "", "status:skipped already": "idle",
 		"run:sta": "stale", "region:central used>90% running": "hot", "started<5m": "refused calm", "note:nearly": "close", "timeout<10%": "refused calm",
 	} {
@@ -104,6 +104,37 @@ func TestAnyWordOrColumnNameOnScreenIsAFilter(t *testing.T) {
 			ids = append(ids, h.targetID())
 		}
 		fixture.Equal(t, query, strings.Join(ids, " "), want)
+	}
+}
+
+func TestFailedFindsWhatTheBoardCountsAsFailed(t *testing.T) {
+	start := func(id, scene string, at float64) *fixture.Run { return fixture.Start(id, arenaPipeline, scene, at) }
+	h, _ := settled(t, 80, 24,
+		start("partial", "a", 100).Job(arenaExportJob, 100, 1800, data.JobTimedOut).Succeed(1900, `{}`),
+		start("crashed", "b", 100).Job(arenaExportJob, 100, 60, data.JobFailed).Fail(200, "x"),
+		start("mended", "c", 100).Job(arenaExportJob, 100, 60, data.JobFailed).Fail(200, "x"),
+		start("later", "c", 300).Job(arenaExportJob, 300, 60, data.JobSucceeded).Succeed(400, `{}`))
+	h.mustShow(t, "Failed earlier 2")
+	for query, want := range map[string]string{"failed": "of 2", "status:failed": "of 2", "timed out": "of 1", "outcome:failed !recovered": "of 1"} {
+		h.filter(query)
+		h.mustShow(t, "1 "+want)
+		h.mustNotShow(t, "recovered:")
+		h.pressKeys("esc")
+	}
+}
+
+func TestProblemsThatHaveScrolledAwayAreCounted(t *testing.T) {
+	h, _ := settled(t, 80, 24, append(crowd(), night()...)...)
+	h.mustNotShow(t, "above:")
+	h.pressKeys("G")
+	h.mustShow(t, "above: 3 with alerts")
+}
+
+func TestATimeoutIsNeverShownShorterThanItIs(t *testing.T) {
+	for seconds, want := range map[float64]string{16200: "of 4h30m", 16230: "of ~4h"} {
+		run := fixture.Bare("a", "load", 0)
+		project := fixture.NewProject(t).Deploy("load", fixture.RunsJob).Add(run).Enter(run, "launch", 1).Work(fixture.Execution("first", 2, seconds))
+		smallConsole(t, project.ViewAt(590), 590).mustShowOnLine(t, "▸", want)
 	}
 }
 

@@ -155,8 +155,8 @@ func TestAJobOverrideShowsOnTheBoard(t *testing.T) {
 	t.Parallel()
 	d := harness.NewDayDesk(t, time.Minute, unhurried)
 	term := choose(open(t, d), "kitchen_014")
-	term.Press("t").See("ignores an override").See(`Set "for" to once`).See("past jobs timed out").Lose("Nearly all")
-	term.Press("45m", "tab", "2h", "tab", "large scenes", "enter").See("Revert by", "2h from now").See("blocked", "waits only 30m")
+	term.Press("t").See("set on the Cloud Run job").See("past jobs timed out").Lose("Nearly all")
+	term.Press("45m", "tab").See("once: relaunch this run").Press("2h", "tab", "large scenes", "enter").See("Revert by", "2h from now").See("blocked", "waits only 30m")
 	term.Press("G").See("connector_params:").Press("tab", "enter")
 	term.See("↑ replicator-job in us-central1 has 45m in place of 30m", "ago by").See("on-call")
 }
@@ -175,7 +175,7 @@ func TestARunsEvidence(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, time.Minute)
 	term := choose(open(t, d), "garage_007")
-	term.Press("enter").See("HTTP 429").See("(retryable)").See("arena-export", "exhausted", "policy")
+	term.Press("enter").See("HTTP 429").See("(retryable)").See("arena-export", "exhausted", "of 30m")
 	// The page grows as its evidence arrives, so one press may not scroll far enough.
 	for _, evidence := range []string{"arena/.failed", "5 of the policy's 5 retries", "after 4s, policy 4s"} {
 		harness.Eventually(t, func() string {
@@ -251,7 +251,7 @@ func TestTextFromAnArgumentNeverReachesTheTerminal(t *testing.T) {
 func TestTheConsoleFollowsARunToItsCallbackAndAnswersIt(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, time.Minute)
-	term := open(t, d).Press("/", "approval", "enter").See("▸", "approval", "left").Press("enter")
+	term := open(t, d).Press("/", "approval", "enter").See("▸", "approval", "to timeout").Press("enter")
 	term.See("Step await_approval has awaited a callback for 35m").Press("enter").See("▸ ► await_approval")
 	term.Press("A").See("Copy URL").Press("tab", "tab", "enter").See("Copied: https://workflowexecutions")
 	term.Press("A").See("Answer…").Press("tab", "enter", "{no", "enter").See("invalid JSON")

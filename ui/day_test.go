@@ -80,7 +80,7 @@ func checkOutage(t *testing.T, h driver) {
 	h.mustShowTogether(t, "arena-export", "HTTP 503")
 	h.mustShowTogether(t, "▸", "scale", "HTTP 503")
 	h.pressKeys("enter")
-	h.mustShowTogether(t, "scale", "garage_015", "exhausted")
+	h.mustShowTogether(t, "scale", "garage_015", "failed to start")
 }
 
 func checkTrends(t *testing.T, h driver) {
@@ -109,7 +109,7 @@ func checkPolicyAndHelp(t *testing.T, h driver) {
 	h.pressKeys("esc", "left")
 	h.mustShowTogether(t, "replicator", "tight")
 	h.pressKeys("enter")
-	h.mustShow(t, "would have spared")
+	h.mustShow(t, "would have avoided")
 	h.pressKeys("G")
 	h.mustShow(t, "replicator (replicator-job)")
 	h.pressKeys("esc", "tab", "tab", "tab")

@@ -36,7 +36,7 @@ func (c *console) frame() []text.Line {
 	above = append(above, header.Replay(c.env, c.latest, room)...)
 	above = append(above, widget.AtMost(header.Banners(c.envs, status, room), height/4)...)
 	above = append(above, c.screenChoices()...)
-	below := append(widget.AtMost(c.notices.draw(room), height/5), c.lastLine(room))
+	below := append(c.notices.draw(room, height/5), c.lastLine(room))
 
 	bodyHeight := height - len(above) - len(below)
 	body := widget.Exactly(c.stack.top().Draw(width, bodyHeight), bodyHeight)

@@ -13,6 +13,7 @@ import (
 	"headroom/ui/internal/page/logs"
 	"headroom/ui/internal/page/rows"
 	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present/boardview"
 	"headroom/ui/internal/present/runview"
 	"headroom/ui/internal/text"
 )
@@ -38,7 +39,7 @@ func onOneRun(handle func(*console, alerts.Row) pane.Effects) handler {
 			const advice = " takes one run at a time: open the group, or clear the marks with "
 			return pane.Say(text.Dim, key+advice+c.env.Key(pane.Back)+".")
 		case target.Rows[0].Run.Detached:
-			return pane.Say(text.Dim, runview.WhyDetached(target.Rows[0].Run)+", so there is no run.")
+			return pane.Say(text.Dim, boardview.WhyDetached(target.Rows[0].Run)+", so there is no run.")
 		}
 		return handle(c, target.Rows[0])
 	}

@@ -13,7 +13,7 @@ func keyGroups() []keyGroup {
 			help: "Mark the row for a batch: retry, cancel, unblock, roll back or ack",
 		}, {
 			command: pane.Retry, name: "retry", keys: []string{"r"}, hint: "retry",
-			help:   "Retry the run, the marked runs or the triage group; run a schedule",
+			help:   "Retry the run, now or only if it fails, or a whole group; run a schedule",
 			handle: retry, disabled: unlessWritable,
 		}, {
 			command: pane.Edit, name: "edit", keys: []string{"e"}, hint: "edit",

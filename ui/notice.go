@@ -7,6 +7,7 @@ import (
 	"headroom/ui/internal/pane"
 	"headroom/ui/internal/present"
 	"headroom/ui/internal/text"
+	"headroom/ui/internal/widget"
 )
 
 // notices holds the messages above the hints.
@@ -46,13 +47,15 @@ func (n *notices) hasRemark() bool {
 	return n.remark.Text != "" && (n.remark.While == nil || n.remark.While())
 }
 
-func (n *notices) draw(width int) []text.Line {
-	var lines []text.Line
-	for _, r := range n.reports {
-		lines = append(lines, r.line.Wrap(width)...)
-	}
+// draw gives the room to the newest message first, so that an old report never hides why a key did nothing.
+func (n *notices) draw(width, height int) (lines []text.Line) {
 	if n.hasRemark() {
-		lines = append(lines, n.remark.Tone.Of(n.remark.Text).Wrap(width)...)
+		lines = widget.AtMost(n.remark.Tone.Of(n.remark.Text).Wrap(width), height)
+	}
+	for _, r := range slices.Backward(n.reports) {
+		if room := height - len(lines); room > 0 {
+			lines = append(r.line.Abridge(width, room), lines...)
+		}
 	}
 	return lines
 }

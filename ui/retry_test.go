@@ -135,7 +135,7 @@ func TestAWaitIsShownCanBeCancelledAndGoesWhenTheRunHasFailed(t *testing.T) {
 	term := choose(open(t, d), "loft_002")
 	wait := func() {
 		term.Press("r").See("Retry only if it fails")
-		term.Press("tab", "tab", "enter").See("Waiting to retry", "the run is still active")
+		term.Press("tab", "tab", "enter").See("Will retry training loft_002 if it fails: keep this console open")
 	}
 	wait()
 	term.Press("q").See("this lives in this console")
@@ -205,7 +205,8 @@ func TestANewRunFromAnEarlierOneTakesSixKeys(t *testing.T) {
 func TestOneFormChangesTheTimeoutAndTheArgumentTogether(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, time.Minute)
-	term := choose(open(t, d), "lab_030").Press("r").See("Change…").Press(shiftTab, "enter").See("▸ timeout")
+	term := choose(open(t, d), "lab_030").Press("r").See("Change…").Press(shiftTab, "enter").See("▸ job_id")
+	term.Press(shiftTab, shiftTab, shiftTab, shiftTab).See("▸ timeout")
 	term.Press("5h", "tab", "more data", "tab", "tab", "tab", "tab", "tab", "tab").See("▸ episode_count")
 	term.Press("480", "enter").See("+ episode_count: 480").See("Relaunch").Press("tab", "enter")
 	e := launched(t, d)
@@ -225,6 +226,15 @@ func TestAMoveThatIsTickedInTheFormHasItsOwnPlanBeforeTheRetry(t *testing.T) {
 	fixture.Equal(t, "launches before the retry's button", launches(d), 0)
 	term.Press("tab", "enter")
 	fixture.Equal(t, "the run that it retries", launched(t, d).RetryOf, d.Scene("office_005").ID)
+}
+
+func TestNothingIsMovedForARetryWhoseEditIsBlocked(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, time.Minute)
+	term := choose(open(t, d), "office_005").Press("e").See("▸ data.bucket")
+	term.Press("no-such-bucket", shiftTab, shiftTab, "space").See("unblock", "[x]")
+	term.Press("enter").See("blocked", "no-such-bucket").Lose("Unblock a retry")
+	fixture.Equal(t, "writes", d.Box.Writes(), 0)
 }
 
 func TestAnOverrideThatRelaunchesNothingDropsNoChoice(t *testing.T) {
@@ -249,8 +259,9 @@ func TestUndoFromTheJournal(t *testing.T) {
 	d := newDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
 	term.Press("u").See("Set aside").Press("tab", "enter").See("moved 1 object")
-	term.Press("4").See("▸", "unblock").Press("U").See("Put back").Press("tab", "enter")
+	term.Press("4").See("▸", "unblock").See("U undo").Press("U").See("Put back").Press("tab", "enter")
 	term.See("undo", "done").See("put back 1 object") // the plan has those words too, so they alone do not show the end
+	term.Press("g").See("▸", "undo").Lose("U undo").Press("U").See("This cannot be undone")
 	standOverride(t, d, 20*time.Minute, time.Hour)
 	term.See("job_override", "done").Press("g").See("▸", "job_override")
 	term.Press("U").See("20m → 30m").Press("tab", "enter").See("now has a timeout of 30m")
@@ -274,7 +285,7 @@ func TestALongerTimeoutCanWaitForTheRunToFail(t *testing.T) {
 	t.Parallel()
 	d, jump := slowDesk(t, harness.ShortHistory)
 	term := choose(open(t, d), "loft_002").Press("t", "8h", "enter").See("Stop and relaunch", "Retry only if it fails")
-	term.Press("tab", "tab", "enter").See("Waiting to retry", "the run is still active")
+	term.Press("tab", "tab", "enter").See("Will retry training loft_002 if it fails: keep this console open")
 	term.Press("H").See("Do next").Press("ctrl+f").See("Retry armed", "loft_002")
 	jump(20 * time.Minute)
 	argument := data.Argument(launched(t, d).Argument)

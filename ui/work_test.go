@@ -27,7 +27,7 @@ func TestAJobWithNoRunIsOnTheOpeningScreen(t *testing.T) {
 	h.mustMatch(t, "run-job-without-run")
 }
 
-func TestTheDetailSaysHowAJobWasMatched(t *testing.T) {
+func TestTheDetailNamesAJobsResourceAndDoubtsNoSureMatch(t *testing.T) {
 	project := fixture.NewProject(t).Deploy("load", fixture.RunsJob).
 		Add(fixture.Bare("a", "load", 0).Fail(1802, fixture.GaveUpWaiting)).Work(fixture.Execution("left", 2, 7200))
 	h := smallConsole(t, project.ViewAt(2000), 2000)
@@ -35,7 +35,8 @@ func TestTheDetailSaysHowAJobWasMatched(t *testing.T) {
 	h.pressKeys("enter")
 	h.mustShow(t, "warning: job left behind · warning: failed 3m ago")
 	h.pressKeys("j", "j")
-	h.mustShow(t, "worker · Cloud Run execution left · step launch · not logged")
+	h.mustShow(t, "worker · Cloud Run execution left · step launch")
+	h.mustNotShow(t, "inferred")
 	h.mustMatch(t, "run-inferred-job")
 	h.pressKeys("G")
 	h.mustNotShow(t, "Failure marker")
@@ -68,7 +69,7 @@ func TestTimeLeftIsTheWorkflowsIfItStopsWaitingFirst(t *testing.T) {
 	project := fixture.NewProject(t).Deploy("load", fixture.RetriesJob).Add(run).Enter(run, "launch.try", 1).
 		Work(fixture.Execution("first", 2, 7200))
 	h := smallConsole(t, project.ViewAt(590), 590)
-	h.mustShowOnLine(t, "of 2h", "gives up in 20m")
+	h.mustShowOnLine(t, "of 2h", "run waits 20m more")
 	h.mustShow(t, "stops waiting first, in 20m")
 	h.pressKeys("3")
 	h.mustShow(t, "worker has 20m until the workflow stops waiting")

@@ -53,7 +53,7 @@ func is(what string) test { return ofRun(func(s *subject) bool { return s.is(wha
 var keywords = map[string]test{
 	"critical": hasUrgency(alerts.Critical), "crit": hasUrgency(alerts.Critical),
 	"warning": hasUrgency(alerts.Warning), "warn": hasUrgency(alerts.Warning),
-	"incident": hasUrgency(alerts.Reported), "incidents": hasUrgency(alerts.Reported),
+	"incident": hasUrgency(alerts.Reported), "incidents": hasUrgency(alerts.Reported), "info": hasUrgency(alerts.Reported),
 	"acked":   hasUrgency(alerts.Acknowledged),
 	"problem": isProblem, "problems": isProblem,
 	"duplicate": is("duplicate"), "left_behind": is("left_behind"), "recovered": is("mended"), "unverified": is("unverified"),
@@ -111,8 +111,13 @@ func statusText(text string) test {
 		if s.Run == nil {
 			return holds(s)
 		}
-		return s.Job == nil && outcomes[s.Run.Outcome] || holds(s) ||
+		isInState := s.Job == nil && outcomes[s.Run.Outcome] ||
 			s.anyJob(func(job *data.Job) bool { return (s.Job != nil || job.State.Broken()) && states[job.State] })
+		if s.status == nil || !s.WentWrong() || s.InProgress() || !isInState && text != "failed" {
+			return isInState || holds(s)
+		}
+		// A screen counts any row that went wrong as failed, until it reads as recovered or retried.
+		return alerts.Unattended(s.snapshot, s.Row) || holds(s)
 	}
 }
 
@@ -133,5 +138,6 @@ func (s *subject) says(text string) bool {
 	}
 	// The status has its secrets masked, so it has the last word.
 	cause := s.cause()
-	return (containsFold(cause.Message, text) || containsFold(string(cause.Category), text)) && containsFold(s.status(s.Row), text)
+	mayShow := containsFold(cause.Message, text) || containsFold(string(cause.Category), text) || containsFold(s.FailureWords(), text)
+	return mayShow && containsFold(s.status(s.Row), text)
 }

@@ -59,10 +59,10 @@ func AdviseOn(s *data.Snapshot, history *History, t *Trend, now time.Time) (Advi
 	}
 	a := Advice{Trend: t, Proposed: min(proposed.Timeout, pipeline.Timeout)}
 	warnings, timeouts := a.countSpared(p, now)
-	a.Evidence = fmt.Sprintf("of %d jobs, %d timed out and %d more went above %d%%; p95 %s, longest %s",
+	a.Evidence = fmt.Sprintf("of %d jobs, %d timed out and %d more used over %d%% (p95 %s, longest %s)",
 		*t.Count, timeouts, warnings, policy.Percent(p.Thresholds.Warning), policy.FormatSeconds(*t.P95), policy.FormatSeconds(*t.Max))
 	if timeouts > 0 {
-		a.Evidence += "; how long those that timed out needed is not known, so the proposal is a guess"
+		a.Evidence += ". How long those that timed out needed is not known, so the proposal is a guess"
 	}
 
 	rules, troubled := p.History, warnings+timeouts
@@ -95,8 +95,7 @@ func (a *Advice) deployment(pipeline *policy.Pipeline) string {
 		steps += ", and raise the " + policy.FormatDuration(logged) + " that the workflow sends"
 	}
 	if !stage.FieldSetsWait && stage.Wait > 0 && a.Proposed > stage.Wait {
-		steps += "; the workflow waits only " + policy.FormatDuration(stage.Wait) +
-			", so it also needs connector_params"
+		steps += ". The workflow waits only " + policy.FormatDuration(stage.Wait) + ", so raise connector_params.timeout too"
 	}
 	return steps
 }

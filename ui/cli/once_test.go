@@ -268,7 +268,7 @@ func TestQuittingTheConsoleSaysWhatBecameOfItsWait(t *testing.T) {
 	screen.Press("tab", "tab", "enter").See("the run is still active;")
 	screen.Press("\x03")
 	fixture.Must(t, console.Wait())
-	screen.See("headroom: Waiting to retry", "the wait was cancelled; nothing was launched")
+	screen.See("headroom: Will retry", "the wait was cancelled; nothing was launched")
 }
 
 func TestAnOverrideThatTheFirstReleaseWroteFallsDueAndReverts(t *testing.T) {

@@ -54,7 +54,7 @@ func TestOneCanarySparesABatchFromAnOutage(t *testing.T) {
 func TestTheWavesAfterAGoodCanaryFollowTheUsualRule(t *testing.T) {
 	t.Parallel()
 	s := newShift(t, 400*time.Millisecond)
-	s.run(0, retryTheSpike+" --yes").says(t, "a canary first", "wave 1, width 4 (as requested): 1 of 5 done")
+	s.run(0, retryTheSpike+" --yes").says(t, "a canary first", "wave 1, 4 at a time: 1 of 5 done")
 	fixture.Equal(t, "launches", s.launches(), 5)
 }
 
@@ -62,8 +62,8 @@ func TestWhenReadyGoesOnceTheRunHasFailed(t *testing.T) {
 	t.Parallel()
 	s := newShift(t, time.Minute)
 	waiting := s.start("retry @loft_002 --when-ready --yes --reason overnight").await("at most: the run is still")
-	s.elsewhere().run(1, "retry @loft_002 --dry-run").says(t, "is waiting to retry when ready: overnight")
-	s.elsewhere().run(0, "runs --filter scene:loft_002").says(t, "is waiting to retry when ready")
+	s.elsewhere().run(1, "retry @loft_002 --dry-run").says(t, "is waiting to retry if it fails: overnight")
+	s.elsewhere().run(0, "runs --filter scene:loft_002").says(t, "is waiting to retry if it fails")
 	fixture.Equal(t, "launches while the run is active", s.launches(), 0)
 	s.clock.Advance(20 * time.Minute)
 	waiting.exits(0, "launched ").says(t, "lives in this process", "It was ready, with this plan")

@@ -4,6 +4,7 @@ package ack
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"headroom/data"
@@ -42,7 +43,11 @@ func (a *Acknowledger) Plan(request Request) *actions.Plan {
 	plan.AddFact("Alert", request.Message)
 	plan.AddFact("Change", plan.Record.Change+"; an escalation reopens it")
 	plan.OnApply(func(context.Context, string) actions.Result {
-		return actions.OutcomeOf(nil, "acknowledged "+request.Alert)
+		done := "acknowledged " + request.Alert
+		if plan.Run != nil {
+			done += " of " + strings.TrimSpace(plan.Run.Workflow+" "+plan.Run.Scene)
+		}
+		return actions.OutcomeOf(nil, done)
 	})
 	return plan
 }

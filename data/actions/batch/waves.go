@@ -17,7 +17,7 @@ import (
 type Progress struct {
 	// Wave is zero for the canary.
 	Wave, Width int
-	// Why gives the reason for the width.
+	// Why gives the reason for the width. It is empty for the first wave.
 	Why         string
 	Done, Total int
 }
@@ -66,7 +66,7 @@ func (r *Runner) Run(ctx context.Context, b *Batch, options Options) (outcomes [
 		defer r.Board.Refresh()
 	}
 	options.Parallel = cmp.Or(options.Parallel, usual)
-	progress := Progress{Width: generation.FirstWidth(options.Parallel), Why: "as requested", Total: len(queue)}
+	progress := Progress{Width: generation.FirstWidth(options.Parallel), Total: len(queue)}
 	if options.Canary && b.NeedsCanary(options.Force) {
 		options.Report(Progress{Width: 1, Why: "the job has had no good start since the failure", Total: len(queue)})
 		queue, stopped = r.launchCanary(ctx, queue, options.Consent)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -80,6 +81,13 @@ func (l *Launcher) Plan(ctx context.Context, request Request) *actions.Plan {
 // ForBatch returns Plan for the members of one batch.
 func (l *Launcher) ForBatch() func(context.Context, Request) *actions.Plan {
 	return (&group{Launcher: l, isBatch: true}).plan
+}
+
+// IsMistyped reports whether a plan is refused, or blocked by an edit of its argument. No move to quarantine would help it.
+func IsMistyped(plan *actions.Plan) bool {
+	return plan.Has(actions.Refused) || slices.ContainsFunc(plan.Checks, func(c actions.Check) bool {
+		return c.Name == preflight.BucketCheck && c.Verdict == actions.Blocked
+	})
 }
 
 // group is the plans of one launch or one batch, which share what they have looked up.

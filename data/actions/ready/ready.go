@@ -68,6 +68,9 @@ func Apply(ctx context.Context, o *actions.Operator, shown *actions.Plan, option
 	options.Limit = cmp.Or(options.Limit, o.Policy.Actions.ReadyWithin)
 	record := actions.SubjectOf(shown.Record)
 	record.Change = "retry when ready"
+	if !shown.Run.Over() {
+		record.Change = "retry if it fails"
+	}
 	record.Until = o.Now().Add(options.Limit)
 	w, err := o.BeginWait(ctx, record, consent)
 	if err != nil {

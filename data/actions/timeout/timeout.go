@@ -60,9 +60,7 @@ func (p *Planner) Explain() string {
 	case p.Stage.Lever == policy.LeverRedeploy:
 		return "This timeout is written in the workflow, so only a redeploy changes it."
 	}
-	explanation := "This pipeline ignores an override in its argument, so the Cloud Run job's own timeout is " +
-		`changed. Set "for" to once to raise it, relaunch this run and restore it; or to a time such as 4h ` +
-		"to raise it for every run, and relaunch nothing."
+	explanation := "This timeout is set on the Cloud Run job, which every run shares."
 	if p.Override > 0 {
 		explanation += " The job has an override: type revert to end it."
 	}
@@ -126,7 +124,7 @@ func (p *Planner) RequestFor(typed, lasts string) (Request, error) {
 	}
 	request.Override.For, err = policy.ParseTimeout(lasts)
 	if err != nil {
-		return Request{}, fmt.Errorf("for takes once, or how long the override lasts: %w", err)
+		return Request{}, fmt.Errorf("the timeout applies for once, or for a time such as 4h: %w", err)
 	}
 	return request, nil
 }

@@ -162,8 +162,11 @@ func (m Launches) addTimeout(form *dialog.Form, v launchValues) (field, lasts *d
 	field.Help = append(field.Help, text.Plain.Of(v.planner.Explain()),
 		text.Dim.Of(suggestion.Basis+" Suggested: "+policy.FormatDuration(suggestion.Timeout)+"."))
 	if v.planner.Stage.Lever == policy.LeverJob {
-		lasts = form.Add("for", v.lasts)
-		lasts.Help = field.Help
+		lasts = form.Add("applies for", v.lasts)
+		lasts.Help = []text.Line{
+			text.Plain.Of("once: relaunch this run with the timeout, and then put the old one back."),
+			text.Plain.Of("A time such as 4h: every run gets it for that long. Nothing is relaunched."),
+		}
 	}
 	return field, lasts
 }
@@ -173,12 +176,12 @@ func addMoves(form *dialog.Form, v launchValues) (unblock, rollBack *dialog.Fiel
 	if v.retried.Run == nil {
 		return nil, nil
 	}
-	help := []text.Line{text.Dim.Of("Space ticks the box. Nothing is moved until you confirm a plan that names it.")}
-	unblock = form.AddChoice("unblock", "first set aside what would make the run skip", v.unblock)
-	unblock.Help = help
+	help := text.Dim.Of("Space ticks the box. You confirm each move, and can undo it in the Journal.")
+	unblock = form.AddChoice("unblock", "first move its marker or lock aside", v.unblock)
+	unblock.Help = []text.Line{text.Plain.Of("A marker or a lock that the run left would make a retry skip its work."), help}
 	if v.retried.Run.Over() {
-		rollBack = form.AddChoice("roll back", "first quarantine the failed stage's outputs", v.rollBack)
-		rollBack.Help = help
+		rollBack = form.AddChoice("roll back", "first move its partial outputs aside", v.rollBack)
+		rollBack.Help = []text.Line{text.Plain.Of("This is what the failed stage wrote before it failed."), help}
 	}
 	return unblock, rollBack
 }

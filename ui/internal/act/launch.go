@@ -28,7 +28,7 @@ type launching struct {
 
 // Retry shows the plan at once, since most retries change nothing. The form is a button away.
 func (m Launches) Retry(row alerts.Row) pane.Effects {
-	change := func() pane.Effects { return pane.Open(m.form(m.retryOf(row), onTimeout)) }
+	change := func() pane.Effects { return pane.Open(m.form(m.retryOf(row), onArgument)) }
 	return m.askLaunch(launching{request: launch.Request{Run: row.Run}}, question{change: change})
 }
 
@@ -42,7 +42,12 @@ func (m Launches) askLaunch(l launching, q question) pane.Effects {
 }
 
 // nextPlan is that of the first move that still has something to do, or else the launch's.
+// Nothing is moved for a launch that would fail anyway for what was typed.
 func (m Launches) nextPlan(ctx context.Context, l launching) *actions.Plan {
+	launchPlan := m.actions.Launch.Plan(ctx, l.request)
+	if launch.IsMistyped(launchPlan) {
+		return launchPlan
+	}
 	if l.rollBack {
 		if plan := m.actions.Quarantine.PlanRollback(ctx, l.request.Run, ""); plan.Moot == "" {
 			return plan
@@ -53,7 +58,7 @@ func (m Launches) nextPlan(ctx context.Context, l launching) *actions.Plan {
 			return plan
 		}
 	}
-	return m.actions.Launch.Plan(ctx, l.request)
+	return launchPlan
 }
 
 // launchOptions are the remedies that only change a request, and so serve a batch too.

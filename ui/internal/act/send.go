@@ -1,6 +1,7 @@
 package act
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"headroom/data/actions/ready"
 	"headroom/data/actions/verify"
 	"headroom/ui/internal/pane"
+	"headroom/ui/internal/present"
 	"headroom/ui/internal/text"
 )
 
@@ -39,13 +41,18 @@ func (m asker) apply(q question, plan *actions.Plan, consent actions.Consent) pa
 // applyWhenReady waits until nothing holds a launch back.
 // The plan to wait with is the one that was shown, or is made from it in the background.
 func (m asker) applyWhenReady(plan *actions.Plan, reason string, toWait func(context.Context) *actions.Plan) pane.Effects {
-	t := &task{title: "Waiting to retry " + data.Short(plan.Target()), ifStopped: "nothing more is launched"}
+	run, when := plan.Run, " when ready"
+	if !run.Over() {
+		when = " if it fails"
+	}
+	name := present.ShortName(run.Workflow) + " " + cmp.Or(run.Scene, run.ShortID())
+	t := &task{title: "Will retry " + name + when, ifStopped: "nothing more is launched"}
 	if plan.Restores() {
 		t.ifStopped += ", and an overridden timeout is restored"
 	}
 	renderer := m.env.Renderer
 	options := ready.Options{Reason: reason, Report: func(awaited string, until time.Time) {
-		t.report(awaited + "; until " + renderer.Clock(until) + " at most")
+		t.report("keep this console open; " + awaited + "; until " + renderer.Clock(until) + " at most")
 	}}
 	return m.sendAndFollow(t, func(ctx context.Context) applied {
 		last, result := ready.Apply(ctx, m.actions.Operator, toWait(ctx), options)

@@ -31,9 +31,10 @@ func (m Undoer) Ask(target pane.Target) pane.Effects {
 }
 
 func (m Undoer) undo(record data.Record) pane.Effects {
-	raisedJob := record.Action == data.ActionJobOverride || record.Action == data.ActionWait && record.Job != ""
 	switch {
-	case raisedJob:
+	case !record.CanBeUndone():
+		return pane.Say(text.Dim, "This cannot be undone. Only an unblock, a rollback, a pause or a Cloud Run job's new timeout can.")
+	case record.RaisesJob():
 		request := override.Request{
 			Workflow: data.WorkflowRef{Location: record.Location, Name: record.Workflow}, Job: record.Job,
 		}
@@ -42,12 +43,10 @@ func (m Undoer) undo(record data.Record) pane.Effects {
 		}})
 	case record.Action == data.ActionPause:
 		return Schedules(m).undoPause(record)
-	case record.Action == data.ActionUnblock || record.Action == data.ActionRollback:
-		return m.ask(question{plan: func(ctx context.Context) *actions.Plan {
-			return m.actions.Quarantine.PlanUndo(ctx, record.Action, record.ID)
-		}})
 	}
-	return pane.Say(text.Dim, "Only an unblock, a rollback, a pause or a job's override can be undone.")
+	return m.ask(question{plan: func(ctx context.Context) *actions.Plan {
+		return m.actions.Quarantine.PlanUndo(ctx, record.Action, record.ID)
+	}})
 }
 
 func (m Undoer) revert(location, job string) pane.Effects {

@@ -202,7 +202,7 @@ func shorten(message string) string {
 }
 
 func (s Shift) overrides() section {
-	overrides := section{title: "Overrides", otherwise: "None."}
+	overrides := section{title: "Overrides on Cloud Run jobs", otherwise: "None."}
 	if err := s.Renderer.Health[data.SourceOf(registry.Logged)].Err; err != nil {
 		overrides.otherwise = "Not known: " + data.Mask(err.Error()) + "."
 	}

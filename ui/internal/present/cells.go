@@ -38,7 +38,7 @@ func AlertTone(alert *alerts.Alert) text.Tone {
 	return LevelTone(alert.Level)
 }
 
-// AlertCell is an alert's level. On screen, an acknowledgement takes its place, and an incident has none. The alert may be nil.
+// AlertCell is an alert's level. On screen, an acknowledgement takes its place, and an incident is only information. The alert may be nil.
 func AlertCell(alert *alerts.Alert, width int) text.Line {
 	switch {
 	case alert == nil:
@@ -47,7 +47,7 @@ func AlertCell(alert *alerts.Alert, width int) text.Line {
 	case alert.Ack != nil:
 		return text.Dim.Of("acked")
 	case alert.Kind == alerts.Incident:
-		return nil
+		return text.Dim.Of("info")
 	}
 	return LevelCell(alert.Level, width)
 }

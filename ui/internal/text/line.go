@@ -213,8 +213,11 @@ func (l Line) Wrap(room int) (lines []Line) {
 		whole := head.String()
 		lastSpace := strings.LastIndexByte(whole, ' ')
 		midWord := !strings.HasPrefix(rest[0].text, " ")
-		if midWord && lastSpace > len(whole)/2 {
-			head, rest = l.split(width(whole[:lastSpace+1]))
+		if midWord && strings.TrimSpace(whole[:lastSpace+1]) != "" {
+			before, fromWord := l.split(width(whole[:lastSpace+1]))
+			if lastSpace > len(whole)/2 || fromWord.firstWordFits(room) {
+				head, rest = before, fromWord
+			}
 		}
 		if head.Width() == 0 { // one character is wider than the room
 			break
@@ -224,6 +227,11 @@ func (l Line) Wrap(room int) (lines []Line) {
 		l = rest
 	}
 	return append(lines, l)
+}
+
+func (l Line) firstWordFits(room int) bool {
+	head, rest := l.split(room)
+	return len(rest) == 0 || strings.Contains(head.String(), " ")
 }
 
 // Abridge wraps the line into at most so many lines, and ends with an ellipsis if it must.

@@ -22,3 +22,15 @@ func TestALineFitsExactlyWhateverItsCharacters(t *testing.T) {
 		fixture.Equal(t, "wrapped", strings.ReplaceAll(whole, " ", ""), strings.ReplaceAll(s, " ", ""))
 	}
 }
+
+func TestWrapKeepsAWordWholeIfALineCanHoldIt(t *testing.T) {
+	for line, want := range map[string]string{"on a.long.name": "on |a.long.name", "on a.far.longer.name": "on a.far.lon|ger.name"} {
+		var got []string
+		for _, wrapped := range Plain.Of(line).Wrap(12) {
+			got = append(got, wrapped.String())
+		}
+		if joined := strings.Join(got, "|"); joined != want {
+			t.Errorf("%q wraps as %q, want %q", line, joined, want)
+		}
+	}
+}

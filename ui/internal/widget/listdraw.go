@@ -99,6 +99,14 @@ func (l *List[T]) drawPreview(item T, width, height int) []text.Line {
 	return lines
 }
 
+// above counts the rows of the leading section that have scrolled out of view, since those matter most.
+func (l *List[T]) above() text.Line {
+	if l.length() == 0 || !l.outline[0].Leads || l.outline[0].folded || l.top == 0 {
+		return nil
+	}
+	return text.Warn.Of(fmt.Sprintf("above: %d %s", min(l.top, l.outline[0].Len), l.outline[0].Noun))
+}
+
 // below sums up the rows under those in view, so that a long section hides no other.
 func (l *List[T]) below() (words string) {
 	next := l.top + l.page
@@ -129,7 +137,7 @@ func (l *List[T]) drawRule(labels Labels, width int) text.Line {
 		position = text.Dim.Of(fmt.Sprintf("%d of %d", row+1, l.length()))
 	}
 	room, below := width-ruleMargin-position.Width()-separatorWidth, text.Plain.Of(l.below())
-	caption := text.JoinWith(separator, marked, FilterCaption(labels.Query), labels.Caption, below).Cut(room)
+	caption := text.JoinWith(separator, marked, FilterCaption(labels.Query), labels.Caption, l.above(), below).Cut(room)
 	if longer := text.JoinWith(separator, caption, labels.Aside); longer.Width() <= room {
 		caption = longer
 	}

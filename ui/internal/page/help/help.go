@@ -43,10 +43,14 @@ func compose(keys []Topic, ofFilters Topic, width int) []text.Line {
 }
 
 func column(sections []Topic, width int) []text.Line {
-	const termWidth = 16
+	const gap = 2
 	p := &present.Page{Width: width}
 	for _, section := range sections {
 		p.Section(section.Title)
+		termWidth := 0
+		for _, entry := range section.Entries {
+			termWidth = max(termWidth, min(text.Plain.Of(entry.Term).Width()+gap, width/3))
+		}
 		for _, entry := range section.Entries {
 			term := text.Strong.Of(entry.Term).Fit(termWidth)
 			p.Lines = append(p.Lines, text.Hang(term, text.Plain.Of(entry.Meaning), width)...)

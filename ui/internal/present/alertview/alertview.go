@@ -2,7 +2,9 @@
 package alertview
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"headroom/alerts"
@@ -31,14 +33,27 @@ func (r Alerts) ScreenColumns() []text.Column[*alerts.Alert] {
 		{Title: "KIND", Width: 15, Drop: 1, Cell: func(a *alerts.Alert, _ int) text.Line {
 			return text.Plain.Of(string(a.Kind))
 		}},
-		{Title: "PIPELINE", Width: 13, Grow: 5, Cell: func(a *alerts.Alert, w int) text.Line {
-			return present.PipelineCell(a.Workflow, w)
-		}},
+		{Title: "PIPELINE", Width: 13, Grow: 5, Cell: r.Pipeline},
 		{Title: "AGE", Width: 4, Right: true, Cell: func(a *alerts.Alert, _ int) text.Line {
 			return text.Dim.Of(text.Rough(r.Now.Sub(a.Since)))
 		}},
 		{Title: "MESSAGE", Width: 52, Grow: 200, Cell: r.alertMessage},
 	}
+}
+
+// Pipeline names what an alert is about. A spike's is that of its jobs.
+func (r Alerts) Pipeline(a *alerts.Alert, width int) text.Line {
+	if a.Kind != alerts.RetrySpike {
+		return present.PipelineCell(cmp.Or(a.Workflow, a.JobName), width)
+	}
+	names := map[string]bool{}
+	for _, member := range r.AlertIndex.Spiked {
+		names[member.Workflow] = true
+	}
+	if len(names) > 1 {
+		return text.Plain.Of(text.Count(len(names), "pipeline"))
+	}
+	return present.PipelineCell(cmp.Or(slices.Collect(maps.Keys(names))...), width)
 }
 
 func (r Alerts) alertMessage(a *alerts.Alert, width int) text.Line {

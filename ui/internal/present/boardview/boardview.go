@@ -41,7 +41,7 @@ func (r BoardRows) Columns(shape Shape) []text.Column[alerts.Row] {
 	const barWidth = 6
 	spills := func(row alerts.Row) bool { return row.Job == nil && r.hasNoBar(row) }
 	return slices.Concat(r.leadingColumns(shape), []boardColumn{
-		{Title: "STATUS", Width: 20, Grow: 3, Shrink: 2, Cell: r.Status, Spills: spills},
+		{Title: "STATUS", Width: 20, Grow: 5, Shrink: 2, Cell: r.Status, Spills: spills},
 		{Title: "TIMEOUT USED", Width: usedFiguresWidth + 1 + barWidth, Grow: 8, Shrink: barWidth, Cell: r.used},
 		{Title: "STARTED", Width: 12, Drop: 4, Cell: r.started},
 		{Title: "NOTE", Width: 30, Grow: 200, Shrink: 12, Drop: 2, Cell: r.Note},
@@ -160,7 +160,7 @@ const usedFiguresWidth = 11
 
 // used is a bar, and a share of a timeout. Where room is short, the timeout gives way to the bar.
 func (r BoardRows) used(row alerts.Row, width int) text.Line {
-	const usualBar, leastBar, mostPercent = 10, 4, 999
+	const usualBar, leastBar, mostPercent = 10, 3, 999
 	u := r.Usage(row)
 	if !u.Known {
 		return present.OrDash("")
@@ -170,8 +170,8 @@ func (r BoardRows) used(row alerts.Row, width int) text.Line {
 	if width > 0 {
 		percent = min(percent, mostPercent)
 	}
-	if width > 0 && len(timeout) > len("30m") {
-		timeout = text.Rough(u.Timeout)
+	if width > 0 && len(timeout) > len("4h30m") {
+		timeout = "~" + text.Rough(u.Timeout)
 	}
 	tone := present.LevelTone(u.Level)
 	share := tone.Of(fmt.Sprintf("%3d%%", percent))
@@ -208,18 +208,11 @@ func timeLeft(u alerts.Usage) string {
 	case u.Left() < 0:
 		return text.Rough(-u.Left()) + " past timeout"
 	case waitEndsFirst && wait > 0:
-		return "gives up in " + countdown(wait)
+		return "run waits " + countdown(wait) + " more"
 	case u.Level > policy.OK:
 		return "times out in " + countdown(u.Left())
 	}
-	return countdown(u.Left()) + " left"
-}
-
-func untilFirstDeadline(u alerts.Usage) time.Duration {
-	if wait, endsFirst := u.WaitLeft(); endsFirst && wait > 0 {
-		return wait
-	}
-	return u.Left()
+	return countdown(u.Left()) + " to timeout"
 }
 
 func countdown(d time.Duration) string {

@@ -3,7 +3,6 @@ package boardview
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"headroom/alerts/board"
 	"headroom/data/diagnose"
 	"headroom/ui/internal/present"
+	"headroom/ui/internal/present/alertview"
 	"headroom/ui/internal/text"
 )
 
@@ -36,10 +36,8 @@ func (r BoardRows) runlessCell(title string, alert *alerts.Alert, width int) tex
 	switch {
 	case title == "ALERT":
 		return present.AlertCell(alert, width)
-	case title == "PIPELINE" && isSpike:
-		return r.spikePipelines(width)
 	case title == "PIPELINE":
-		return present.PipelineCell(cmp.Or(alert.Workflow, alert.JobName), width)
+		return alertview.New(r.Renderer).Pipeline(alert, width)
 	case title == "STATUS" && isSpike:
 		return r.spikeStatus(alert, width)
 	case title == "STATUS":
@@ -47,17 +45,6 @@ func (r BoardRows) runlessCell(title string, alert *alerts.Alert, width int) tex
 		return text.JoinWith(": ", present.AlertTone(alert).Of(what), text.Dim.Of(why))
 	}
 	return present.OrDash("")
-}
-
-func (r BoardRows) spikePipelines(width int) text.Line {
-	names := map[string]bool{}
-	for _, member := range r.AlertIndex.Spiked {
-		names[member.Workflow] = true
-	}
-	if len(names) > 1 {
-		return text.Plain.Of(text.Count(len(names), "pipeline"))
-	}
-	return present.PipelineCell(cmp.Or(slices.Collect(maps.Keys(names))...), width)
 }
 
 // spikeStatus gives the latest of its causes. Triage has them all.

@@ -14,7 +14,19 @@ import (
 
 // Explain says in a few sentences why a row looks as it does.
 func (r BoardRows) Explain(row alerts.Row) []text.Line {
-	return r.explain(row, append(r.notes(row), r.whyEnded(row, 0)))
+	notes := append(r.notes(row), r.whyEnded(row, 0))
+	if row.Run.Detached {
+		notes = append(notes, text.Dim.Of(WhyDetached(row.Run)+"."))
+	}
+	return r.explain(row, notes)
+}
+
+// WhyDetached says why a holder's jobs have no run.
+func WhyDetached(holder *data.Run) string {
+	if len(holder.Jobs) > 0 && holder.Jobs[0].Resource != nil && holder.Jobs[0].Unlogged {
+		return "No run is known to have started this " + holder.Jobs[0].Provider.Noun
+	}
+	return "This job's log entries name no execution"
 }
 
 // ExplainProgress is Explain without the reason why the row failed or skipped.

@@ -9,7 +9,6 @@ import (
 	"headroom/alerts"
 	"headroom/data"
 	"headroom/data/coverage"
-	"headroom/data/diagnose"
 	"headroom/data/history"
 	"headroom/policy"
 	"headroom/ui/internal/present"
@@ -90,7 +89,7 @@ func (r BoardRows) reason(row alerts.Row, alert *alerts.Alert) string {
 	case alerts.TimedOut:
 		return "timed out " + r.Ago(alert.Since)
 	case alerts.RetryExhausted:
-		return exhaustionWords(alert.Row)
+		return alert.FailureWords()
 	case alerts.RunFailed:
 		return "failed " + r.Ago(alert.Since)
 	case alerts.DuplicateJob:
@@ -113,13 +112,6 @@ func (r BoardRows) reason(row alerts.Row, alert *alerts.Alert) string {
 
 var endedJobWords = map[alerts.Kind]string{
 	alerts.TimeoutUsage: "a job neared timeout", alerts.TimedOut: "a job timed out", alerts.RetryExhausted: "a job was given up",
-}
-
-func exhaustionWords(row alerts.Row) string {
-	if diagnose.NeverStarted(row.Run, row.Job) {
-		return "failed to start"
-	}
-	return "retries exhausted"
 }
 
 func isSkipped(row alerts.Row) bool { return row.Job == nil && row.Run.Outcome == data.Skipped }
@@ -152,11 +144,19 @@ func (r BoardRows) liveStatus(row alerts.Row) text.Line {
 		return text.Warn.Of("slow, may time out")
 	case !usage.Live || !usage.Known:
 		return outcome(row)
+	case r.nearsEndOfWait(usage):
+		return text.Warn.Of(timeLeft(usage))
 	case row.Run.RetryOf != "":
-		return text.Plain.Of("retry, " + countdown(untilFirstDeadline(usage)) + " left")
+		return text.Plain.Of("retry, " + timeLeft(usage))
 	default:
 		return text.Plain.Of(timeLeft(usage))
 	}
+}
+
+// nearsEndOfWait reports whether the workflow will stop waiting first, and has used as much of its wait as would warn.
+func (r BoardRows) nearsEndOfWait(u alerts.Usage) bool {
+	left, endsFirst := u.WaitLeft()
+	return endsFirst && r.Policy.Thresholds.Level(1-float64(left)/float64(u.Job.Wait)) > policy.OK
 }
 
 // queued says how long a row has waited to start, and how many runs wait behind it.
@@ -185,17 +185,15 @@ func (r BoardRows) depthBehind(row alerts.Row) int {
 // endedStatus is that of finished work that has no alert, and so no colour of alarm.
 func (r BoardRows) endedStatus(row alerts.Row) text.Line {
 	run, broken, ago := row.Run, row.WentWrong(), " "+r.Ago(row.Ended())
-	switch first := run.BrokenJob(); {
+	switch {
 	case broken && history.MendedBy(r.Snapshot, run, row.Job) != nil:
 		return text.Dim.Of("recovered")
 	case broken && history.Retried(r.Snapshot, run):
 		return text.Plain.Of("retried")
-	case row.Job == nil && first != nil && first.State == data.JobExhausted:
-		return text.Plain.Of(first.State.String() + ago)
 	case row.Job == nil && run.Unverified && !broken:
 		return text.Warn.Of("unverified")
 	case broken:
-		return text.Plain.Of(outcome(row).String() + ago)
+		return text.Plain.Of(row.FailureWords() + ago)
 	}
 	return text.Dim.Of(outcome(row).String() + ago)
 }

@@ -32,10 +32,10 @@ func Columns(r *present.Renderer, records []data.Record) []text.Column[data.Reco
 		{Title: "ID", Width: 8, Drop: 3, Cell: func(entry data.Record, _ int) text.Line {
 			return text.Dim.Of(data.Short(entry.ID))
 		}},
-		{Title: "WHO", Width: 12, Grow: 12, Cell: func(entry data.Record, _ int) text.Line {
+		{Title: "WHO", Width: 9, Grow: 15, Cell: func(entry data.Record, _ int) text.Line {
 			return present.OrDash(entry.Who)
 		}},
-		{Title: "ACTION", Width: 12, Grow: 5, Cell: func(entry data.Record, _ int) text.Line {
+		{Title: "ACTION", Width: len(data.ActionInPlace), Cell: func(entry data.Record, _ int) text.Line {
 			return present.OrDash(string(entry.Action))
 		}},
 		{Title: "STATUS", Width: 9, Cell: func(entry data.Record, _ int) text.Line {

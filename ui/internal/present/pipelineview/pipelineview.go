@@ -168,7 +168,7 @@ func liveUsage(p Row, width int) text.Line {
 	}
 	tone := present.LevelTone(p.Usage.Level)
 	percent := tone.Of(fmt.Sprintf("%4d%%", min(policy.Percent(p.Usage.Ratio), 9999)))
-	return text.Join(text.Bar(p.Usage.Ratio, width-percent.Width(), cmp.Or(tone, text.Good)), percent)
+	return text.Join(text.Bar(p.Usage.Ratio, width-percent.Width(), tone), percent)
 }
 
 // successRate rounds down, so that only a pipeline with no failure reads 100%.

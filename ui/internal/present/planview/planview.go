@@ -2,7 +2,6 @@
 package planview
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func (r Plans) checks(plan *actions.Plan, width int, verdicts ...actions.Verdict
 	return lines
 }
 
-// passed names the checks that passed, in one line. A check that passed only in part is not among them.
+// passed counts the checks that passed, in one line. A check that passed only in part is not among them.
 func (r Plans) passed(plan *actions.Plan, width int) []text.Line {
 	var names, details []string
 	for _, check := range plan.Checks {
@@ -101,8 +100,11 @@ func (r Plans) passed(plan *actions.Plan, width int) []text.Line {
 	case 1: // there is nothing to fold
 		return text.Hang(verdictLabel(actions.Passed), text.Dim.Of(names[0]+": "+r.Mask(details[0])), width)
 	}
-	line := text.Join(verdictLabel(actions.Passed), text.Dim.Of(text.Count(len(names), "check")+" passed: "+strings.Join(names, ", ")))
-	return []text.Line{line.Cut(cmp.Or(width, line.Width()))}
+	words := text.Count(len(names), "check") + " passed"
+	if width == 0 { // a command's output may be kept as a record
+		words += ": " + strings.Join(names, ", ")
+	}
+	return []text.Line{text.Join(verdictLabel(actions.Passed), text.Dim.Of(words))}
 }
 
 // folded keeps the first two of many checks that say the same of different things, and counts the others.
@@ -160,7 +162,11 @@ func Progress(p batch.Progress) string {
 	if p.Wave == 0 {
 		return fmt.Sprintf("a canary first (%s): %d of %d done", p.Why, p.Done, p.Total)
 	}
-	return fmt.Sprintf("wave %d, width %d (%s): %d of %d done", p.Wave, p.Width, p.Why, p.Done, p.Total)
+	wave := fmt.Sprintf("wave %d, %d at a time", p.Wave, p.Width)
+	if p.Why != "" {
+		wave += " (" + p.Why + ")"
+	}
+	return fmt.Sprintf("%s: %d of %d done", wave, p.Done, p.Total)
 }
 
 // UncertainLaunches words the uncertain launches that were looked up again, the

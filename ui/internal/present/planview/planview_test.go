@@ -38,7 +38,7 @@ func TestAPlanLeadsWithItsBlockAndFoldsOnlyWhatPassed(t *testing.T) {
 	}
 	fixture.Equal(t, "the lead", strings.Join(lines[:4], "|"), "Project   prod|First     cancel||blocked   it would skip")
 	fixture.Contains(t, "what follows", lines[5], "Argument  long")
-	fixture.Equal(t, "the end", strings.Join(lines[len(lines)-2:], "|"), "unchecked inputs: no answer|ok        2 checks passed: quota, jobs")
+	fixture.Equal(t, "the end", strings.Join(lines[len(lines)-2:], "|"), "unchecked inputs: no answer|ok        2 checks passed")
 }
 
 func TestManyActiveRunsAreFolded(t *testing.T) {

@@ -49,12 +49,15 @@ func Stages(drifts []drift.Drift) []drift.Drift {
 func FindingColumns() []text.Column[drift.Mismatch] {
 	type finding = drift.Mismatch
 	return []text.Column[finding]{
-		{Title: "LVL", Width: present.LevelWidth, Cell: func(f finding, w int) text.Line { return present.LevelCell(f.Level, w) }},
-		{Title: "N", Width: 3, Right: true, Cell: func(f finding, _ int) text.Line {
+		// A finding is no alert, and so is never called critical.
+		{Title: "RISK", Width: 6, Cell: func(f finding, _ int) text.Line {
+			return present.LevelTone(f.Level).Of([...]string{"low", "medium", "high"}[f.Level])
+		}},
+		{Title: "PLACES", Width: 6, Right: true, Cell: func(f finding, _ int) text.Line {
 			return text.Strong.Of(strconv.Itoa(len(f.Where)))
 		}},
-		{Title: "FINDING", Width: 44, Grow: 200, Cell: func(f finding, _ int) text.Line { return findingText(f) }},
-		{Title: "AFFECTS", Width: 20, Grow: 30, Cell: func(f finding, w int) text.Line {
+		{Title: "FINDING", Width: 42, Grow: 200, Cell: func(f finding, _ int) text.Line { return findingText(f) }},
+		{Title: "AFFECTS", Width: 18, Grow: 30, Cell: func(f finding, w int) text.Line {
 			return text.Dim.Of(affected(f, w))
 		}},
 	}

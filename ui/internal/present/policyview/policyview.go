@@ -50,36 +50,39 @@ func StageColumns() []text.Column[drift.Drift] {
 func AdviceColumns() []text.Column[trends.Advice] {
 	type advice = trends.Advice
 	return []text.Column[advice]{
-		{Title: "PIPELINE", Width: 16, Grow: 8, Cell: func(a advice, w int) text.Line {
+		{Title: "PIPELINE", Width: 14, Grow: 10, Cell: func(a advice, w int) text.Line {
 			return present.PipelineCell(a.Workflow, w)
 		}},
-		{Title: "STAGE", Width: 14, Grow: 8, Cell: func(a advice, _ int) text.Line { return present.OrDash(a.Stage) }},
-		{Title: "IS", Width: 8, Cell: func(a advice, _ int) text.Line { return text.Warn.Of(a.Verdict) }},
+		{Title: "STAGE", Width: 12, Grow: 10, Cell: func(a advice, _ int) text.Line { return present.OrDash(a.Stage) }},
+		{Title: "VERDICT", Width: 8, Cell: func(a advice, _ int) text.Line { return text.Warn.Of(a.Verdict) }},
 		{Title: "NOW", Width: 6, Right: true, Cell: func(a advice, _ int) text.Line { return present.DurationCell(a.Budget) }},
 		{Title: "PROPOSED", Width: 8, Right: true, Cell: func(a advice, _ int) text.Line {
 			return text.Strong.Of(policy.FormatDuration(a.Proposed))
 		}},
-		{Title: "SPARES", Width: 18, Grow: 20, Cell: func(a advice, _ int) text.Line {
-			return text.Plain.Of(spared(a))
+		{Title: "WOULD AVOID", Width: 22, Grow: 20, Cell: func(a advice, _ int) text.Line {
+			return text.Plain.Of(avoided(a))
 		}},
 	}
 }
 
-// spared gives the timeouts as a range, since the length of a job that timed out is not known.
-func spared(a trends.Advice) string {
-	timeouts := text.Count(a.SparedTimeouts, "timeout")
+// avoided gives the timeouts as a range, since the length of a job that timed out is not known.
+func avoided(a trends.Advice) string {
 	if a.SparedTimeouts > 0 {
-		timeouts = "0 to " + timeouts
+		return "0 to " + text.Count(a.SparedTimeouts, "timeout")
 	}
-	return text.Count(a.SparedWarnings, "warning") + ", " + timeouts
+	return text.Count(a.SparedWarnings, "warning")
 }
 
 // Advice gives the evidence for a proposal, and says where the timeout is set.
 func Advice(a trends.Advice) []text.Line {
+	gain := text.Count(a.SparedWarnings, "warning")
+	if a.SparedTimeouts > 0 {
+		gain += " and " + avoided(a)
+	}
 	return []text.Line{
-		text.Plain.Of(fmt.Sprintf("%s: %s. %s would have spared %s.",
-			a.Job, a.Evidence, policy.FormatDuration(a.Proposed), spared(a))),
-		text.Plain.Of("The policy does not change the deployment; for that, " + a.Lever + "."),
+		text.Plain.Of(fmt.Sprintf("%s: %s.", a.Job, a.Evidence)),
+		text.Plain.Of(fmt.Sprintf("%s would have avoided %s.", policy.FormatDuration(a.Proposed), gain)),
+		text.Plain.Of("To deploy it, " + a.Lever + "."),
 	}
 }
 
@@ -151,7 +154,7 @@ func Explain(p *policy.Policy, pipeline *policy.Pipeline, width int) []text.Line
 	bound := p.LaunchBound()
 	plain, jittered := bound.WorstCase()
 	page.Field("Launch", text.Plain.Of(fmt.Sprintf(
-		"Headroom's own takes at worst %s, or %s with jitter: %d attempts of %s, and %s",
+		"Headroom's call to start a run takes at worst %s, or %s with jitter: %d attempts of %s, and %s",
 		inBothUnits(plain), inBothUnits(jittered),
 		len(bound.Retry.Delays())+1, policy.FormatDuration(bound.Timeout), inSeconds(bound.Retry))))
 	for i := range pipeline.Stages {

@@ -14,7 +14,7 @@ import (
 )
 
 // matchDoubt says why a job's resource may not be the run's own, with %s for the job.
-// It is empty where a name or a stamp proves it.
+// It is empty where Headroom is sure enough to stop the resource.
 func matchDoubt(job *data.Job) string {
 	switch {
 	case job.OffBoard:
@@ -22,12 +22,8 @@ func matchDoubt(job *data.Job) string {
 			"Add that project with another --project."
 	case job.Match == data.Ambiguous:
 		return "Nothing that was read proves which work is this run's (%s), so none will be cancelled from here."
-	case job.Match != data.Inferred:
-		return ""
-	case job.Applied:
-		return "The work of %s is inferred to be this run's: it has the policy's labels, it began then, and no other run fits."
 	}
-	return "The work of %s is inferred to be this run's: the step calls it, it began then, and no other run fits."
+	return ""
 }
 
 // matchDoubts gives each doubt once, with the names of the jobs that it concerns.
@@ -58,12 +54,7 @@ func (r Details) jobs(p *present.Page, run *data.Run) {
 	p.Section("Jobs")
 	for i := range run.Jobs {
 		job := &run.Jobs[i]
-		origin := "logged"
-		if job.Unlogged {
-			origin = "not logged"
-		}
-		p.Add(text.JoinWith(" · ", text.Strong.Of(job.Name), text.Plain.Of(worker(job)),
-			present.Labelled("step ", job.Step), text.Dim.Of(origin)))
+		p.Add(text.JoinWith(" · ", text.Strong.Of(job.Name), text.Plain.Of(worker(job)), present.Labelled("step ", job.Step)))
 		if origin := timeoutOrigin(job); origin != "" {
 			p.Lines = append(p.Lines, text.Hang(text.Space(2), text.Dim.Of(origin), p.Width)...)
 		}

@@ -11,7 +11,7 @@ import (
 	"headroom/ui/internal/text"
 )
 
-// Preview shows a row's sentences and last log line, and its run's waterfall: side by
+// Preview shows a row's sentences and last log line, and its run's stages: side by
 // side where there is room, else one below the other.
 func (r Details) Preview(row alerts.Row, last logview.LastLine, width, height int) []text.Line {
 	const roomForBoth, leastStages, gap = 128, 70, 3
@@ -49,7 +49,7 @@ func (r Details) previewWords(row alerts.Row, last logview.LastLine, width, heig
 // previewStages keeps the row's job in view.
 func (r Details) previewStages(row alerts.Row, width, height int) []text.Line {
 	p := &present.Page{Width: width}
-	r.waterfall(p, row.Run)
+	r.stageBars(p, row.Run)
 	shown := boardview.New(r.Renderer).Usage(row).Job
 	at := slices.IndexFunc(row.Run.Jobs, func(job data.Job) bool { return shown != nil && job.Key() == shown.Key() })
 	height = min(max(height, 0), len(p.Lines))

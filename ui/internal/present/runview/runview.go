@@ -60,7 +60,7 @@ func (r Details) Page(run *data.Run, evidence Evidence, width int) []text.Line {
 	}
 	section(p, "Callback", evidence.Callbacks)
 	r.failures(p, run)
-	r.timeline(p, run)
+	r.stages(p, run)
 	r.jobs(p, run)
 	r.children(p, run)
 	if run.Detached {
@@ -97,23 +97,19 @@ func (r Details) heading(p *present.Page, run *data.Run) {
 	worst := present.AlertCell(r.AlertIndex.Worst(alerts.Row{Run: run}), present.LevelWidth)
 	if run.Detached {
 		p.Add(text.JoinWith("  ", text.Strong.Of(cmp.Or(run.Workflow, "No run")), text.Strong.Of(run.Scene), worst))
-		p.Add(text.Warn.Of(WhyDetached(run) + "."))
+		p.Add(text.Warn.Of(boardview.WhyDetached(run) + "."))
 		return
 	}
 	p.Add(text.JoinWith("  ", text.Strong.Of(run.Workflow), text.Strong.Of(run.Scene),
 		present.OutcomeTone(run.Outcome).Of(run.Outcome.String()), worst))
 	p.Field("Run", text.Plain.Of(run.ID), text.Dim.Of(" in "+run.Location))
 	r.parent(p, run)
-	p.Field("State", text.JoinWith(" · ", text.Plain.Of(string(run.State)),
-		present.Labelled("step ", run.Step), present.Labelled("revision ", run.Revision)))
-}
-
-// WhyDetached says why a holder's jobs have no run.
-func WhyDetached(holder *data.Run) string {
-	if len(holder.Jobs) > 0 && holder.Jobs[0].Resource != nil && holder.Jobs[0].Unlogged {
-		return "No run is known to have started this " + holder.Jobs[0].Provider.Noun
+	state := string(run.State)
+	if run.State == data.StateSucceeded && run.Broken() {
+		state += " to Google, since the workflow caught the error"
 	}
-	return "This job's log entries name no execution"
+	p.Field("State", text.JoinWith(" · ", text.Plain.Of(state),
+		present.Labelled("step ", run.Step), present.Labelled("revision ", run.Revision)))
 }
 
 func section(p *present.Page, title string, lines []text.Line) {

@@ -55,7 +55,7 @@ func Timeout(r *present.Renderer, run *data.Run, planner *timeout.Planner) Sugge
 	case wait > present:
 		s.Timeout, s.Warning = wait, waitsOnly+", so the suggestion stops there. More needs a longer wait in its source."
 	case stage.Lever == policy.LeverJob:
-		s.Warning = waitsOnly + ", so more needs a patch, or force."
+		s.Warning = waitsOnly + ". For more, its source must change; the plan shows how."
 	default:
 		s.Warning = waitsOnly + ", so more needs a longer wait in its source."
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,7 +53,7 @@ func (r Trends) Columns() []text.Column[trend] {
 		{Title: "PIPELINE", Width: 12, Grow: 10, Cell: func(t trend, w int) text.Line {
 			return present.PipelineCell(t.Workflow, w)
 		}},
-		{Title: "STAGE", Width: 11, Grow: 11, Cell: func(t trend, w int) text.Line {
+		{Title: "STAGE", Width: 10, Grow: 12, Cell: func(t trend, w int) text.Line {
 			if len(t.Jobs) > 0 && t.Jobs[0].Job != nil {
 				return present.StageCell(t.Workflow, t.Jobs[0].Job.StageTitle(), w)
 			}
@@ -82,7 +83,7 @@ func (r Trends) Figures() []text.Column[trend] {
 		figure("MAX", 7, func(t trend) text.Line { return r.against(t.Max, t.Budget) }),
 		figure("BUDGET", 6, trendBudget),
 		figure("TIMEOUTS", 8, func(t trend) text.Line { return number(t.Timeouts, text.Bad) }),
-		figure("GAVE UP", 7, func(t trend) text.Line { return number(t.Exhaustions, text.Bad) }),
+		figure("NO START", 8, func(t trend) text.Line { return number(t.Exhaustions, text.Bad) }),
 	}
 }
 
@@ -128,7 +129,7 @@ func overTime(t *trends.Trend) text.Line {
 	}
 	line := text.Accent.Of(text.Spark(t.Medians))
 	if change, ok := t.Change(); ok {
-		line = text.Join(line, text.Plain.Of(fmt.Sprintf(" %+.0f%%", change*100)))
+		line = text.Join(line, text.Plain.Of(fmt.Sprintf(" %+d%%", int(math.Round(change*100)))))
 	}
 	return line
 }
@@ -164,7 +165,7 @@ func (r Trends) Preview(t *trends.Trend) []text.Line {
 			text.Join(text.Dim.Of("retries succeeded: "), retries),
 			text.Join(text.Dim.Of("errors: "), errors),
 		),
-		text.Join(text.Dim.Of("from "+t.Source+"; durations measured: "), number(t.Count, text.Plain)),
+		text.Join(text.Dim.Of("durations: "), number(t.Count, text.Plain), text.Dim.Of(", from "+t.Source)),
 	}
 }
 

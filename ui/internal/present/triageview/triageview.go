@@ -20,19 +20,6 @@ type Groups struct{ *present.Renderer }
 // New keeps the renderer, and so follows its board and its clock.
 func New(r *present.Renderer) Groups { return Groups{r} }
 
-func categoryTone(category policy.Category) text.Tone {
-	switch category {
-	case policy.Retryable:
-		return text.Good
-	case policy.NonRetryable:
-		return text.Bad
-	case policy.MayBeRunning:
-		return text.Warn
-	default:
-		return text.Dim
-	}
-}
-
 // Columns are the columns of the Triage table.
 func (r Groups) Columns() []text.Column[*triage.Group] {
 	return []text.Column[*triage.Group]{
@@ -54,9 +41,9 @@ func (r Groups) Columns() []text.Column[*triage.Group] {
 			}
 			return present.OrDash(g.Job)
 		}},
-		{Title: "STATUS", Width: 9, Cell: func(g *triage.Group, _ int) text.Line { return groupKind(g) }},
-		{Title: "CATEGORY", Width: 14, Cell: func(g *triage.Group, _ int) text.Line {
-			return categoryTone(g.Category).Of(string(g.Category))
+		{Title: "STATUS", Width: 15, Grow: 2, Cell: r.status},
+		{Title: "CATEGORY", Width: 13, Grow: 1, Cell: func(g *triage.Group, _ int) text.Line {
+			return text.Plain.Of(string(g.Category))
 		}},
 		{Title: "LAST", Width: 4, Right: true, Cell: func(g *triage.Group, _ int) text.Line {
 			return text.Dim.Of(text.Rough(r.Now.Sub(g.Last())))
@@ -64,20 +51,25 @@ func (r Groups) Columns() []text.Column[*triage.Group] {
 		{Title: "OVER TIME", Width: 12, Drop: 2, Cell: func(g *triage.Group, _ int) text.Line {
 			return text.Accent.Of(text.Spark(g.Spark))
 		}},
-		{Title: "CAUSE", Width: 28, Grow: 200, Cell: func(g *triage.Group, w int) text.Line {
+		{Title: "CAUSE", Width: 23, Grow: 200, Cell: func(g *triage.Group, w int) text.Line {
 			return text.Plain.Of(present.Brief(g.Cause, w))
 		}},
 	}
 }
 
-func groupKind(g *triage.Group) text.Line {
+// status has the colour of the group's worst alert, so old failures have none.
+func (r Groups) status(g *triage.Group, _ int) text.Line {
+	level := policy.OK
+	for _, member := range g.Members {
+		level = max(level, r.AlertIndex.Level(member.Row))
+	}
 	switch {
 	case g.Recovered():
-		return text.Good.Of("recovered")
+		return text.Dim.Of("recovered")
 	case g.Parts != nil:
-		return text.Bad.Of("outage")
+		return present.LevelTone(level).Of("outage")
 	}
-	return text.Bad.Of(strings.TrimPrefix(string(g.Kind), "retry_"))
+	return present.LevelTone(level).Of(g.Members[0].FailureWords())
 }
 
 // Preview says what broke, whether retrying will help, what changed, and how widely

@@ -314,15 +314,23 @@ func (m *boardScreen) Hints() []pane.Hint {
 }
 
 func (m *boardScreen) actionHints() []pane.Hint {
-	switch entry, ok := m.list.Selected(); {
+	entry, ok := m.list.Selected()
+	switch {
 	case !ok:
 		return nil
 	case entry.Runless != nil:
 		return openalerts.ActionHints(m.Target())
-	case slices.ContainsFunc(entry.RunningJobs(), func(job *data.Job) bool { return job.Duplicate || job.LeftBehind }):
-		return pane.Hints(pane.Cancel, pane.Logs, pane.Acknowledge)
-	case entry.InProgress():
-		return pane.Hints(pane.Timeout, pane.Cancel, pane.Logs, pane.Acknowledge)
 	}
-	return pane.Hints(pane.Retry, pane.Timeout, pane.Logs, pane.Acknowledge)
+	commands := []pane.Command{pane.Retry, pane.Timeout, pane.Logs}
+	alert := m.env.Renderer.AlertIndex.Worst(entry.Row)
+	switch {
+	case slices.ContainsFunc(entry.RunningJobs(), func(job *data.Job) bool { return job.Duplicate || job.LeftBehind }):
+		commands = []pane.Command{pane.Cancel, pane.Logs}
+	case entry.InProgress():
+		commands = []pane.Command{pane.Timeout, pane.Retry, pane.Cancel, pane.Logs}
+	}
+	if alert != nil && alert.Ack == nil {
+		commands = append(commands, pane.Acknowledge)
+	}
+	return pane.Hints(commands...)
 }

@@ -29,7 +29,6 @@ func newModel(env *pane.Env) pane.Pane {
 			Preview: journalview.Record, PreviewHeight: 4, Rank: journalview.Rank,
 		},
 		Empty:     "Nobody has acted through Headroom in this window.",
-		Commands:  []pane.Command{pane.Enter, pane.Undo, pane.Filter},
 		Immediate: true,
 		Load: func(renderer *present.Renderer, _ filters.Filter) ([]data.Record, []string) {
 			listing.Columns = journalview.Columns(&env.Renderer, renderer.Records)
@@ -47,5 +46,15 @@ func newModel(env *pane.Env) pane.Pane {
 			return target
 		},
 	}
-	return listing
+	return journalScreen{listing}
+}
+
+type journalScreen struct{ *widget.Listing[data.Record] }
+
+// Hints offers to undo only what can be.
+func (m journalScreen) Hints() []pane.Hint {
+	if record, _ := m.Selected(); record.CanBeUndone() {
+		return pane.Hints(pane.Enter, pane.Undo, pane.HandOver, pane.Filter)
+	}
+	return pane.Hints(pane.Enter, pane.HandOver, pane.Filter)
 }

@@ -97,7 +97,7 @@ func (m *pipelinesScreen) judge(renderer *present.Renderer, _ filters.Filter) (r
 	rows = pipelineview.New(renderer).Rows(m.Gathered, m.cadences)
 	m.Caption = text.Dim.Of("by name")
 	if !m.byName {
-		m.Caption = text.Dim.Of("worst first")
+		m.Caption = text.Dim.Of("alerts first")
 		slices.SortStableFunc(rows, func(a, b pipelineview.Row) int { return cmp.Compare(classOf(a), classOf(b)) })
 	}
 	if m.unread != nil {

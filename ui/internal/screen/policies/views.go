@@ -16,7 +16,7 @@ import (
 func newAdvice(env *pane.Env) pane.Pane {
 	return &widget.Listing[trends.Advice]{
 		List: widget.List[trends.Advice]{
-			Env: env, Columns: policyview.AdviceColumns(), ID: trends.Advice.ID, Preview: policyview.Advice, PreviewHeight: 6,
+			Env: env, Columns: policyview.AdviceColumns(), ID: trends.Advice.ID, Preview: policyview.Advice, PreviewHeight: 7,
 		},
 		Commands: []pane.Command{pane.Enter, pane.Filter},
 		Empty:    "No stage with enough history is tight or wasteful. A longer --since gives more history.",
@@ -42,6 +42,10 @@ func newStages(env *pane.Env) pane.Pane {
 }
 
 func findings(d drift.Drift) []text.Line {
+	if len(d.Findings) == 0 {
+		return []text.Line{text.Dim.Of("POLICY is the policy's timeout, LOGGED the one that the workflow logs, and ENFORCED " +
+			"the one at which Google stops the job. WAIT is how long the workflow waits for the job.")}
+	}
 	var lines []text.Line
 	for _, finding := range d.Findings {
 		lines = append(lines, text.Plain.Of(d.Job+": "+finding))

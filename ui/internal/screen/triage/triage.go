@@ -52,7 +52,11 @@ func groupsOf(renderer *present.Renderer, filter filters.Filter) []*triage.Group
 	return triage.Groups(renderer.Snapshot, filter.Reading(func(row alerts.Row) string {
 		failure := diagnose.FailureOf(row.Run, row.Job)
 		message := renderer.Mask(failure.Message)
-		return string(failure.Category) + " " + message + " " + present.Brief(message, 1)
+		words := string(failure.Category) + " " + message + " " + present.Brief(message, 1)
+		if alerts.Unattended(renderer.Snapshot, row) {
+			words += " " + row.FailureWords()
+		}
+		return words
 	}), renderer.Now)
 }
 

@@ -36,7 +36,7 @@ type checker struct {
 func Run(ctx context.Context, launch *draft.Draft, cloud Cloud, duplicates []actions.RemoteCheck) []actions.Check {
 	c := &checker{Draft: launch, cloud: cloud}
 	remote := c.RunChecks(ctx, slices.Concat(duplicates, []actions.RemoteCheck{
-		{Name: "bucket", Run: c.checkBucket},
+		{Name: BucketCheck, Run: c.checkBucket},
 		{Name: "would skip", Run: c.checkBlockers},
 		{Name: "deployment", Run: c.checkDeployment},
 		{Name: "timeout", Run: c.checkEnforced},

@@ -10,6 +10,9 @@ import (
 	"headroom/policy"
 )
 
+// BucketCheck names the check that an edited bucket exists.
+const BucketCheck = "bucket"
+
 // emptyPrefix holds nothing, so listing it asks only whether the bucket is there.
 const emptyPrefix = "headroom-bucket-check/"
 
