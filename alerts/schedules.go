@@ -120,8 +120,9 @@ func missedSchedules(view data.View, now time.Time) (open []*Alert) {
 		if s.InPolicy {
 			whose = "the policy's schedule"
 		}
+		what := "did not start at " + s.Clock(miss.Due, now)
 		if miss.First.Before(miss.Due) {
-			whose += ", missed since " + s.Clock(miss.First, now)
+			what = "missed every run since " + s.Clock(miss.First, now)
 		}
 		since := miss.First.Add(view.Policy.Alerts.ScheduleGrace)
 		if since.After(now) {
@@ -131,7 +132,7 @@ func missedSchedules(view data.View, now time.Time) (open []*Alert) {
 			ID: NewID(MissedSchedule, s.ID()), Kind: MissedSchedule, Level: level, Workflow: s.Workflow.Name,
 			Schedule: s, Since: since, Escalated: since,
 			Unconfirmed: !s.InPolicy && view.Health[data.Scheduler].Lost(now),
-			Message:     fmt.Sprintf("%s did not start at %s: %s (%s)", s.Workflow.Name, s.Clock(miss.Due, now), miss.Why, whose),
+			Message:     fmt.Sprintf("%s %s: %s (%s)", s.Workflow.Name, what, miss.Why, whose),
 		}
 		open = append(open, alert.ofProject(view.Project))
 	}

@@ -110,8 +110,8 @@ func TestTwoSchedulesOfAWorkflowAreToldApart(t *testing.T) {
 		hourly("bare", func(s *data.Schedule) { s.Argument, s.HasArgument = "", false }),
 	})
 	got := startAlerts(data.View{Snapshot: held.Snapshot()}, atHour(1.5))
-	fixture.Contains(t, "the alerts", got, "(schedule america, missed since 01:00 UTC)")
-	fixture.Contains(t, "the alerts", got, "(schedule bare, missed since 01:00 UTC)")
+	fixture.Contains(t, "the alerts", got, "missed every run since 01:00 UTC: Cloud Scheduler made no attempt (schedule america)")
+	fixture.Contains(t, "the alerts", got, "missed every run since 01:00 UTC: Cloud Scheduler made no attempt (schedule bare)")
 	fixture.Lacks(t, "the alerts", got, "europe")
 }
 

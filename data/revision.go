@@ -131,13 +131,17 @@ func (r *Revision) Creator() string {
 }
 
 // OtherProjectOf returns the project of some work, unless that may be the workflow's own.
-// A number cannot be compared with an id.
 func (r *Revision) OtherProjectOf(work definition.Work) string {
-	isID := func(project string) bool { return strings.Trim(project, "0123456789") != "" }
-	if isID(r.ProjectID()) && isID(work.Project) && work.Project != r.ProjectID() {
+	if ProjectsDiffer(work.Project, r.ProjectID()) {
 		return work.Project
 	}
 	return ""
+}
+
+// ProjectsDiffer is false if either is a number, which cannot be compared with an id.
+func ProjectsDiffer(a, b string) bool {
+	isID := func(project string) bool { return strings.Trim(project, "0123456789") != "" }
+	return isID(a) && isID(b) && a != b
 }
 
 // Revisions holds each workflow's revisions, in the order of their ids. A

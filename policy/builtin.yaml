@@ -184,7 +184,7 @@ errors:
   non-zero-exit:
     pattern: '(?i)\b(?:exit(?:ed)?(?: with)?(?: (?:code|status))?[:= (]+[1-9]\d*|non[-_]?zero[ _]?(?:exit|status|code)|BackoffLimitExceeded|exited with an error)'
     category: non_retryable
-    advice: 'The job itself failed, and the same input will fail the same way: fix the cause in its log before you retry.'
+    advice: 'The job itself failed, and the same input will probably fail the same way: fix the cause in its log before you retry.'
     fallback: true
   workflow-error:
     pattern: '(?m)^(?:(?:Key|Type|Value|Index|ZeroDivision|Recursion|ParallelNesting|ResponseType|ResourceLimit)Error\b|Memory usage limit exceeded)'

@@ -145,7 +145,7 @@ func TestAWayThroughABlockedRetry(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, time.Minute)
 	term := choose(open(t, d), "office_005")
-	term.Press("r").See("blocked", "the run would skip").See("Unblock…", "Force it")
+	term.Press("r").See("blocked", "the run would skip").See("Unblock…", "Force past the block")
 	term.Press("tab", "enter").See("Set aside").See("dwm/.dwm_complete")
 	term.Press("tab", "enter").See("moved 1 object")
 	term.See("[ Go back ]", "Retry").Press("tab", "enter").See("▸", "office_005", "retry,")
@@ -266,7 +266,7 @@ func TestAMissedScheduleIsPausedResumedAndRun(t *testing.T) {
 	t.Parallel()
 	options := sandbox.Options{History: 2 * time.Hour, Faults: []string{harness.FastQuota}}
 	d := harness.Serve(t, options).Desk("on-call", unhurried)
-	term := open(t, d).See("CRIT", "usage-rollup", "did not start")
+	term := open(t, d).See("CRIT", "usage-rollup", "missed every run since")
 	term.Press("3", "/", "usage-rollup", "enter").See("▸", "CRIT", "usage-rollup").See("r run now", "e pause")
 	term.Press("r").See("Run a schedule now").See("[ Go back ]", "Run now")
 	term.Press("tab", "enter").Lose("CRIT")

@@ -42,7 +42,7 @@ func TestCancelOnAJobsRowProposesTheSpareCopy(t *testing.T) {
 	d := newDesk(t, time.Minute)
 	term := open(t, d).Press("1", "tab", "/", "is:duplicate !is:left_behind", "enter").See("1 of 1")
 	term.Press("x").See("Cancel one job").See("the workflow waits for the job").See("Stop only the spare copy…")
-	term.Press("tab", "tab", "enter").See("no longer waits for this job")
+	term.Press("tab", "tab", "enter").See("already given up on this job")
 	term.Press("tab", "enter").See("cancelled", "nightly-load-worker-")
 	fixture.Equal(t, "jobs stopped", d.Box.Calls()["run/CancelExecution"], 1)
 	fixture.Equal(t, "runs stopped", d.Box.Calls()["executions/CancelExecution"], 0)

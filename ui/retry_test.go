@@ -73,7 +73,7 @@ func TestARetryOfATimeoutOffersTheRaiseAndRestoresIt(t *testing.T) {
 	term.Press("r").See("timed out at 30m").See("past jobs (").See("finished stages run again").See("partial outputs")
 	term.See("Retry", "Raise to 55m…").Press("tab", "tab", "enter").See("task timeout: 30m → 55m")
 	term.Press("esc").See("timed out at 30m")
-	term.Press("tab", "tab", "enter").See("Resume…", "Force it").Press("tab", "tab", "enter").See("Why force it?")
+	term.Press("tab", "tab", "enter").See("Skip finished stages…", "Force past the block").Press("tab", "tab", "enter").See("Why force it?")
 	term.Press("a large scene", "enter").See("Relaunch of", "the timeout is restored once")
 	fixture.Equal(t, "the timeout before the stage", replicatorTimeout(t, d), 55*time.Minute)
 	term.Press("q").See("this lives in this console")
@@ -88,7 +88,7 @@ func TestTRaisesOnceAndForcingNeedsAReason(t *testing.T) {
 	t.Run("in the console", func(t *testing.T) {
 		term := choose(open(t, d), "warehouse_010")
 		term.Press("t").See("for", "once").See("The workflow waits only 30m")
-		term.Press("enter").See("Force it").See("wipe the outputs")
+		term.Press("enter").See("Force past the block").See("wipe the outputs")
 		term.Press("tab", "tab", "enter").See("Why force it?").Press("enter").See("forcing needs a reason")
 		fixture.Equal(t, "writes without a reason", d.Box.Writes(), 0)
 		term.Press("a large scene", "enter").See("Relaunch of", "the timeout is restored once")
@@ -139,11 +139,18 @@ func TestAWaitIsShownCanBeCancelledAndGoesWhenTheRunHasFailed(t *testing.T) {
 	}
 	wait()
 	term.Press("q").See("this lives in this console")
-	term.Press("X").See("Stop 1").Press("tab", "enter").See("the wait was cancelled").Lose("Waiting to retry")
+	term.Press("X").See("Stop 1").Press("tab", "enter").See("the wait was cancelled").Lose("Will retry")
 	fixture.Equal(t, "launches after cancelling", launches(d), 0)
 	wait()
 	jump(20 * time.Minute)
 	fixture.Equal(t, "the run that it retries", launched(t, d).RetryOf, d.Scene("loft_002").ID)
+}
+
+func TestNoRetryIsOfferedThatCouldNeverGoAhead(t *testing.T) {
+	t.Parallel()
+	term := choose(open(t, newDesk(t, time.Minute)), "kitchen_014").Press("t", "enter").See("blocked", "waits only 30m")
+	term.See("Stop and relaunch…").Lose("Retry only if it fails").Press("tab", "enter")
+	term.See("cancel the run").Lose("Retry only if it fails")
 }
 
 func TestAWrongBucketIsEditedInPlace(t *testing.T) {
@@ -298,7 +305,7 @@ func TestTwoConsolesRaiseOneJobAndTheLastRestoresIt(t *testing.T) {
 	d, _ := slowDesk(t, fullDay)
 	raise := func(d *harness.Desk, filter string) *harness.Terminal {
 		term := open(t, d).Press("/", filter, "enter").See("1 of").See("▸", "usd-assembly")
-		term.Press("t").See("timeout of replicator-job").Press("tab", "tab", "large", "enter").See("Force it")
+		term.Press("t").See("timeout of replicator-job").Press("tab", "tab", "large", "enter").See("Force past the block")
 		return term.Press("tab", "tab", "enter").See("the timeout is restored once")
 	}
 	stop := func(term *harness.Terminal) { term.Press("X").See("Stop 1").Press("tab", "enter").Lose("Relaunch of") }
@@ -315,8 +322,8 @@ func TestALaunchThatWasNotReadBackCanBeForcedFromTheNextPlan(t *testing.T) {
 	d := newDesk(t, time.Minute, "actions: {agree_within: 300ms}")
 	term := choose(open(t, d), "garage_007")
 	d.Box.Break("late=90s")
-	term.Press("r").See("[ Go back ]", "Retry").Lose("Force it").Press("tab", "enter").See("could not be read back")
-	term.Press("r").See("Retry when ready", "Force it").Press("tab", "tab", "tab", "enter").See("This passes: the last launch")
+	term.Press("r").See("[ Go back ]", "Retry").Lose("Force past the block").Press("tab", "enter").See("could not be read back")
+	term.Press("r").See("Retry when ready", "Force past the block").Press("tab", "tab", "tab", "enter").See("This passes: the last launch")
 	term.Press("Logging is down", "enter")
 	harness.Eventually(t, func() string {
 		return harness.Unless(d.Box.Calls()["executions/CreateExecution"] == 1, "nothing was launched:\n"+term.Screen())

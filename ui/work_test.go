@@ -69,7 +69,7 @@ func TestTimeLeftIsTheWorkflowsIfItStopsWaitingFirst(t *testing.T) {
 	project := fixture.NewProject(t).Deploy("load", fixture.RetriesJob).Add(run).Enter(run, "launch.try", 1).
 		Work(fixture.Execution("first", 2, 7200))
 	h := smallConsole(t, project.ViewAt(590), 590)
-	h.mustShowOnLine(t, "of 2h", "run waits 20m more")
+	h.mustShowOnLine(t, "of 2h", "run gives up in 20m")
 	h.mustShow(t, "stops waiting first, in 20m")
 	h.pressKeys("3")
 	h.mustShow(t, "worker has 20m until the workflow stops waiting")

@@ -110,7 +110,7 @@ func TestOneJobIsStoppedAlone(t *testing.T) {
 	}
 	spare, awaited := resource("is:duplicate+is:left_behind"), resource("is:duplicate+!is:left_behind")
 	s.run(0, "cancel --dry-run --resource "+awaited).says(t, "take its end for a failure", "--resource "+spare)
-	s.run(0, "cancel --yes --resource "+spare).says(t, "no longer waits for this job").omits(t, "for a failure")
+	s.run(0, "cancel --yes --resource "+spare).says(t, "already given up on this job").omits(t, "for a failure")
 	fixture.Equal(t, "the copy that is left", resource("pipeline:nightly-load"), awaited)
 	s.run(1, "cancel --yes --resource "+spare).says(t, "has already ended")
 	s.run(1, "cancel @loft_002 --yes --resource "+awaited).says(t, "has no job whose resource")

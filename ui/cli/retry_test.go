@@ -70,6 +70,17 @@ func TestWhenReadyGoesOnceTheRunHasFailed(t *testing.T) {
 	fixture.Equal(t, "launches", s.launches(), 1)
 }
 
+func TestWhenReadySaysThatARunGoesOnPastAFailedJob(t *testing.T) {
+	t.Parallel()
+	s := newShift(t, time.Minute)
+	waiting := s.start("retry @kitchen_014 --when-ready --yes").await("at most: the run is still")
+	s.clock.Advance(7 * time.Minute)
+	waiting.await("replicator has failed and the run goes on")
+	fixture.Equal(t, "launches while the run is active", s.launches(), 0)
+	s.clock.Advance(time.Hour)
+	waiting.exits(0, "launched ")
+}
+
 func TestWhenReadyGoesOnceTheJobHasStopped(t *testing.T) {
 	t.Parallel()
 	s := newShift(t, time.Minute)

@@ -181,7 +181,7 @@ func (c *Canceller) checkWaiting(run *data.Run, r data.Resource) actions.Check {
 	case run.Over():
 		check.Detail = "the run has ended, so nothing waits for this job"
 	case job.LeftBehind:
-		check.Detail = "it no longer waits for this job, and goes on"
+		check.Detail = "it has already given up on this job, and goes on without it"
 	case slices.ContainsFunc(run.Calls, func(call data.Call) bool { return job.Step != "" && call.Step.Name == job.Step && !call.AwaitsWork() }):
 		check.Detail = "it does not wait for this job, and goes on"
 	default:

@@ -103,7 +103,7 @@ func (o *Overrider) plan(ctx context.Context, request Request) (plan *actions.Pl
 	switch {
 	case !named && (len(written.Stages) > 0 || deployed.NamesEveryJob()):
 		return plan.Refuse("job", unknownJob(pipeline, request.Job)), job
-	case isOtherProject(project, o.Project):
+	case data.ProjectsDiffer(project, o.Project):
 		return plan.Refuse("job", fmt.Sprintf("the workflow starts %s in the project %s", stage.Job, project)), job
 	case request.reverts():
 	case request.Timeout > o.Policy.MaxJobTimeout:
@@ -196,12 +196,6 @@ func changesTimeout(p *actions.Plan, job data.CloudJob, timeout time.Duration) {
 	p.Basis["the job's timeout"] = before
 	p.Record.Change = fmt.Sprintf("task timeout: %s → %s", before, policy.FormatDuration(timeout))
 	p.AddFact("Change", p.Record.Change+attemptsNote(job))
-}
-
-// isOtherProject is false for a project number, which cannot be compared with an id.
-func isOtherProject(project, own string) bool {
-	isID := func(name string) bool { return strings.Trim(name, "0123456789") != "" }
-	return isID(project) && isID(own) && project != own
 }
 
 // stageOfJob finds a stage by its name or its job's, and makes one up if the policy names none.

@@ -27,7 +27,6 @@ func Awaits(p *actions.Plan) string {
 
 // Never says why no wait would let the plan go ahead. It is empty if one may.
 func Never(p *actions.Plan) string {
-	lasting := slices.IndexFunc(p.Checks, func(c actions.Check) bool { return c.Verdict == actions.Blocked && c.Lasting })
 	switch {
 	case p.Has(actions.Refused):
 		return p.Obstacle(true)
@@ -37,10 +36,17 @@ func Never(p *actions.Plan) string {
 		return "a launch that stops the run has nothing to wait for"
 	case p.Run.Outcome == data.Succeeded:
 		return succeededReason
-	case lasting >= 0:
-		return p.Checks[lasting].Detail + "; waiting would not change that"
 	}
-	return ""
+	return LastingBlock(p)
+}
+
+// LastingBlock words the first block that no wait would end. It is empty if there is none.
+func LastingBlock(p *actions.Plan) string {
+	at := slices.IndexFunc(p.Checks, func(c actions.Check) bool { return c.Verdict == actions.Blocked && c.Lasting })
+	if at < 0 {
+		return ""
+	}
+	return p.Checks[at].Detail + "; waiting would not change that"
 }
 
 // Options says how to wait for a launch.
@@ -135,7 +141,9 @@ func (r *readying) judgePlan() (awaited, never string) {
 	if endedMeanwhile && r.seenOver.IsZero() {
 		r.seenOver = time.Now()
 	}
-	switch {
+	switch broken := run.BrokenJob(); {
+	case broken != nil && !run.Over() && Never(r.plan) == "":
+		return broken.Stage + " has failed and the run goes on, so it is retried when it ends", ""
 	case endedMeanwhile && time.Since(r.seenOver) < r.Policy.Refresh.Poll:
 		// A run's entries can trail its end, and only they show a failed job.
 		return "the run has ended, and its last entries may be on their way", ""

@@ -40,8 +40,8 @@ func addValues(form *dialog.Form, draft data.Argument) (*dialog.Field, argumentR
 	for _, value := range edit.FieldsOf(draft) {
 		add(value.Name, value.Text, value.Set)
 	}
-	add("+ set PATH=VALUE", "", edit.ParseSet)
-	add("- unset PATH", "", edit.ParseUnset)
+	add("+ add KEY=VALUE", "", edit.ParseSet)
+	add("- remove KEY", "", edit.ParseUnset)
 	return fields[0], func() (data.Argument, error) {
 		var typed edit.Edit
 		for i, field := range fields {

@@ -58,7 +58,7 @@ func (m asker) offerPlan(d *dialog.Dialog, q question, plan *actions.Plan) {
 	if plan.NeedsForce() || mayBeUnread { // forcing comes after the gentler ways
 		f := forcing{reason: q.reason, passes: plan.Checks, back: func() pane.Effects { return m.ask(q) }}
 		f.force = func(consent actions.Consent) pane.Effects { return m.apply(q, plan, consent) }
-		buttons = append(buttons, dialog.Button{Label: "Force it", Press: func() pane.Effects { return m.force(f) }})
+		buttons = append(buttons, dialog.Button{Label: "Force past the block", Press: func() pane.Effects { return m.force(f) }})
 	}
 	if q.change != nil {
 		buttons = append(buttons, dialog.Button{Label: "Change…", Press: q.change})

@@ -69,7 +69,7 @@ var launchOptions = []struct {
 }{
 	{actions.Reprocess, "Reprocess…", func(r launch.Request) launch.Request { r.Reprocess = true; return r }},
 	{actions.UnblockFirst, "Unblock and retry…", func(r launch.Request) launch.Request { r.Unblock = true; return r }},
-	{actions.Resume, "Resume…", func(r launch.Request) launch.Request { r.Resume = true; return r }},
+	{actions.Resume, "Skip finished stages…", func(r launch.Request) launch.Request { r.Resume = true; return r }},
 }
 
 // waysThrough offers what would get a launch past its checks. But for the waits, each leads to another plan.
@@ -87,7 +87,7 @@ func (m Launches) waysThrough(plan *actions.Plan, l launching, back func() pane.
 		offer("Stop and relaunch…", func(l *launching) { l.request.CancelFirst = true })
 	}
 	isActive, mayWait := plan.Run != nil && !plan.Run.Over(), ready.Awaits(plan) != "" && ready.Never(plan) == ""
-	if isActive && (mayWait || l.request.CancelFirst) {
+	if isActive && (mayWait || l.request.CancelFirst && ready.LastingBlock(plan) == "") {
 		buttons = append(buttons, dialog.Button{Label: "Retry only if it fails", Press: func() pane.Effects { return m.arm(plan, l) }})
 	}
 	if plan.Offers(actions.Unblock) && l.request.Run != nil && !l.unblock {

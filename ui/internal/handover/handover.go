@@ -202,12 +202,19 @@ func shorten(message string) string {
 }
 
 func (s Shift) overrides() section {
-	overrides := section{title: "Overrides on Cloud Run jobs", otherwise: "None."}
+	overrides := section{title: "Overrides", otherwise: "None."}
 	if err := s.Renderer.Health[data.SourceOf(registry.Logged)].Err; err != nil {
 		overrides.otherwise = "Not known: " + data.Mask(err.Error()) + "."
 	}
 	for _, override := range caveats.Overrides(s.Renderer) {
 		overrides.items = append(overrides.items, item{body: override})
+	}
+	for _, record := range s.Records {
+		run := s.Renderer.Run(record.Run)
+		if record.Action == data.ActionInPlace && record.Status == data.StatusDone && run != nil && run.Ticking() {
+			overrides.items = append(overrides.items, item{body: fmt.Sprintf("%s, by %s at %s: %s.",
+				subjectOf(record), record.Who, s.clock(record.Time), record.Change)})
+		}
 	}
 	return overrides
 }

@@ -181,3 +181,16 @@ func TestTheDeadlineIsTheWorkflowsWaitWhereThatComesFirst(t *testing.T) {
 	fixture.Contains(t, "the hand-over", part(t, shiftOf(store, 1700), "Do next"),
 		"its workflow stops waiting at 00:30")
 }
+
+func TestARaisedDeadlineIsAnOverrideWhileItsRunGoesOn(t *testing.T) {
+	run := fixture.Start("a", arena, "s", 0).Launch("arena-export-job", 0)
+	store := fixture.Store(fixture.Policy(t), run)
+	store.AddRecord(data.Record{
+		ID: "r", Action: data.ActionInPlace, Status: data.StatusDone, Time: fixture.At(60),
+		Run: "a", Scene: "s", Who: "on-call", Change: "raise 30m → 1h",
+	})
+	fixture.Contains(t, "the hand-over", part(t, shiftOf(store, 100), "Overrides"), "s, by on-call at 00:01: raise 30m → 1h.")
+	run.Succeed(200, "{}").Into(store)
+	store.AddEntry(&data.Entry{Time: fixture.At(199), ExecutionID: "a", Job: &data.JobEvent{Name: "arena-export-job", State: data.JobSucceeded}})
+	fixture.Equal(t, "the overrides once it has ended", part(t, shiftOf(store, 300), "Overrides"), "None.")
+}

@@ -65,7 +65,11 @@ func bannersOf(envs pane.Envs, status Activity) (all []banner) {
 }
 
 func taskBanner(task string, status Activity) banner {
-	return banner{tone: text.Accent, sign: "·", message: task + "; " + status.StopKey + " stops it", maxLines: 2}
+	lines := 2
+	if len(status.Tasks) > 1 { // or a few waits would take the room of the rows
+		lines = 1
+	}
+	return banner{tone: text.Accent, sign: "·", message: task + "; " + status.StopKey + " stops this", maxLines: lines}
 }
 
 func banners(env *pane.Env, status Activity) []banner {

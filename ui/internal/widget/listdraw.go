@@ -25,8 +25,12 @@ type Labels struct {
 
 // Draw shows the table, a rule, and the preview.
 func (l *List[T]) Draw(width, height int, labels Labels) []text.Line {
-	const tall = 28
-	previewHeight := min(l.PreviewHeight, height/3)
+	const tall, headerAndRule = 28, 2
+	unused := 0 // by a short table
+	if l.merged == nil {
+		unused = height - headerAndRule - max(l.outline.lines(), height/4)
+	}
+	previewHeight := min(l.PreviewHeight, max(height/3, unused))
 	if height > tall && previewHeight > 0 {
 		previewHeight++
 	}

@@ -49,7 +49,7 @@ func readAhead(j *journal.Journal) (wait func()) {
 // is the proof.
 func operatorName(s config.Settings, account string) string {
 	if s.Demo {
-		return "demo"
+		return "demo-user"
 	}
 	name := cmp.Or(account, s.Env.Gcloud("account"), loginName(s.Env))
 	if s.Impersonate != "" {

@@ -41,7 +41,7 @@ func (r BoardRows) Columns(shape Shape) []text.Column[alerts.Row] {
 	const barWidth = 6
 	spills := func(row alerts.Row) bool { return row.Job == nil && r.hasNoBar(row) }
 	return slices.Concat(r.leadingColumns(shape), []boardColumn{
-		{Title: "STATUS", Width: 20, Grow: 5, Shrink: 2, Cell: r.Status, Spills: spills},
+		{Title: "STATUS", Width: 20, Grow: 3, Shrink: 2, Cell: r.Status, Spills: spills},
 		{Title: "TIMEOUT USED", Width: usedFiguresWidth + 1 + barWidth, Grow: 8, Shrink: barWidth, Cell: r.used},
 		{Title: "STARTED", Width: 12, Drop: 4, Cell: r.started},
 		{Title: "NOTE", Width: 30, Grow: 200, Shrink: 12, Drop: 2, Cell: r.Note},
@@ -208,7 +208,7 @@ func timeLeft(u alerts.Usage) string {
 	case u.Left() < 0:
 		return text.Rough(-u.Left()) + " past timeout"
 	case waitEndsFirst && wait > 0:
-		return "run waits " + countdown(wait) + " more"
+		return "run gives up in " + countdown(wait)
 	case u.Level > policy.OK:
 		return "times out in " + countdown(u.Left())
 	}

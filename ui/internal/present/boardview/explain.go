@@ -8,6 +8,7 @@ import (
 	"headroom/alerts/board"
 	"headroom/alerts/trends"
 	"headroom/data"
+	"headroom/data/definition"
 	"headroom/policy"
 	"headroom/ui/internal/text"
 )
@@ -87,6 +88,9 @@ func (r BoardRows) usageSentence(row alerts.Row, u alerts.Usage) string {
 	// A build and the Kubernetes Job that it applies have nearly the same name.
 	if u.Job != nil && u.Job.Provider != nil && slices.ContainsFunc(row.Run.Jobs, func(job data.Job) bool { return job.Applied }) {
 		subject = "The " + u.Job.Provider.Noun
+		if u.Job.Provider.Has(definition.RunsBuilds) {
+			subject = "The Cloud Build that launched the Job"
+		}
 	}
 	switch {
 	case !u.Known && u.Job != nil:

@@ -101,7 +101,11 @@ func (r BoardRows) links(row alerts.Row) (notes []text.Line) {
 func (r BoardRows) whyEnded(row alerts.Row, width int) text.Line {
 	switch {
 	case row.WentWrong():
-		return text.Dim.Of(whichFailure(row) + present.Brief(r.Mask(diagnose.FailureOf(row.Run, row.Job).Message), width))
+		failure := diagnose.FailureOf(row.Run, row.Job)
+		if job := failure.Job; width > 0 && job != nil && failure.Message == diagnose.TimeoutMessage { // the status says that much
+			return text.Dim.Of(job.Stage + " at " + policy.FormatDuration(job.Timeout))
+		}
+		return text.Dim.Of(whichFailure(row) + present.Brief(r.Mask(failure.Message), width))
 	case isSkipped(row):
 		return text.Dim.Of(r.skipReason(row.Run))
 	}

@@ -111,7 +111,7 @@ func (r BoardRows) reason(row alerts.Row, alert *alerts.Alert) string {
 }
 
 var endedJobWords = map[alerts.Kind]string{
-	alerts.TimeoutUsage: "a job neared timeout", alerts.TimedOut: "a job timed out", alerts.RetryExhausted: "a job was given up",
+	alerts.TimeoutUsage: "past job near limit", alerts.TimedOut: "past job timed out", alerts.RetryExhausted: "past job given up",
 }
 
 func isSkipped(row alerts.Row) bool { return row.Job == nil && row.Run.Outcome == data.Skipped }
@@ -133,7 +133,12 @@ func workStatus(row alerts.Row) text.Line {
 
 // liveStatus is that of work in progress that has no alert.
 func (r BoardRows) liveStatus(row alerts.Row) text.Line {
-	switch usage := r.Usage(row); {
+	usage := r.Usage(row)
+	left, waitEndsFirst := usage.WaitLeft()
+	if !waitEndsFirst {
+		left = usage.Left()
+	}
+	switch {
 	case row.Queued():
 		return text.Plain.Of(r.queued(row))
 	case r.HasUnconfirmedJob(row):
@@ -144,19 +149,13 @@ func (r BoardRows) liveStatus(row alerts.Row) text.Line {
 		return text.Warn.Of("slow, may time out")
 	case !usage.Live || !usage.Known:
 		return outcome(row)
-	case r.nearsEndOfWait(usage):
+	case waitEndsFirst && r.Policy.Thresholds.Level(1-float64(left)/float64(usage.Job.Wait)) > policy.OK:
 		return text.Warn.Of(timeLeft(usage))
 	case row.Run.RetryOf != "":
-		return text.Plain.Of("retry, " + timeLeft(usage))
+		return text.Plain.Of("retry, " + countdown(left) + " left")
 	default:
 		return text.Plain.Of(timeLeft(usage))
 	}
-}
-
-// nearsEndOfWait reports whether the workflow will stop waiting first, and has used as much of its wait as would warn.
-func (r BoardRows) nearsEndOfWait(u alerts.Usage) bool {
-	left, endsFirst := u.WaitLeft()
-	return endsFirst && r.Policy.Thresholds.Level(1-float64(left)/float64(u.Job.Wait)) > policy.OK
 }
 
 // queued says how long a row has waited to start, and how many runs wait behind it.

@@ -33,7 +33,7 @@ func newModel(env *pane.Env) *triageScreen {
 	m.Listing = &widget.Listing[*triage.Group]{
 		List: widget.List[*triage.Group]{
 			Env: env, Columns: triageview.New(&env.Renderer).Columns(), ID: (*triage.Group).ID,
-			Preview: m.describe, PreviewHeight: 7, Rank: (*triage.Group).Rank,
+			Preview: m.describe, PreviewHeight: 8, Rank: (*triage.Group).Rank,
 		},
 		Empty:    "No job or run failed in this window. Runs lists any that were partial.",
 		Commands: []pane.Command{pane.Enter, pane.Retry, pane.Acknowledge, pane.Unblock, pane.Rollback, pane.Filter},
