@@ -102,7 +102,7 @@ func (r BoardRows) whyEnded(row alerts.Row, width int) text.Line {
 	switch {
 	case row.WentWrong():
 		failure := diagnose.FailureOf(row.Run, row.Job)
-		if job := failure.Job; width > 0 && job != nil && failure.Message == diagnose.TimeoutMessage { // the status says that much
+		if job := failure.Job; width > 0 && row.Job == nil && job != nil && failure.Message == diagnose.TimeoutMessage { // the status says that much
 			return text.Dim.Of(job.Stage + " at " + policy.FormatDuration(job.Timeout))
 		}
 		return text.Dim.Of(whichFailure(row) + present.Brief(r.Mask(failure.Message), width))
