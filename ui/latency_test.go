@@ -53,7 +53,7 @@ func BenchmarkEntryToScreen(b *testing.B) {
 				ref := data.WorkflowRef{Location: harness.Location, Name: "objects-pipeline"}
 				_, err := cloud.Launch(b.Context(), ref, data.Argument(`{"scene_id":"`+scene+`"}`), nil)
 				fixture.Must(b, err)
-				term.See(scene, "left")
+				term.See(scene, "%")
 				worst = max(worst, time.Since(time.Unix(0, cloud.delivered.Load())))
 			}
 			b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")

@@ -71,6 +71,7 @@ func TestTimeLeftIsTheWorkflowsIfItStopsWaitingFirst(t *testing.T) {
 	h := smallConsole(t, project.ViewAt(590), 590)
 	h.mustShowOnLine(t, "of 2h", "run gives up in 20m")
 	h.mustShow(t, "stops waiting first, in 20m")
+	smallConsole(t, project.ViewAt(1300), 1300).mustShowOnLine(t, "of 2h", "gives up in 8m2")
 	h.pressKeys("3")
 	h.mustShow(t, "worker has 20m until the workflow stops waiting")
 	h = newDriver(t.Context(), newSource(project.Snapshot(), 1900), 200, 24)

@@ -12,8 +12,8 @@ var fitting sync.Once
 
 // FitBoard is for a process that holds a project's board, or any board for long.
 // From now on it keeps the heap's slack to some tens of megabytes.
-// With Go's default, 100,000 runs peak at 430 MB and not 290; with a fixed 25%,
-// a retry with a long journal takes 1.6 s of CPU time and not 1.0.
+// Go's default lets the heap double, and a fixed 25% makes a small heap collect too often:
+// a retry with a long journal then takes 1.6 s of CPU time and not 1.0.
 func FitBoard(getenv func(string) string) {
 	if getenv("GOGC") == "" {
 		fitting.Do(fitAfterEachCollection)

@@ -1,6 +1,6 @@
 // Package pbjson writes the JSON form of a protobuf message straight from its
 // bytes. Building the message and then calling protojson gives the same text, but
-// loading 100,000 runs then takes 21 s of CPU time and not 10.
+// a large load then takes over twice the CPU time.
 //
 // It knows the well-known types that the records of Google's APIs hold: times,
 // durations, structs and Any. Of an Any whose type is not linked in, it writes only the type.

@@ -189,10 +189,10 @@ func (r BoardRows) used(row alerts.Row, width int) text.Line {
 }
 
 // left is the time until the row's timeout, or else how long ago it ended.
-func (r BoardRows) left(row alerts.Row, _ int) text.Line {
+func (r BoardRows) left(row alerts.Row, width int) text.Line {
 	switch usage := r.Usage(row); {
 	case usage.Live:
-		return text.Plain.Of(timeLeft(usage))
+		return text.Plain.Of(timeLeft(usage, width))
 	case row.Run.InQueue() && !row.Run.Created.IsZero():
 		return text.Plain.Of("queued for " + text.Rough(r.Now.Sub(row.Run.Created)))
 	case row.InProgress():
@@ -202,13 +202,17 @@ func (r BoardRows) left(row alerts.Row, _ int) text.Line {
 }
 
 // timeLeft is until the first deadline: the timeout, or the end of the workflow's wait.
-func timeLeft(u alerts.Usage) string {
+func timeLeft(u alerts.Usage, width int) string {
 	wait, waitEndsFirst := u.WaitLeft()
 	switch {
 	case u.Left() < 0:
 		return text.Rough(-u.Left()) + " past timeout"
 	case waitEndsFirst && wait > 0:
-		return "run gives up in " + countdown(wait)
+		words := "gives up in " + countdown(wait)
+		if width > 0 && len("run "+words) > width { // or the figure would be cut
+			return words
+		}
+		return "run " + words
 	case u.Level > policy.OK:
 		return "times out in " + countdown(u.Left())
 	}

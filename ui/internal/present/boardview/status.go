@@ -32,9 +32,9 @@ func (r BoardRows) Status(row alerts.Row, width int) text.Line {
 	var status text.Line
 	switch alert := r.AlertIndex.Worst(row); {
 	case alert != nil:
-		status = present.AlertTone(alert).Of(r.reason(row, alert))
+		status = present.AlertTone(alert).Of(r.reason(row, alert, width))
 	case row.InProgress():
-		status = r.liveStatus(row)
+		status = r.liveStatus(row, width)
 	default:
 		status = r.endedStatus(row)
 	}
@@ -49,7 +49,7 @@ func (r BoardRows) Status(row alerts.Row, width int) text.Line {
 // Alerts words each of a row's open alerts, with its level.
 func (r BoardRows) Alerts(row alerts.Row) (line text.Line) {
 	for _, alert := range r.AlertIndex.Of(row) {
-		if words := alert.Level.String() + ": " + r.reason(row, alert); !strings.Contains(line.String(), words) {
+		if words := alert.Level.String() + ": " + r.reason(row, alert, 0); !strings.Contains(line.String(), words) {
 			line = text.JoinWith(" · ", line, present.AlertTone(alert).Of(words))
 		}
 	}
@@ -68,7 +68,7 @@ func (r BoardRows) hasNoBar(row alerts.Row) bool {
 }
 
 // reason words an alert for its row, which already names the pipeline and the scene.
-func (r BoardRows) reason(row alerts.Row, alert *alerts.Alert) string {
+func (r BoardRows) reason(row alerts.Row, alert *alerts.Alert, width int) string {
 	switch {
 	case alert.Unconfirmed:
 		return "unconfirmed"
@@ -83,7 +83,7 @@ func (r BoardRows) reason(row alerts.Row, alert *alerts.Alert) string {
 	switch usage := r.Usage(row); alert.Kind {
 	case alerts.TimeoutUsage:
 		if usage.Live && usage.Level > policy.OK {
-			return timeLeft(usage)
+			return timeLeft(usage, width)
 		}
 		return "nearly timed out"
 	case alerts.TimedOut:
@@ -132,7 +132,7 @@ func workStatus(row alerts.Row) text.Line {
 }
 
 // liveStatus is that of work in progress that has no alert.
-func (r BoardRows) liveStatus(row alerts.Row) text.Line {
+func (r BoardRows) liveStatus(row alerts.Row, width int) text.Line {
 	usage := r.Usage(row)
 	left, waitEndsFirst := usage.WaitLeft()
 	if !waitEndsFirst {
@@ -150,11 +150,11 @@ func (r BoardRows) liveStatus(row alerts.Row) text.Line {
 	case !usage.Live || !usage.Known:
 		return outcome(row)
 	case waitEndsFirst && r.Policy.Thresholds.Level(1-float64(left)/float64(usage.Job.Wait)) > policy.OK:
-		return text.Warn.Of(timeLeft(usage))
+		return text.Warn.Of(timeLeft(usage, width))
 	case row.Run.RetryOf != "":
 		return text.Plain.Of("retry, " + countdown(left) + " left")
 	default:
-		return text.Plain.Of(timeLeft(usage))
+		return text.Plain.Of(timeLeft(usage, width))
 	}
 }
 
