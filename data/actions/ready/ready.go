@@ -143,7 +143,7 @@ func (r *readying) judgePlan() (awaited, never string) {
 	}
 	switch broken := run.BrokenJob(); {
 	case broken != nil && !run.Over() && Never(r.plan) == "":
-		return broken.Stage + " has failed and the run goes on, so it is retried when it ends", ""
+		return broken.Stage + " has failed and the run goes on, so the retry waits for its end", ""
 	case endedMeanwhile && time.Since(r.seenOver) < r.Policy.Refresh.Poll:
 		// A run's entries can trail its end, and only they show a failed job.
 		return "the run has ended, and its last entries may be on their way", ""
