@@ -36,3 +36,6 @@ func ParseReference(text string) (ref WorkflowRef, id string, named bool) {
 func surroundsReference(r rune) bool {
 	return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune("\"'`“”‘’<>(),.", r)
 }
+
+// IsUUID reports whether some text is one whole id, and nothing else.
+func IsUUID(text string) bool { return text != "" && UUID.FindString(text) == text }

@@ -92,10 +92,8 @@ func compareFirst(a, b shard) int {
 	switch {
 	case len(a) == 0 || len(b) == 0:
 		return len(b) - len(a)
-	case a[0].key != b[0].key:
-		return cmp.Compare(a[0].key, b[0].key)
-	case a[0].run == b[0].run:
+	case a[0] == b[0]:
 		return 0
 	}
-	return strings.Compare(a[0].run.ID, b[0].run.ID)
+	return a[0].compare(b[0].key, b[0].run.ID)
 }

@@ -71,7 +71,7 @@ func scopeOfTerm(field, operator, value string) *data.Scope {
 		word, _ := complete(field, prefix, wordFields[field].choices)
 		return !slices.Contains(goingOn[field], word)
 	}
-	isPrefix := func(id string) bool { return data.UUID.FindString(id) != id }
+	isPrefix := func(id string) bool { return !data.IsUUID(id) }
 	switch {
 	case field == "pipeline":
 		return &data.Scope{Pipelines: values}

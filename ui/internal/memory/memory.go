@@ -11,7 +11,7 @@ import (
 var fitting sync.Once
 
 // FitBoard is for a process that holds a project's board, or any board for long.
-// From now on it keeps the heap's slack to some tens of megabytes.
+// From now on it keeps the heap's slack to some tens of megabytes, unless the heap is very large.
 // Go's default lets the heap double, and a fixed 25% makes a small heap collect too often:
 // a retry with a long journal then takes 1.6 s of CPU time and not 1.0.
 func FitBoard(getenv func(string) string) {

@@ -97,6 +97,14 @@ func Brief(message string, width int) string {
 	return longPhrases.Replace(message)
 }
 
+// UsageBar is in the colour of its level while the work goes on, and thin once that has ended.
+func UsageBar(u alerts.Usage, width int) text.Line {
+	if u.Live {
+		return text.Bar(u.Ratio, width, LevelTone(u.Level))
+	}
+	return text.ThinBar(u.Ratio, width)
+}
+
 // OrDash shows a dash in place of nothing.
 func OrDash(s string) text.Line {
 	if s == "" {

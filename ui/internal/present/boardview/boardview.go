@@ -173,8 +173,7 @@ func (r BoardRows) used(row alerts.Row, width int) text.Line {
 	if width > 0 && len(timeout) > len("4h30m") {
 		timeout = "~" + text.Rough(u.Timeout)
 	}
-	tone := present.LevelTone(u.Level)
-	share := tone.Of(fmt.Sprintf("%3d%%", percent))
+	share := present.LevelTone(u.Level).Of(fmt.Sprintf("%3d%%", percent))
 	figures, barWidth := text.Join(share, text.Dim.Of(" of "), text.Plain.Of(timeout)), usualBar
 	if width > 0 {
 		barWidth = width - max(figures.Width(), usedFiguresWidth) - 1
@@ -182,10 +181,7 @@ func (r BoardRows) used(row alerts.Row, width int) text.Line {
 	if barWidth < leastBar {
 		figures, barWidth = share, width-share.Width()-1
 	}
-	if u.Live {
-		return text.Join(text.Bar(u.Ratio, barWidth, tone), text.Space(1), figures)
-	}
-	return text.Join(text.ThinBar(u.Ratio, barWidth), text.Space(1), figures)
+	return text.Join(present.UsageBar(u, barWidth), text.Space(1), figures)
 }
 
 // left is the time until the row's timeout, or else how long ago it ended.

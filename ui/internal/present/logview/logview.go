@@ -43,7 +43,7 @@ func logSource(e *data.Entry) text.Line {
 	switch {
 	case e.Writer.Provider.Has(definition.RunsBuilds):
 		return text.Accent.Of("build " + data.Short(name))
-	case data.UUID.FindString(name) == name && name != "": // nobody knows a Kubernetes Job by its uid
+	case data.IsUUID(name): // nobody knows a Kubernetes Job by its uid
 		return text.Accent.Of("job " + data.Short(name))
 	case e.Writer.Provider != nil && !e.Writer.Provider.Has(definition.NamesJobs):
 		return text.Accent.Of(path.Base(name))

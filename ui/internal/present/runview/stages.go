@@ -57,11 +57,7 @@ func usageOf(u alerts.Usage, barWidth int) text.Line {
 	if !u.Known {
 		return text.Dim.Of(text.Span(u.Elapsed) + ", with no timeout")
 	}
-	tone, bar := present.LevelTone(u.Level), text.ThinBar(u.Ratio, barWidth)
-	if u.Live {
-		bar = text.Bar(u.Ratio, barWidth, tone)
-	}
-	return text.Join(bar, tone.Of(fmt.Sprintf("%4d%%", policy.Percent(u.Ratio))),
+	return text.Join(present.UsageBar(u, barWidth), present.LevelTone(u.Level).Of(fmt.Sprintf("%4d%%", policy.Percent(u.Ratio))),
 		text.Plain.Of(fmt.Sprintf("  %s of %s", text.Span(u.Elapsed), policy.FormatDuration(u.Timeout))))
 }
 
