@@ -95,6 +95,13 @@ func TestAnEmptyTriageDoesNotDenyAPartialRun(t *testing.T) {
 	h.mustShow(t, "Runs lists any that were partial")
 }
 
+func TestTriageCallsATimeoutThatOnlyAnErrorTellsOfTimedOut(t *testing.T) {
+	run := fixture.Start("a", "fan-out", "", 0).Fail(60, `{"message":"The configured timeout was reached"}`)
+	h := newDriver(t.Context(), newSource(fixture.Board(run), 100), 80, 24)
+	h.pressKeys("2")
+	h.mustShowOnLine(t, "fan-out", "timed out")
+}
+
 func TestAQueuedBuildUsesNoneOfItsTime(t *testing.T) {
 	project := fixture.NewProject(t).Deploy("ship", fixture.Builds).
 		Add(fixture.Bare("a", "ship", 0)).Work(fixture.QueuedBuild("b1", 1, 1200))

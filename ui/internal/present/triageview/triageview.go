@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"headroom/alerts"
 	"headroom/alerts/triage"
 	"headroom/policy"
 	"headroom/ui/internal/present"
@@ -68,6 +69,10 @@ func (r Groups) status(g *triage.Group, _ int) text.Line {
 		return text.Dim.Of("recovered")
 	case g.Parts != nil:
 		return present.LevelTone(level).Of("outage")
+	case g.Kind == alerts.TimedOut: // which its error may say where its job's state does not
+		return present.LevelTone(level).Of("timed out")
+	case g.Kind == triage.Failed:
+		return present.LevelTone(level).Of("failed")
 	}
 	return present.LevelTone(level).Of(g.Members[0].FailureWords())
 }
