@@ -83,6 +83,11 @@ func TestAWaitForQuotaSaysThatItIsOne(t *testing.T) {
 func TestAMuteTailIsNoticedAndReplaced(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, []string{"tail-mute"})
+	// A tail that opens only after the work has missed nothing.
+	harness.Eventually(t, func() string {
+		logs := w.feed.View().Health[data.Logging]
+		return harness.Unless(logs.Tailing || strings.Contains(logs.Note, "silent"), "no tail has opened")
+	})
 	w.work()
 	harness.Eventually(t, func() string {
 		logs := w.feed.View().Health[data.Logging]
